@@ -1,0 +1,22 @@
+# Each target installs what it needs, given Python 3.11+, git and make.
+UV := $(shell command -v uv || echo .tools/bin/uv)
+RUN := $(UV) run --frozen --all-extras
+
+.PHONY: demo test lint
+demo: $(UV)
+	@scripts/need.sh bwrap:bubblewrap
+	$(UV) run --frozen oxherd demo
+
+test: lint
+	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2
+	$(RUN) pytest -q -n 3
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+.tools/bin/uv:
+	python3 -m venv .tools || { scripts/need.sh :python3-venv && python3 -m venv .tools; }
+	.tools/bin/pip install -q uv

@@ -1,0 +1,13 @@
+"""Errors, sorted by who can fix them."""
+
+
+class UsageError(Exception):
+    """The user's input or configuration is wrong. The message names the place, the cause and the fix."""
+
+
+class Paused(Exception):
+    """The run cannot go on for now, and keeps its work: a spent budget, a bad key, a provider that is down."""
+
+
+class ContextOverflow(Exception):
+    """The provider refused a conversation as too long."""

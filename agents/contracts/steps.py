@@ -1,0 +1,99 @@
+"""The steps of a transcript. A model's context, the audit log and the cost report are views of them.
+
+Fields hold only JSON values, and this module imports little, so that reading a run stays quick.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+Role = Literal["planner", "coder", "verifier", "deployer"]
+
+
+class ToolSpec(TypedDict):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+class ToolCall(TypedDict):
+    id: str
+    name: str
+    arguments: str  # exactly as the model wrote them, so possibly not JSON
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Starts a conversation. Nothing earlier in the transcript is sent to the model again."""
+
+    system: str
+    tools: list[ToolSpec]
+    shared: str  # the start of the first message, byte for byte the same for every coder of the run
+    text: str  # the rest of that message
+
+
+@dataclass(frozen=True)
+class Said:
+    """A further message to the model, from the supervisor or a person."""
+
+    text: str
+    told: int = 0  # how many of the person's notes the model has now had
+
+
+@dataclass(frozen=True)
+class Replied:
+    text: str
+    calls: list[ToolCall]
+    model: str
+    reasoning: str = ""
+    stop: Literal["end", "length", "refusal"] = "end"
+    protocol: str = ""
+    raw: Any = None  # the reply in its provider's own form, to be sent back untouched
+    input_tokens: int = 0  # includes the cached and cache-written ones
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # None: the price is unknown
+    currency: str | None = None
+    seconds: float = 0.0
+    rule: str = ""  # the routing rule that chose the model
+
+
+@dataclass(frozen=True)
+class ToolRan:
+    """A tool's result. With no `call_id`, plain code asked for it and no model is waiting."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: str  # what the model is given
+    call_id: str = ""
+    ok: bool = True
+    exit_code: int | None = None
+    seconds: float = 0.0
+    decision: Literal["allowed", "approved", "refused", "denied"] = "allowed"
+    tree: str = ""  # the agent's files after this step
+    base: str = ""  # set when the step moved the agent's work onto this newer commit
+    created: list[str] = field(default_factory=list)  # new files that a file tool made
+    overflow: str = ""  # the whole output, when `result` holds only its head and tail
+    failures: list[str] = field(default_factory=list)  # what went wrong, normalised, to judge progress by
+    ends: bool = False  # the attempt is over
+    node: str = ""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One command or built-in check of the verifier."""
+
+    command: str
+    tree: str
+    passed: bool
+    output: str
+    exit_code: int | None = None
+    seconds: float = 0.0
+    cached: bool = False
+    node: str = ""
+
+
+Turn = Opened | Said | Replied | ToolRan
+Step = Turn | Checked
+Record = Callable[[Step], None]

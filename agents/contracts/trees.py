@@ -1,0 +1,44 @@
+"""Immutable file trees, named by their git id. Roles read and derive them without touching git or a disk."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o160000
+
+
+class Entry(NamedTuple):
+    blob: str
+    mode: int
+
+
+class Change(NamedTuple):
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Trees(Protocol):
+    def entries(self, tree: str) -> Mapping[str, Entry]:
+        """Every file by path, in order. It costs a walk of the tree, so prefer `entry` for a known path."""
+
+    def entry(self, tree: str, path: str) -> Entry | None:
+        """None for a folder, too."""
+
+    def blob(self, blob: str) -> bytes: ...
+
+    def store(self, content: bytes) -> str: ...
+
+    def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
+        """The tree with these paths set, or removed where None."""
+
+    def changes(self, old: str, new: str) -> list[Change]: ...
+
+    def renames(self, old: str, new: str) -> dict[str, str]:
+        """Old path to new path, for files that moved, with or without edits."""
+
+    def patch(self, old: str, new: str) -> str: ...
+
+
+def read(trees: Trees, tree: str, path: str) -> bytes | None:
+    entry = trees.entry(tree, path)
+    return trees.blob(entry.blob) if entry and entry.mode != SUBMODULE else None

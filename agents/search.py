@@ -1,0 +1,59 @@
+"""Regular-expression search of a tree, shared by the search tool, `absent` checks and fan-outs."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+from agents.contracts.trees import SUBMODULE, Entry, Trees
+
+SECONDS_PER_FILE = 5
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.text}"
+
+
+class PatternTooSlow(Exception):
+    pass
+
+
+def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> Iterator[Match]:
+    """Each line where a match starts. Binary files are passed over."""
+    for path, entry in files:
+        if entry.mode == SUBMODULE:
+            continue
+        try:
+            lines = _matching_lines(trees, entry.blob, pattern)
+        except TimeoutError:
+            raise PatternTooSlow(
+                f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it"
+            ) from None
+        yield from (Match(path, number, text) for number, text in lines)
+
+
+@lru_cache(maxsize=50_000)
+def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...]:
+    content = trees.blob(blob)
+    if b"\0" in content[:8000]:
+        return ()
+    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    numbers: dict[int, None] = {}
+    number, counted = 1, 0
+    for match in _compiled(pattern).finditer(text, timeout=SECONDS_PER_FILE, concurrent=True):
+        number += text.count("\n", counted, match.start())
+        counted = match.start()
+        numbers[number] = None
+    lines = text.split("\n") if numbers else []
+    return tuple((number, lines[number - 1][:300]) for number in numbers)
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    return regex.compile(pattern, regex.MULTILINE)

@@ -1,0 +1,76 @@
+"""What every backend offers: a command is a function of a git tree, giving output and a new tree."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from sandbox.globs import Globs
+
+# Inside every sandbox this variable names an empty, writable folder outside the workspace.
+EXCHANGE_VARIABLE = "OXHERD_EXCHANGE"
+
+
+class SandboxUnavailable(Exception):
+    """This machine or its set-up cannot run commands. The message holds the fix."""
+
+
+class SandboxLost(Exception):
+    """A command could not be run, even after retries, through no fault of its own."""
+
+
+@dataclass(frozen=True)
+class Project:
+    checkout: Path  # the user's working tree: only ever read, and the path that workspaces are mounted at
+    store: Path  # Oxherd's private bare repository, which holds every tree and commit named here
+    scratch: Path  # a private folder for pooled workspaces and caches, shared by concurrent runs
+    base: str  # the commit that the run started from; its history and tags are in the store
+    denied: Globs = field(default_factory=Globs)
+    include: Globs = field(default_factory=Globs)  # ignored files that the tests need
+    setup: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Command:
+    script: str
+    timeout: float | None = None  # None: the policy's limit
+    env: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, bytes] = field(default_factory=dict)  # files placed in the exchange folder
+    keep_bytes: int = 1_000_000  # of each stream; past it, the head, a count of what was cut, and the tail
+    capture: bool = False  # store the workspace's files afterwards as `Outcome.tree`
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int
+    stdout: str
+    stderr: str
+    seconds: float  # running time, without the wait for a free slot
+    tree: str  # the tree that was given, unless the command captured changes
+    limit: Literal["time", "memory", "processes"] | None = None  # the limit that ended it
+    outputs: Mapping[str, bytes] = field(default_factory=dict)  # new regular files in the exchange folder
+    node: str = ""  # the cluster node that ran it
+
+
+class Session(Protocol):
+    """One workspace, taken at the first command and kept, with its /tmp and scratch .git, until closed."""
+
+    async def run(self, tree: str, command: Command) -> Outcome:
+        """Bring the workspace's files to `tree`, then run. Cancelling ends every process of the command."""
+
+    async def close(self) -> None: ...
+
+
+class Sandbox(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many commands run at once; others wait their turn inside `Session.run`."""
+
+    def session(self, *, sees_denied: bool = False) -> Session:
+        """A clean workspace. Git's HEAD in it holds the first tree given, on top of the project's history.
+
+        Without `sees_denied`, denied files are absent from the files and the history, and a captured tree
+        keeps them as they were.
+        """
+
+    async def close(self) -> None: ...

@@ -1,0 +1,51 @@
+"""The one meaning of a path pattern, wherever a plan, a setting or a tool takes one."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from wcmatch import glob
+
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+
+
+def is_literal(pattern: str) -> bool:
+    return not glob.is_magic(pattern, flags=_FLAGS)
+
+
+@lru_cache(maxsize=4096)
+def _translate(pattern: str, anywhere: bool) -> tuple[str, ...]:
+    if "/" not in pattern and (anywhere or not is_literal(pattern)):
+        pattern = f"**/{pattern}"
+    return tuple(glob.translate([pattern, f"{pattern}/**"], flags=_FLAGS)[0])
+
+
+class Globs:
+    """Matches paths from the repository's root: `path in Globs([...])`.
+
+    A pattern names a file, or a folder with all that it holds. A wildcard with no slash matches in every
+    folder. With `loose`, as for a deny list, so does a plain name, and letter case is ignored.
+    """
+
+    def __init__(self, patterns: Iterable[str] = (), exclude: Iterable[str] = (), *, loose: bool = False):
+        self.patterns = tuple(pattern.removeprefix("./").strip("/") or "." for pattern in patterns)
+        self._excluded = Globs(exclude, loose=loose) if exclude else None
+        # A name such as `pages/[id].tsx` matches itself, whatever it would mean as a glob.
+        self._names = frozenset(self.patterns)
+        wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
+        self._wild = re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
+
+    def __contains__(self, path: str) -> bool:
+        return self._includes(path) and not (self._excluded and path in self._excluded)
+
+    def select(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if path in self]
+
+    def _includes(self, path: str) -> bool:
+        if self._wild and self._wild.match(path):
+            return True
+        while path:
+            if path in self._names:
+                return True
+            path = path.rpartition("/")[0]
+        return "." in self._names

@@ -1,0 +1,15 @@
+"""The console script. It makes this copy's `supervisor`, `agents` and `sandbox` the ones that are imported."""
+
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+    from supervisor.cli.app import main as run_command_line
+
+    run_command_line()
+
+
+if __name__ == "__main__":
+    main()
