@@ -1,4 +1,4 @@
-"""The console script. It makes this copy's `supervisor`, `agents` and `sandbox` the ones that are imported."""
+"""The console script. It makes sure that this copy's three packages are the ones imported."""
 
 import sys
 from pathlib import Path

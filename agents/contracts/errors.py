@@ -6,7 +6,7 @@ class UsageError(Exception):
 
 
 class Paused(Exception):
-    """The run cannot go on for now, and keeps its work: a spent budget, a bad key, a provider that is down."""
+    """The run cannot go on for now, and keeps its work: a spent budget, a bad key, a provider down."""
 
 
 class ContextOverflow(Exception):

@@ -1,6 +1,6 @@
 """Immutable file trees, named by their git id. Roles read and derive them without touching git or a disk."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple, Protocol
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o160000
@@ -17,7 +17,7 @@ class Change(NamedTuple):
     new: Entry | None
 
 
-class Trees(Protocol):
+class Trees(Hashable, Protocol):
     def entries(self, tree: str) -> Mapping[str, Entry]:
         """Every file by path, in order. It costs a walk of the tree, so prefer `entry` for a known path."""
 
