@@ -1,7 +1,6 @@
 """Edits to a file's bytes, asked for in plain LF text. Line ends, BOM and encoding survive them."""
 
 import codecs
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -196,7 +195,7 @@ def _find_shifted(text: str, old: str, new: str) -> list[_Splice]:
     indents = [line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip()]
     if not indents or lines[-1].isspace():
         return []
-    margin = os.path.commonprefix(indents)
+    margin = min(indents, key=len)
     parts, indent = [], r"^([ \t]*)"
     for number, line in enumerate(lines):
         if line.strip():
@@ -209,8 +208,9 @@ def _find_shifted(text: str, old: str, new: str) -> list[_Splice]:
 
 
 def _shift(new: str, given: str, real: str) -> str:
-    shared = len(os.path.commonprefix([given[::-1], real[::-1]]))
-    dropped, added = given[: len(given) - shared], real[: len(real) - shared]
+    dropped, added = given, real
+    while dropped and dropped[-1:] == added[-1:]:
+        dropped, added = dropped[:-1], added[:-1]
     lines = new.split("\n")
     if not all(line.startswith(dropped) for line in lines if line.strip()):
         raise EditError(

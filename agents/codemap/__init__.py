@@ -1,0 +1,1 @@
+"""What a repository holds and where, in few enough words for a prompt."""
