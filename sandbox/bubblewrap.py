@@ -1,0 +1,157 @@
+"""The default on Linux: each command gets namespaces of its own and sees only what is listed here."""
+
+import asyncio
+import glob
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from sandbox.api import Project, SandboxUnavailable
+from sandbox.limits import Limits
+from sandbox.policy import Policy
+from sandbox.process import supervise
+from sandbox.runner import CONTROL, START, TOOLS, Exit, Job, Mount, arrange, workspace_mounts
+from sandbox.toolchain import SYSTEM, SYSTEM_PATH, Finder, ast_grep, project_path, within
+from sandbox.workspace import disk
+from sandbox.workspace.extras import private_paths
+from sandbox.workspace.pool import Workspace
+
+# With the shell as the first process, bubblewrap cannot exit before the kernel has ended all the others.
+ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL")
+
+_ETC = (
+    *("alternatives", "ld.so.cache", "localtime", "os-release", "mime.types", "services", "protocols"),
+    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust", "crypto-policies"),
+    *("ca-certificates/extracted", "fonts", "java", "java-*", "maven/m2.conf", "maven/logging", "R", "php"),
+)
+_NOT_INSTALLED = """bubblewrap is not installed, and commands never run without a sandbox. Install it:
+  sudo apt-get install bubblewrap    (or dnf, pacman, zypper)
+or set backend = "docker" under [sandbox] in config.toml."""
+_APPARMOR = """AppArmor stops it from making user namespaces. Load the profile that allows it:
+  sudo apt-get install apparmor-profiles
+  sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+  sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
+_NAMESPACES = """It needs user namespaces. On a host, allow them:
+  sudo sysctl -w user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1
+In a container, start it with --security-opt set to seccomp=unconfined, apparmor=unconfined and
+systempaths=unconfined. Or set backend = "docker" under [sandbox] in config.toml."""
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+async def probe() -> str:
+    """The program, once it has run a real command."""
+    if not (program := shutil.which("bwrap")):
+        raise SandboxUnavailable(_NOT_INSTALLED)
+    arguments = (*ISOLATION, *_identity(), *_system(), "/bin/sh", "-c", ":")
+    process = await asyncio.create_subprocess_exec(
+        program, *arguments, env={}, stdin=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
+    )
+    errors = (await process.communicate())[1].decode(errors="replace").strip()
+    if process.returncode:
+        restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
+        fix = _APPARMOR if restricted or "RTM_NEWADDR" in errors or "uid map" in errors else _NAMESPACES
+        raise SandboxUnavailable(f"bubblewrap cannot start a sandbox ({errors}).\n{fix}")
+    return program
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+    owner: disk.Owner = None
+    uses_host_dependencies = True
+
+    def __init__(self, program: str, policy: Policy, project: Project, dependencies: Iterable[str]) -> None:
+        self._policy = policy
+        self._checkout = project.checkout
+        self._limits = Limits(policy)
+        home = str(Path.home())
+        self._home = "/home/oxherd" if home == "/" or within(home, (*SYSTEM, str(project.checkout))) else home
+        self._toolchain = Finder(private_paths(project), os.environ).everything(dependencies)
+        self._mounts = [
+            *(Mount(path, path) for path in (*self._toolchain.mounts, *map(str, policy.mounts))),
+            *(Mount(os.devnull, path) for path in self._toolchain.masked),
+            *([Mount(tool, f"{TOOLS}/ast-grep")] if (tool := ast_grep()) else []),
+        ]
+        self._start = [program, *ISOLATION, *_identity(), *_system(), *self._etc(project.scratch)]
+        self._start += ["--share-net"] if policy.network else []
+        # The system folders are mounted whole, so anything private that lives in one is covered.
+        for path in map(str, (project.store, project.scratch)):
+            self._start += ["--tmpfs", path, "--remount-ro", path] if within(path, SYSTEM) else []
+
+    def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
+        path = project_path(str(self._checkout), dependencies)
+        path += [*self._toolchain.path, *SYSTEM_PATH]
+        return {**self._toolchain.env, "HOME": self._home, "PATH": ":".join(dict.fromkeys([TOOLS, *path]))}
+
+    def path_inside(self, source: Path, target: str) -> str:
+        return target
+
+    async def run(self, job: Job) -> Exit:
+        workspace = job.workspace
+        mounts = [
+            Mount(str(workspace.tmp), "/tmp", writable=True),
+            Mount(str(workspace.shm), "/dev/shm", writable=True),
+            *self._mounts,
+            *workspace_mounts(workspace, self._checkout, self._home),
+            *job.mounts,
+        ]
+        arguments = list(self._start)
+        for mount in arrange(mounts, None):
+            arguments += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
+        arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self._checkout)]
+        arguments += ["/bin/sh", "-c", f"{START}; exit $?", f"{CONTROL}/script"]
+        with self._limits.guard(workspace) as guard:
+            return await guard.conclude(await supervise(job, guard.wrap(arguments), guard.watch, _kill))
+
+    async def release(self, workspace: Workspace) -> None:
+        """Nothing outlives a command."""
+
+    async def close(self) -> None:
+        self._limits.close()
+
+    def _etc(self, scratch: Path) -> Iterator[str]:
+        uid, gid = os.getuid() or 1000, os.getgid() or 1000
+        made = {
+            "passwd": f"root:x:0:0::/root:/bin/sh\noxherd:x:{uid}:{gid}::{self._home}:/bin/sh\n",
+            "group": f"root:x:0:\noxherd:x:{gid}:\n",
+            "hosts": "127.0.0.1 localhost oxherd\n::1 localhost\n",
+        }
+        shared = _ETC
+        if self._policy.network:
+            del made["hosts"]
+            shared += ("hosts", "resolv.conf", "nsswitch.conf")
+        (scratch / "etc").mkdir(parents=True, exist_ok=True)
+        for name, text in made.items():
+            # Replacing the file would unmount it from the commands of other runs.
+            if not (file := scratch / "etc" / name).exists() or file.read_text() != text:
+                disk.replace(file, text.encode())
+            yield from ("--ro-bind", str(file), f"/etc/{name}")
+        for path in (path for name in shared for path in glob.glob(f"/etc/{name}")):
+            yield from ("--ro-bind-try", path, path)
+
+
+def _identity() -> list[str]:
+    ids = ["--uid", str(os.getuid() or 1000), "--gid", str(os.getgid() or 1000)]
+    return ["--unshare-user", *ids, "--hostname", "oxherd"]
+
+
+def _system() -> Iterator[str]:
+    for folder in SYSTEM:
+        if os.path.islink(folder):
+            yield from ("--symlink", os.readlink(folder), folder)
+        elif os.path.isdir(folder):
+            yield from ("--ro-bind", folder, folder)
+    yield from ("--proc", "/proc", "--dev", "/dev", "--dir", "/run", "--symlink", "/tmp", "/var/tmp")
+
+
+def _kill(pid: int, exited: bool) -> None:
+    """Kills the sandbox's first process, upon which the kernel kills the rest and bubblewrap exits."""
+    if exited:
+        return
+    with suppress(psutil.NoSuchProcess):
+        outer = psutil.Process(pid)
+        for process in outer.children() or [outer]:
+            process.kill()

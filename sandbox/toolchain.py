@@ -1,0 +1,196 @@
+"""Finds the user's interpreters and compilers, and the least of the machine that they need mounted."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
+SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+_INSTALL_VARIABLES = ("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "DOTNET_ROOT", "CONDA_PREFIX")
+_PLAIN_VARIABLES = ("LANG", "LC_ALL", "TZ", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOPATH")
+_INSTALL_MARKS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool")
+_MANAGER_PARTS = (
+    "bin",
+    "shims",
+    "libexec",
+    "versions",
+    "version",
+    "plugins",
+    "installs",
+    "pyenv.d",
+    "rbenv.d",
+)
+_CARGO_PARTS = ("registry/index", "registry/cache", "registry/src", "git/db", "git/checkouts")
+_SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".docker", ".config", ".local/share", ".cache")
+_NEVER = ("/etc", "/run", "/var/run", "/proc", "/sys", "/dev")
+_CREDENTIALS = (".condarc", "pip.conf", "etc/npmrc", ".npmrc", ".netrc", ".env", "conf/settings.xml")
+
+
+@dataclass
+class Toolchain:
+    path: list[str] = field(default_factory=list)
+    mounts: list[str] = field(default_factory=list)
+    masked: list[str] = field(default_factory=list)  # files inside the mounts that may hold credentials
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def ast_grep() -> str | None:
+    folders = (sysconfig.get_path("scripts"), os.path.dirname(sys.executable), os.environ.get("PATH", ""))
+    found = shutil.which("ast-grep", path=os.pathsep.join(folders))
+    return found and os.path.realpath(found)
+
+
+def within(path: str, folders: Iterable[str]) -> bool:
+    return any(path == folder or path.startswith(f"{folder.rstrip('/')}/") for folder in folders)
+
+
+def project_path(root: str, dependencies: Mapping[str, str]) -> list[str]:
+    """The program folders of the dependencies at the project's top."""
+    names = sorted((name for name in dependencies if "/" not in name), key=lambda n: (n != ".venv", n))
+    folders = ((name, part) for name in names for part in ("bin", ".bin"))
+    return [
+        f"{root}/{name}/{part}" for name, part in folders if os.path.isdir(f"{dependencies[name]}/{part}")
+    ]
+
+
+class Finder:
+    """`private` starts with the checkout; nothing that holds one of its paths is ever mounted."""
+
+    def __init__(self, private: Iterable[Path], environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._home = environ.get("HOME") or str(Path.home())
+        self._checkout, *others = map(str, private)
+        personal = (self._home, "/tmp", *(f"{self._home}/{name}" for name in _SECRET_FOLDERS))
+        self._private = {
+            form(p) for p in (self._checkout, *others, *personal) for form in (str, os.path.realpath)
+        }
+        self._found: set[str] = set()
+        self._seen: set[str] = set()
+        self._env = {name: environ[name] for name in _PLAIN_VARIABLES if name in environ}
+
+    def everything(self, dependencies: Iterable[str]) -> Toolchain:
+        path = self._user_path()
+        for folder in path:
+            self._add_programs(folder)
+        for name in (*_INSTALL_VARIABLES, "VIRTUAL_ENV"):
+            if (folder := self._environ.get(name, "")).startswith("/") and not self._is_ours(f"{folder}/bin"):
+                self._add_install(folder)
+                self._env[name] = folder
+        self._add_package_caches()
+        toolchain = self.interpreters(dependencies)
+        toolchain.path = [p for p in path if within(p, (*SYSTEM, self._checkout, *toolchain.mounts))]
+        toolchain.env = self._env
+        return toolchain
+
+    def interpreters(self, dependencies: Iterable[str]) -> Toolchain:
+        """What the project's virtual environments stand on."""
+        for folder in dependencies:
+            self._add_interpreter(folder)
+        mounts: list[str] = []
+        for path in sorted(self._found):
+            if not within(path, mounts):
+                mounts.append(path)
+        masked = [file for m in mounts for name in _CREDENTIALS if os.path.isfile(file := f"{m}/{name}")]
+        return Toolchain(mounts=mounts, masked=[file for file in masked if not os.path.islink(file)])
+
+    def _user_path(self) -> list[str]:
+        listed = [
+            os.path.normpath(p) for p in self._environ.get("PATH", "").split(os.pathsep) if p[:1] == "/"
+        ]
+        if active := self._environ.get("VIRTUAL_ENV"):
+            listed.insert(0, os.path.normpath(f"{active}/bin"))
+        path = [folder for folder in dict.fromkeys(listed) if os.path.isdir(folder)]
+        # Oxherd's own environment comes last, where it can supply a program but shadow none.
+        return sorted(path, key=self._is_ours)
+
+    def _is_ours(self, folder: str) -> bool:
+        """Whether it is the environment that only launched Oxherd, and not one that the user works in."""
+        prefix = os.path.dirname(folder)
+        if sys.prefix == sys.base_prefix or os.path.realpath(prefix) != os.path.realpath(sys.prefix):
+            return False
+        activated = (
+            self._environ.get("VIRTUAL_ENV") == prefix and "UV_RUN_RECURSION_DEPTH" not in self._environ
+        )
+        return not (activated or within(prefix, [self._checkout]))
+
+    def _add(self, path: str) -> bool:
+        path = os.path.normpath(path)
+        real = os.path.realpath(path)
+        if within(path, (*SYSTEM, self._checkout)) or within(real, (*_NEVER, self._checkout)):
+            return False
+        if not os.path.exists(real) or any(within(kept, (path, real)) for kept in self._private):
+            return False
+        self._found.update({path} if within(real, SYSTEM) else {path, real})
+        return True
+
+    def _add_programs(self, folder: str) -> None:
+        if within(folder, [self._checkout]):
+            return
+        self._add_home_of(folder)
+        if folder in ("/usr/local/bin", "/usr/local/sbin") or not within(folder, SYSTEM):
+            for link in _links(folder):
+                self._add_link(link)
+
+    def _add_home_of(self, folder: str) -> None:
+        """A folder of programs, with the installation that it belongs to."""
+        if folder in self._seen or within(folder, SYSTEM):
+            return
+        self._seen.add(folder)
+        parent, name = os.path.split(folder)
+        if name == "shims":
+            for part in _MANAGER_PARTS:
+                self._add(f"{parent}/{part}")
+            self._add(f"{self._home}/.tool-versions")
+        elif name == "bin" and any(os.path.exists(f"{parent}/{mark}") for mark in _INSTALL_MARKS):
+            self._add_install(parent)
+        self._add(folder)
+
+    def _add_install(self, prefix: str) -> None:
+        if self._add(prefix):
+            self._add_interpreter(prefix)
+        elif os.path.basename(prefix) == ".local":
+            self._add(f"{prefix}/lib")
+
+    def _add_interpreter(self, environment: str) -> None:
+        if os.path.isfile(f"{environment}/pyvenv.cfg"):
+            self._add_link(f"{environment}/bin/python")
+
+    def _add_link(self, link: str) -> None:
+        """Every step of a chain of links, since each must resolve inside."""
+        for _ in range(10):
+            if not os.path.islink(link):
+                return
+            link = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
+            folder, modules, _ = link.partition("/node_modules/")
+            if modules:
+                self._add(folder + modules)
+            elif os.path.basename(os.path.dirname(link)) == "bin":
+                self._add_home_of(os.path.dirname(link))
+            elif os.path.isfile(link) and os.access(link, os.X_OK):
+                self._add(link)
+
+    def _add_package_caches(self) -> None:
+        """Downloaded packages, without the settings beside them, which may hold tokens."""
+        home, get = self._home, self._environ.get
+        cargo, rustup = get("CARGO_HOME", f"{home}/.cargo"), get("RUSTUP_HOME", f"{home}/.rustup")
+        go = get("GOMODCACHE") or f"{get('GOPATH', f'{home}/go').split(os.pathsep)[0]}/pkg/mod"
+        for variable, folder in (("RUSTUP_HOME", rustup), ("GOMODCACHE", go)):
+            if self._add(folder):
+                self._env[variable] = folder
+        if [part for part in _CARGO_PARTS if self._add(f"{cargo}/{part}")]:
+            self._env["CARGO_HOME"] = cargo
+        if self._add(f"{home}/.gradle/caches/modules-2"):
+            self._env["GRADLE_RO_DEP_CACHE"] = f"{home}/.gradle/caches"
+        self._add(f"{home}/.m2/repository")
+        if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
+            self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))
+
+
+def _links(folder: str) -> Iterator[str]:
+    if os.access(folder, os.R_OK):
+        yield from (entry.path for entry in os.scandir(folder) if entry.is_symlink())

@@ -1,0 +1,103 @@
+"""The backend `none`: a workspace and a cleared environment, but no isolation."""
+
+import glob
+import os
+import re
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from sandbox.api import EXCHANGE_VARIABLE, Project
+from sandbox.limits import Guard
+from sandbox.policy import Policy
+from sandbox.process import supervise
+from sandbox.runner import START, Exit, Job
+from sandbox.toolchain import SYSTEM_PATH, Finder, ast_grep, project_path
+from sandbox.workspace import disk
+from sandbox.workspace.extras import private_paths
+from sandbox.workspace.pool import Workspace
+
+# Only this process holds the other end of stdin, so the read returns if it is killed.
+_LIFELINE = "exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec 3<&-; "
+
+
+class Unconfined:
+    name = "none"
+    owner: disk.Owner = None
+    uses_host_dependencies = True
+
+    def __init__(self, policy: Policy, project: Project) -> None:
+        self._policy = policy
+        self._checkout = project.checkout
+        self._toolchain = Finder(private_paths(project), os.environ).everything(())
+
+    def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
+        path = [*project_path(str(workspace.root), dependencies), *self._toolchain.path, *SYSTEM_PATH]
+        environments = [*dependencies.values(), *filter(None, [self._toolchain.env.get("VIRTUAL_ENV")])]
+        sources = [str(workspace.root / folder) for e in environments for folder in self._editable_folders(e)]
+        return {
+            **self._toolchain.env,
+            "HOME": str(workspace.home),
+            "TMPDIR": str(workspace.tmp),
+            "PATH": ":".join(dict.fromkeys([str(workspace.control / "bin"), *path])),
+            "PYTHONPATH": ":".join(dict.fromkeys(sources)),
+        }
+
+    def path_inside(self, source: Path, target: str) -> str:
+        return str(source)
+
+    async def run(self, job: Job) -> Exit:
+        workspace = job.workspace
+        await self._link(job)
+        guard = Guard(self._policy, workspace, None)
+        arguments = ["/bin/sh", "-c", _LIFELINE + START, str(workspace.control / "script")]
+
+        def kill(pid: int, exited: bool) -> None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(pid, signal.SIGKILL)
+            _kill_daemons(pid, str(workspace.exchange))
+
+        lifeline, held = os.pipe()
+        try:
+            return await guard.conclude(
+                await supervise(job, arguments, guard.watch, kill, workspace.root, lifeline)
+            )
+        finally:
+            os.close(lifeline)
+            os.close(held)
+
+    async def release(self, workspace: Workspace) -> None:
+        """Nothing outlives a command."""
+
+    async def close(self) -> None:
+        """Nothing is held between commands."""
+
+    async def _link(self, job: Job) -> None:
+        for mount in job.mounts:
+            if Path(mount.target).is_relative_to(self._checkout):
+                place = job.workspace.root / Path(mount.target).relative_to(self._checkout)
+                if str(place) != mount.source:
+                    await disk.remove(place)
+                    place.symlink_to(mount.source)
+        await disk.empty_folder(tools := job.workspace.control / "bin")
+        if tool := ast_grep():
+            (tools / "ast-grep").symlink_to(tool)
+
+    def _editable_folders(self, environment: str) -> Iterator[str]:
+        """Where editable installs point into the checkout. The workspace's copies must be imported first."""
+        inside = re.compile(rf"{re.escape(str(self._checkout))}(?:/([^'\"\n]*))?(?=['\"\n]|$)")
+        for pattern in ("*.pth", "__editable__*finder.py"):
+            for file in glob.glob(f"{glob.escape(environment)}/lib/*/site-packages/{pattern}"):
+                for folder in inside.findall(os.fsdecode(Path(file).read_bytes())):
+                    yield folder if pattern == "*.pth" else os.path.dirname(folder)
+
+
+def _kill_daemons(leader: int, exchange: str) -> None:
+    """One that left the process group is known by the environment that it inherited."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(process.pid) == leader or process.environ().get(EXCHANGE_VARIABLE) == exchange:
+                process.kill()

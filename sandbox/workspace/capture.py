@@ -1,0 +1,158 @@
+"""Reads what a command changed, without following a link or asking the workspace's git."""
+
+import os
+import stat
+import tempfile
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from sandbox.globs import Globs
+from sandbox.workspace import disk
+from sandbox.workspace.extras import COPY, MOUNT
+from sandbox.workspace.files import Files, stamp_of
+from sandbox.workspace.objects import (
+    EXECUTABLE,
+    FILE,
+    FOLDER,
+    LINK,
+    SUBMODULE,
+    Listing,
+    Node,
+    git,
+    is_storable,
+    make_bare,
+)
+
+MOST_NEW_FILES = 50_000
+_DEEPEST = 100
+_LONGEST_PATH = 2_000
+_LARGEST_IGNORE_FILE = 1_000_000
+
+
+class TooMuchChanged(Exception):
+    pass
+
+
+class Capture:
+    def __init__(self, files: Files, denied: Globs, most_bytes: int) -> None:
+        self._files = files
+        self._denied = denied
+        self._most_bytes = most_bytes
+        self._pace = disk.Pace()
+        self._changed: dict[str, os.stat_result] = {}
+        self._new: dict[str, os.stat_result] = {}
+        self._gone: dict[str, Node] = {}
+        self._ignore_files: list[str] = []
+
+    async def edits(self, tree: str) -> dict[str, Node | None]:
+        """`tree` is what the files held before the command."""
+        await self._scan("", self._files.objects.listing(tree))
+        moved = self._moved()
+        new = {path: self._new[path] for path in await self._worth_keeping(moved)}
+        kept = {path: found for path, found in (self._changed | new).items() if path not in self._denied}
+        self._check_size({path: found for path, found in kept.items() if path not in moved}, len(new))
+        edits: dict[str, Node | None] = {path: None for path in self._gone if path not in self._denied}
+        self._files.start_capture()
+        for path, found in kept.items():
+            blob = moved.get(path) or self._files.objects.write(ObjectType.BLOB, self._read(path))
+            edits[path] = node = blob, _mode(found)
+            self._files.record(path, node)
+            await self._pace.breathe()
+        return edits
+
+    async def _scan(self, prefix: str, listing: Listing) -> None:
+        folder = self._files.root + prefix
+        if os.lstat(folder).st_mode & 0o700 != 0o700:
+            os.chmod(folder, 0o755)
+        wanted, records = self._files.wanted(prefix, listing), self._files.records.get(prefix, {})
+        missing = dict(listing)
+        for name in filter(is_storable, os.listdir(folder)):
+            path, (oid, mode) = prefix + name, wanted.get(name, ("", 0))
+            if mode in (COPY, MOUNT, SUBMODULE):
+                missing.pop(name, None)
+                continue
+            found = os.lstat(folder + name)
+            if stat.S_ISDIR(found.st_mode):
+                if path.count("/") >= _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH:
+                    raise TooMuchChanged(f"it nested folders too deeply under {path[:60]}")
+                if mode == FOLDER:
+                    del missing[name]
+                await self._scan(f"{path}/", self._files.objects.listing(oid) if mode == FOLDER else {})
+            elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
+                if name not in listing or mode == FOLDER:
+                    self._new[path] = found
+                elif missing.pop(name) and (name not in records or records[name][1] != stamp_of(found)):
+                    self._changed[path] = found
+                if name == ".gitignore" and _mode(found) != LINK and found.st_size < _LARGEST_IGNORE_FILE:
+                    self._ignore_files.append(path)
+        for name, node in missing.items():
+            self._note_gone(prefix + name, node)
+        await self._pace.breathe()
+
+    def _note_gone(self, path: str, node: Node) -> None:
+        if node[1] != FOLDER:
+            self._gone[path] = node
+            return
+        for name, inner in self._files.objects.listing(node[0]).items():
+            self._note_gone(f"{path}/{name}", inner)
+
+    def _gone_stamps(self) -> dict[tuple[int, ...], str]:
+        stamps = {}
+        for path, node in self._gone.items():
+            parent, slash, name = path.rpartition("/")
+            if record := self._files.records.get(parent + slash, {}).get(name):
+                stamps[record[1][1:]] = node[0]
+        return dict(stamps)
+
+    def _moved(self) -> dict[str, str]:
+        """Files that were renamed and not edited, with their blobs. So a moved LFS file stays a pointer."""
+        stamps = self._gone_stamps()
+        found = {path: stamps.get(stamp_of(now)[1:]) for path, now in (self._new | self._changed).items()}
+        return {path: blob for path, blob in found.items() if blob}
+
+    async def _worth_keeping(self, moved: dict[str, str]) -> list[str]:
+        ignored = await self._ignored([path for path in self._new if path not in moved])
+        sizes, blobs = {stamp[1] for stamp in self._gone_stamps()}, {node[0] for node in self._gone.values()}
+
+        def was_tracked(path: str) -> bool:
+            size = self._new[path].st_size
+            return bool(size) and size in sizes and str(pygit2.hash(self._read(path))) in blobs
+
+        return [path for path in self._new if path not in ignored or was_tracked(path)]
+
+    async def _ignored(self, paths: list[str]) -> set[str]:
+        """Asks git in a folder that holds copies of the ignore rules and nothing else."""
+        excludes = self._files.extras.excludes
+        if not paths or not (self._ignore_files or excludes):
+            return set()
+        with tempfile.TemporaryDirectory(prefix="rules", dir=Path(self._files.root).parent) as name:
+            make_bare((rules := Path(name)) / ".git")
+            for path in self._ignore_files:
+                (rules / path).parent.mkdir(parents=True, exist_ok=True)
+                (rules / path).write_bytes(self._read(path))
+            (rules / ".git/info").mkdir()
+            (rules / ".git/info/exclude").write_bytes(excludes)
+            # The prefix stops git from reading a name that starts with a colon as a pathspec.
+            asked = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
+            answer = await git(rules, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
+        return {os.fsdecode(path[2:]) for path in answer.split(b"\0")}
+
+    def _check_size(self, kept: dict[str, os.stat_result], new_files: int) -> None:
+        if new_files > MOST_NEW_FILES:
+            raise TooMuchChanged(f"it made more than {MOST_NEW_FILES} files that git does not ignore")
+        if sum(found.st_size for found in kept.values()) > self._most_bytes:
+            largest = max(kept, key=lambda path: kept[path].st_size)
+            raise TooMuchChanged(
+                f"they hold more than {self._most_bytes >> 20} MiB (sandbox.capture_size), most in {largest}"
+            )
+
+    def _read(self, path: str) -> bytes:
+        return disk.read(self._files.root + path)
+
+
+def _mode(found: os.stat_result) -> int:
+    if stat.S_ISLNK(found.st_mode):
+        return LINK
+    return EXECUTABLE if found.st_mode & stat.S_IXUSR else FILE

@@ -1,0 +1,129 @@
+"""File operations that are safe in a folder where a command may have left anything."""
+
+import asyncio
+import os
+import stat
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+Owner = tuple[int, int] | None  # who must own what we create, when commands run as another user
+
+_SLICE_SECONDS = 0.005
+_LONG_PATH = 700
+
+
+class Pace:
+    """Shares the event loop during long work.
+
+    A thread would be slower: it would wait for the interpreter's lock after each of thousands of system calls.
+    """
+
+    def __init__(self) -> None:
+        self._until = time.monotonic() + _SLICE_SECONDS
+
+    async def breathe(self) -> None:
+        if time.monotonic() > self._until:
+            await asyncio.sleep(0)
+            self._until = time.monotonic() + _SLICE_SECONDS
+
+
+def lstat(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+async def remove(path: str | Path) -> None:
+    """Like `rm -rf`, and also for folders that are read-only or nested beyond the longest path."""
+    if not (found := lstat(path)):
+        return
+    if not stat.S_ISDIR(found.st_mode):
+        os.unlink(path)
+        return
+    pace, folders = Pace(), [os.fspath(path)]
+    os.chmod(path, 0o700)
+    for folder in folders:
+        for entry in list(os.scandir(folder)):
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry.path)
+            else:
+                os.chmod(inner := entry.path, 0o700)
+                if len(os.fsencode(inner)) > len(folders[0]) + _LONG_PATH:
+                    os.rename(entry.path, inner := f"{path}/{uuid.uuid4().hex}")
+                folders.append(inner)
+            await pace.breathe()
+    for folder in reversed(folders):
+        os.rmdir(folder)
+
+
+def make_folder(path: str | Path, owner: Owner = None) -> None:
+    """Leaves a real, usable folder at `path`, whose parent must be one already."""
+    found = lstat(path)
+    if not (found and stat.S_ISDIR(found.st_mode)):
+        if found:
+            os.unlink(path)
+        os.mkdir(path)
+        found = os.lstat(path)
+    if stat.S_IMODE(found.st_mode) != 0o755:
+        os.chmod(path, 0o755)
+    if owner and found.st_uid != owner[0]:
+        os.chown(path, *owner)
+
+
+def make_folders(root: Path, relative: str, owner: Owner = None) -> None:
+    for name in ("", *Path(relative).parts):
+        make_folder(root := root / name, owner)
+
+
+async def empty_folder(path: Path, owner: Owner = None) -> None:
+    make_folder(path, owner)
+    for name in os.listdir(path):
+        await remove(path / name)
+
+
+def create(path: str | Path, content: bytes, owner: Owner = None, mode: int = 0o644) -> None:
+    """Fails if anything is at `path`, so it cannot write through a link."""
+    with open(path, "xb") as file:
+        file.write(content)
+        os.fchmod(file.fileno(), mode)
+        if owner:
+            os.fchown(file.fileno(), *owner)
+
+
+def read(path: str | Path) -> bytes:
+    """A regular file's content or a link's target. The caller has seen that it is one of the two."""
+    mode = os.lstat(path).st_mode
+    if stat.S_ISLNK(mode):
+        return os.fsencode(os.readlink(path))
+    if not mode & stat.S_IRUSR:
+        os.chmod(path, mode | stat.S_IRUSR)
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return file.read()
+
+
+def replace(path: Path, content: bytes) -> None:
+    """Writes one of our own files so that a reader sees all of it or none."""
+    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
+    try:
+        create(partial, content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """All that can be reached under `root` without following a link, even while a command changes it."""
+    prefixes = [""]
+    while prefixes:
+        prefix = prefixes.pop()
+        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    found = entry.stat(follow_symlinks=False)
+                    if stat.S_ISDIR(found.st_mode):
+                        prefixes.append(f"{prefix}{entry.name}/")
+                    yield prefix + entry.name, found

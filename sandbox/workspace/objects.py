@@ -1,0 +1,142 @@
+"""Git objects, read and written in process, and git itself with nobody's configuration."""
+
+import asyncio
+import errno
+import os
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from sandbox.api import SandboxLost
+from sandbox.globs import Globs
+
+FOLDER, FILE, EXECUTABLE, LINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
+
+Node = tuple[str, int]  # an object's id and its mode
+Listing = Mapping[str, Node]  # in git's order
+
+_ENTRY = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
+_NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
+
+
+def is_storable(name: str) -> bool:
+    return name.lower() not in ("", ".", "..", ".git", "git~1") and "/" not in name
+
+
+class Objects:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.odb = pygit2.Odb(str(folder))
+        self.listing = lru_cache(maxsize=16384)(self._listing)
+
+    def read(self, oid: str) -> bytes:
+        return self.odb.read(oid)[1]
+
+    def write(self, kind: int, content: bytes) -> str:
+        try:
+            return str(self.odb.write(kind, content))
+        except (OSError, pygit2.GitError) as error:
+            _raise_if_full(str(error))
+            raise
+
+    def tree_of(self, oid: str) -> str:
+        """The tree of a commit, or the tree itself."""
+        kind, content = self.odb.read(oid)[:2]
+        return content[5:45].decode() if kind == ObjectType.COMMIT else oid
+
+    def write_tree(self, listing: Listing) -> str:
+        order = sorted(listing, key=lambda name: os.fsencode(name) + b"/" * (listing[name][1] == FOLDER))
+        rows = (b"%o %s\0%s" % (listing[n][1], os.fsencode(n), bytes.fromhex(listing[n][0])) for n in order)
+        return self.write(ObjectType.TREE, b"".join(rows))
+
+    def edit(self, tree: str, edits: Mapping[str, Node | None]) -> str:
+        return self.write_tree(self._edited(self.listing(tree), edits)) if edits else tree
+
+    def _edited(self, before: Listing, edits: Mapping[str, Node | None]) -> Listing:
+        listing = dict(before)
+        folders: dict[str, dict[str, Node | None]] = {}
+        for path, node in edits.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                folders.setdefault(name, {})[rest] = node
+            elif not node:
+                listing.pop(name, None)
+        for name, inner in folders.items():
+            oid, mode = listing.pop(name, ("", 0))
+            if mode not in (0, FOLDER):
+                listing[name] = oid, mode
+            elif after := self._edited(self.listing(oid) if mode else {}, inner):
+                listing[name] = self.write_tree(after), FOLDER
+        for name, node in edits.items():
+            # A folder that is still here holds denied files, which no command may displace.
+            if node and "/" not in name and listing.get(name, node)[1] != FOLDER:
+                listing[name] = node
+        return listing
+
+    def _listing(self, tree: str) -> Listing:
+        rows = _ENTRY.findall(self.read(tree))
+        listing = {os.fsdecode(name): (oid.hex(), int(mode, 8)) for mode, name, oid in rows}
+        return {name: node for name, node in listing.items() if is_storable(name)}
+
+
+class Censor:
+    """Gives trees without their denied paths."""
+
+    def __init__(self, objects: Objects, denied: Globs) -> None:
+        self._objects = objects
+        self._denied = denied
+        self._is_denied = lru_cache(maxsize=65536)(denied.__contains__)
+        self._folder = lru_cache(maxsize=65536)(self._censored)
+
+    def __call__(self, tree: str) -> str:
+        if not self._denied.patterns:
+            return tree
+        return self._folder("", tree) or self._objects.write_tree({})
+
+    def _censored(self, prefix: str, tree: str) -> str | None:
+        listing, kept = self._objects.listing(tree), {}
+        for name, (oid, mode) in listing.items():
+            if mode != FOLDER:
+                if not self._is_denied(prefix + name):
+                    kept[name] = oid, mode
+            elif inner := self._folder(f"{prefix}{name}/", oid):
+                kept[name] = inner, mode
+        if kept == listing:
+            return tree
+        return self._objects.write_tree(kept) if kept else None
+
+
+async def git(folder: Path, *arguments: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+    """Runs git in a repository of our own, never in a workspace."""
+    pipe = asyncio.subprocess.PIPE
+    env = {"PATH": os.environ.get("PATH", os.defpath), **_NO_CONFIGURATION}
+    process = await asyncio.create_subprocess_exec(
+        "git", "-C", folder, *arguments, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+    )
+    try:
+        output, errors = await process.communicate(stdin)
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+    if process.returncode not in ok:
+        _raise_if_full(message := errors.decode(errors="replace").strip())
+        raise SandboxLost(f"git {arguments[0]} failed in {folder}: {message}")
+    return output
+
+
+def make_bare(folder: Path) -> None:
+    """The least that git accepts as a repository."""
+    for name in ("objects/pack", "objects/info", "refs"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    if not (head := folder / "HEAD").exists() or not head.stat().st_size:
+        head.write_text("ref: refs/heads/main\n")
+
+
+def _raise_if_full(message: str) -> None:
+    if (full := os.strerror(errno.ENOSPC)) in message or "Out of diskspace" in message:
+        raise OSError(errno.ENOSPC, full)

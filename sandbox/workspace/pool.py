@@ -1,0 +1,80 @@
+"""Workspaces that sessions, runs and processes take in turn."""
+
+import itertools
+import os
+import stat
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from sandbox.workspace import disk
+from sandbox.workspace.files import Files
+from sandbox.workspace.locks import try_lock
+from sandbox.workspace.objects import Objects, is_storable
+
+_MOST_OUTPUT_BYTES = 256 * 1024**2
+
+
+class Workspace:
+    def __init__(self, folder: Path, objects: Objects, owner: disk.Owner) -> None:
+        self.folder = folder
+        self.owner = owner
+        self.root = folder / "files"
+        self.tmp = folder / "tmp"
+        self.shm = folder / "shm"
+        self.home = folder / "home"
+        self.exchange = folder / "exchange"
+        self.control = folder / "control"  # read-only to commands
+        self.files = Files(self.root, objects, owner)
+
+    async def clear(self) -> None:
+        """Removes what the last session left beside the files."""
+        for folder in (self.tmp, self.shm, self.home):
+            await disk.empty_folder(folder, self.owner)
+        disk.make_folder(self.control)
+
+    async def put_inputs(self, inputs: Mapping[str, bytes]) -> None:
+        await disk.empty_folder(self.exchange, self.owner)
+        for name, content in inputs.items():
+            if not all(map(is_storable, name.split("/"))):
+                raise ValueError(f"{name!r} is not a path inside the exchange folder")
+            disk.make_folders(self.exchange, os.path.dirname(name), self.owner)
+            disk.create(self.exchange / name, content, self.owner)
+
+    def take_outputs(self, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        outputs, room = {}, _MOST_OUTPUT_BYTES
+        for name, found in disk.walk(self.exchange):
+            if name not in inputs and stat.S_ISREG(found.st_mode) and found.st_size <= room:
+                outputs[name] = disk.read(self.exchange / name)
+                room -= found.st_size
+        return outputs
+
+
+class Pool:
+    def __init__(self, folder: Path, objects: Objects, owner: disk.Owner) -> None:
+        self._folder = folder
+        self._objects = objects
+        self._owner = owner
+        self._known: dict[int, Workspace] = {}
+        self._locks: dict[Workspace, BinaryIO] = {}
+
+    def take(self) -> Workspace:
+        for number in itertools.count():
+            if self._known.get(number) in self._locks:
+                continue
+            (folder := self._folder / str(number)).mkdir(0o700, parents=True, exist_ok=True)
+            if lock := try_lock(folder / "lock"):
+                break
+        if number not in self._known:
+            self._known[number] = Workspace(folder, self._objects, self._owner)
+        self._locks[self._known[number]] = lock
+        return self._known[number]
+
+    def give_back(self, workspace: Workspace) -> None:
+        self._locks.pop(workspace).close()
+
+    def close(self) -> None:
+        for workspace in self._known.values():
+            with suppress(OSError):  # Unsaved records cost the next run some time and nothing else.
+                workspace.files.save()
