@@ -133,7 +133,9 @@ def _note(lines: list[str], matches: _Matches, spans: list[Span], cut: bool) -> 
         state = "Every matching line is shown."
     else:
         state = "No line matched: read what you need."
-    return f"[Part of a file of {counted(len(lines), 'line')}. {state}{' Long lines are cut at … and may hide more.' * cut}]\n"
+    if cut:
+        state += " Long lines are cut at … and may hide more."
+    return f"[Part of a file of {counted(len(lines), 'line')}. {state}]\n"
 
 
 def _outline_text(outline: Outline, spans: list[Span], room: int) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from agents.codemap.languages import language_of
+from agents.codemap.languages import extension, language_of
 from agents.codemap.sources import folder_of
 
 _HEAD = 12_000
@@ -85,10 +85,14 @@ class Modules:
         for name in _spellings(family, module):
             found = self._files.get((family, name), [])
             if len(found) > 1 and family != "go":
-                found = [max(found[:20], key=lambda path: len(posixpath.commonpath([path, importer])))]
+                found = [max(found[:20], key=lambda path: _closeness(path, importer))]
             if found:
                 return [path for path in found[:20] if path != importer]
         return []
+
+
+def _closeness(path: str, importer: str) -> tuple[int, bool]:
+    return len(posixpath.commonpath([folder_of(path), importer])), extension(path) == extension(importer)
 
 
 def _spellings(family: str, module: str) -> list[str]:
@@ -97,4 +101,4 @@ def _spellings(family: str, module: str) -> list[str]:
     if family == "js":
         local = module[2:] if module.startswith(("@/", "~/")) else module
         return [_FILE_PART.sub("", local).removesuffix("/index") or "/"] if "/" in module else []
-    return [module, posixpath.dirname(module)]  # the last part may be a member of the module
+    return [module, module.rpartition("/")[0]]  # the last part may be a member of the module

@@ -20,7 +20,7 @@ def kinds(*names: str) -> list[Rule]:
 
 
 def _top_level(kind: str, *parents: str, **more: Rule) -> Rule:
-    return {"kind": kind, "inside": {"inside": {"any": kinds(*parents)}, "regex": ""}, **more}
+    return {"kind": kind, "inside": {"inside": {"any": kinds(*parents)}}, **more}
 
 
 _JS_FUNCTION = {"any": kinds("arrow_function", "function_expression", "class")}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _LARGEST_PARSED = 2_000_000
-_LEADS_A_DEFINITION = ("#", "//", "/*", "*", "@")
+_COMMENT_OR_ATTRIBUTE = re.compile(r"\s*(?:#(?![!\w])|//(?!!)|/\*|\*(?!\w)|@)")
 
 
 class Definition(NamedTuple):
@@ -98,12 +98,12 @@ def _outline(text: str, language: Language) -> Outline:
     for whole in _find(root, rules):
         node = whole.field("definition") or whole
         name = node.field("name") or node.field("left") or node.field("type")
-        if name is None or name.range().start.index in definitions:
+        if name is None or name.kind().endswith("_pattern") or name.range().start.index in definitions:
             continue
         while open_until and open_until[-1] <= whole.range().start.index:
             open_until.pop()
         start, end = _span(whole)
-        while start > 1 and lines[start - 2].lstrip().startswith(_LEADS_A_DEFINITION):
+        while start > 1 and _COMMENT_OR_ATTRIBUTE.match(lines[start - 2]):
             start -= 1
         kind, at = language.definitions.get(node.kind(), ""), name.range().start
         label = " ".join(name.text().split())[:80]

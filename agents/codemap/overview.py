@@ -14,6 +14,7 @@ from agents.codemap.tally import tally
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
 _MOST_FILES = 14
+_PARSED_BYTES = 200_000  # past this, lesser files go without their definitions
 _SECONDARY = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?|vendor|third_party|fixtures|dist)[/_.]")
 
 
@@ -39,10 +40,7 @@ def overview(survey: Survey, outlines: Outlines, tokens: int) -> str:
         *mentions,
         *_section("Sample lines:", examples),
     ]
-    return (
-        "\n".join(within(lines, budget)).strip()
-        or "The repository has no files."[: budget * (not survey.files)]
-    )
+    return "\n".join(within(lines, budget)).strip()
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
@@ -75,12 +73,16 @@ def _ranked(survey: Survey) -> list[str]:
 def _described(survey: Survey, outlines: Outlines, ranked: list[str], budget: int) -> Iterator[str]:
     """Lazy, so that only the files that make the cut are parsed."""
     words = {term.word for term in survey.terms}
+    unparsed = _PARSED_BYTES
     for number, path in enumerate(ranked):
         importers = len(survey.importers.get(path, ()))
         facts = counted(survey.lines[path], "line") + f", imported by {importers}" * bool(importers)
         named = path in survey.named_files
         room = budget // max(len(survey.named_files), 2) if named else 240 if number < 4 else 110
-        definitions = outlines.of(path, survey.files[path]).definitions
+        definitions: tuple[Definition, ...] = ()
+        if language_of(path) and (named or number < 2 or survey.sizes[path] <= unparsed):
+            definitions = outlines.of(path, survey.files[path]).definitions
+            unparsed -= survey.sizes[path]
         yield f"{shown(path)} ({facts}){_main_definitions(definitions, words, room)}"
 
 
@@ -115,7 +117,7 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
     # Short lists go first and pass on what they do not need.
     details = {}
     for done, (heading, counts) in enumerate(sorted(lists, key=lambda pair: len(pair[1]))):
-        details[heading] = tally(counts, spare // (len(lists) - done))
+        details[heading] = tally(counts, spare // (len(lists) - done), tuple(survey.named_folders))
         spare -= cost(details[heading])
     return within([*(line for heading, _ in lists for line in (heading, *details[heading])), *notes], budget)
 

@@ -91,13 +91,16 @@ def _spread(survey: Survey, word: str, paths: list[str]) -> list[str]:
 
 
 def _varied(survey: Survey, found: Iterator[_Sample]) -> list[_Sample]:
-    """The definition, then the commonest shapes in code, mixed with one or two from each other kind of file."""
+    """The definition, then the commonest shapes in code, mixed with a few from other kinds of file."""
     first: dict[tuple[str, object], _Sample] = {}
     frequency = Counter[tuple[str, object]]()
     for sample in found:
         kind = "" if language_of(sample.path) else extension(sample.path) or sample.path
         kind = sample.path if sample.path in survey.named_files and kind else kind
-        key = (kind, "definition" if not kind and _DEFINES.search(sample.before) else sample.shape)
+        key: tuple[str, object] = (
+            kind,
+            "definition" if not kind and _DEFINES.search(sample.before) else sample.shape,
+        )
         first.setdefault(key, sample)
         frequency[key] += 1
     turn, taken = {}, Counter[str]()

@@ -29,7 +29,8 @@ def is_minified(size: int, lines: int) -> bool:
 
 def whole_word(word: str) -> re.Pattern[str]:
     """It looks behind only after the word, since a literal start is what makes a pattern fast."""
-    return re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)})(?!\w)", re.ASCII)
+    ending = "" if word.endswith("/") else r"(?!\w)"
+    return re.compile(rf"{re.escape(word)}(?<!\w{re.escape(word)}){ending}", re.ASCII)
 
 
 def folder_of(path: str) -> str:

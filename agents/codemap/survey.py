@@ -11,7 +11,7 @@ from agents.codemap.sources import folder_of, is_minified, read_source
 from agents.codemap.words import identifiers, plain_words
 from agents.contracts.trees import Entry, Trees
 
-_MOST_WORDS, _MOST_TERMS = 60, 16
+_MOST_WORDS, _MOST_TERMS, _MOST_GUESSES = 60, 16, 5
 _MOST_NAMESAKES = 3
 _KEPT_BYTES = 32_000_000
 _WORD_BEFORE = re.compile(rb"\w*\Z")
@@ -44,14 +44,7 @@ class Survey:
         words = [*identifiers(goal)[:_MOST_WORDS], *self._unusual_paths(goal)]
         sought = list(dict.fromkeys(term for word in words for term in self._interpret(word)))
         self._read_all(sought + self.plain)
-        known = [w for w in self.plain if w not in sought and (w in self.definers or w in self._libraries)]
-        terms = [Term(word, False) for word in sought] + [Term(word, True) for word in known]
-        self.terms, self.unsought = terms[:_MOST_TERMS], [term.word for term in terms[_MOST_TERMS:]]
-        self._count()
-        # Beside a real name, a lower-case word that some function happens to have is likely just prose.
-        weak = [t for t in self.terms if t.plain and t.word.islower() and t.word not in self._libraries]
-        self.weak = weak if any(term.counts for term in self.terms if term not in weak) else []
-        self.terms = [term for term in self.terms if term not in self.weak]
+        self._choose_terms(sought)
 
     def content(self, path: str) -> bytes:
         return self._kept[path] if path in self._kept else read_source(self.trees, path, self.files[path])
@@ -79,6 +72,7 @@ class Survey:
                 yield stem
         elif "/" in word and (folders := self._named(folder)):
             self.named_folders.update(dict.fromkeys(folders))
+            yield folder
         elif "/" in word and not extension(word) and all(part[:1].isupper() for part in word.split("/")):
             yield from word.split("/")
         elif language_of(word) or "/" in word or word in self._by_ending:
@@ -105,6 +99,24 @@ class Survey:
         if len(parts) > 1 and parts[-2][:1].isupper() and len(parts[-1]) > 3:
             yield parts[-1]
 
+    def _choose_terms(self, sought: list[str]) -> None:
+        plain = [Term(word, True) for word in self.plain if word not in sought]
+        known = [term for term in plain if term.word in self.definers or term.word in self._libraries]
+        terms = [Term(word, False) for word in sought] + known
+        self.unsought = [term.word for term in terms[_MOST_TERMS:]]
+        terms = self._counted(terms[:_MOST_TERMS])
+        found = [term for term in terms if term.counts and not term.word.endswith("/")]
+        if not found:  # the goal may be about a variable or a setting, which no keyword announces
+            terms += [
+                term for term in self._counted(plain[:_MOST_GUESSES]) if term.counts and term not in terms
+            ]
+        # Beside a real name, a lower-case word that some function happens to have is likely just prose.
+        weak = [
+            term for term in found if term.plain and term.word.islower() and term.word not in self._libraries
+        ]
+        self.weak = weak if len(weak) < len(found) else []
+        self.terms = [term for term in terms if term not in self.weak]
+
     def _read_all(self, words: list[str]) -> None:
         names = b"|".join(re.escape(word.encode()) for word in words)
         room = _KEPT_BYTES
@@ -128,13 +140,14 @@ class Survey:
                 for name in re.findall(rb"%b (%b)\b" % (re.escape(keyword), names), content):
                     self.definers[name.decode()].add(path)
 
-    def _count(self) -> None:
-        sought = [(t, t.word.encode(), re.compile(re.escape(t.word.encode()) + rb"\w*")) for t in self.terms]
-        for path in self.files:
+    def _counted(self, terms: list[Term]) -> list[Term]:
+        sought = [(t, t.word.encode(), re.compile(re.escape(t.word.encode()) + rb"\w*")) for t in terms]
+        for path in self.files if terms else ():
             content = self.content(path)
             for term, word, pattern in sought:
                 if word in content and (count := _whole_words(term, word, pattern, content)):
                     term.counts[path] = count
+        return terms
 
 
 def _whole_words(term: Term, word: bytes, pattern: re.Pattern[bytes], content: bytes) -> int:
@@ -142,7 +155,7 @@ def _whole_words(term: Term, word: bytes, pattern: re.Pattern[bytes], content: b
     for match in pattern.finditer(content):
         start = match.start()
         before = content[start - 1 : start]
-        if match[0] == word and not before.isalnum() and before != b"_":
+        if (match[0] == word or word.endswith(b"/")) and not before.isalnum() and before != b"_":
             count += 1
         elif not term.plain and len(term.longer) < 50:
             prefix = _WORD_BEFORE.search(content, max(start - 40, 0), start)

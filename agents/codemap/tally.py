@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from agents.codemap.sources import cost, counted, folder_of, shown, within
 
 
-def tally(counts: Mapping[str, int], budget: int) -> list[str]:
-    """One line for each folder. The folders with the longest lists lose their file names first."""
+def tally(counts: Mapping[str, int], budget: int, first: tuple[str, ...] = ()) -> list[str]:
+    """One line for each folder. Those under `first` keep their file names longest, then those with few."""
     for depth in range(max((path.count("/") for path in counts), default=0), -1, -1):
         folders: dict[str, dict[str, int]] = defaultdict(dict)
         for path, count in counts.items():
@@ -22,9 +22,10 @@ def tally(counts: Mapping[str, int], budget: int) -> list[str]:
         kept = within((brief[folder] for folder in largest), budget - 30)
         return within([*sorted(kept), f" and {counted(len(brief) - len(kept), 'more folder')}"], budget)
     full = {folder: _line(folder, inside, True) for folder, inside in folders.items()}
-    for extra, folder in sorted((cost([full[folder]]) - cost([brief[folder]]), folder) for folder in full):
-        if extra <= spare:
-            brief[folder], spare = full[folder], spare - extra
+    extra = {folder: cost([full[folder]]) - cost([brief[folder]]) for folder in full}
+    for folder in sorted(full, key=lambda folder: (not folder.startswith(first), extra[folder])):
+        if extra[folder] <= spare:
+            brief[folder], spare = full[folder], spare - extra[folder]
     return list(brief.values())
 
 
