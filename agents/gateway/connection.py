@@ -1,0 +1,128 @@
+"""One endpoint, through its protocol's official SDK.
+
+Requests take the SDKs' raw route and events stay dictionaries. That skips the import of their resource
+modules and the building of a typed object for every streamed token.
+"""
+
+import json
+import ssl
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import httpx2
+
+from agents.gateway.failures import Failure, classify
+from agents.gateway.protocols.registry import WIRES
+from agents.gateway.protocols.wire import Json
+from agents.gateway.spec import ModelSpec
+
+_CONNECT_SECONDS = 5
+# Compatible servers know this version; only Anthropic's own is sure to know the SDK's.
+_COMMON_ANTHROPIC_VERSION = "2023-06-01"
+# These would otherwise load during the first request, on the event loop.
+_LOADED_LATE = ("anyio._backends._asyncio", "encodings.idna", "encodings.utf_16")
+
+
+class Connection:
+    def __init__(self, spec: ModelSpec, key: str | None):
+        self._wire = WIRES[spec.protocol]
+        self._sdk = import_module("anthropic" if spec.protocol == "anthropic" else "openai")
+        self._client = _client(self._sdk, spec, key)
+        self._stream_class = self._sdk.AsyncStream[object]
+        for name in _LOADED_LATE:
+            import_module(name)
+
+    async def send(self, content: bytes, headers: Mapping[str, str]) -> Json:
+        """The whole body of the reply, or a `Failure`."""
+        try:
+            stream = await self._client.post(
+                self._wire.path,
+                cast_to=object,
+                content=content,
+                options={"headers": headers},
+                stream=True,
+                stream_cls=self._stream_class,
+            )
+            async with stream:
+                body = await self._read(stream)
+        except self._sdk.APIStatusError as error:
+            said = error.body if isinstance(error.body, str) else json.dumps(error.body or "")
+            raise classify(error.status_code, said, error.response.headers) from None
+        except (self._sdk.APIConnectionError, httpx2.HTTPError, OSError) as error:
+            raise Failure("transient", _in_words(error)) from None
+        except self._sdk.APIError as error:
+            raise classify(200, json.dumps(error.body or error.message)) from None
+        if body.get("error"):
+            raise classify(200, json.dumps(body))
+        return body
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _read(self, stream: Any) -> Json:
+        response: httpx2.Response = stream.response
+        if "event-stream" not in response.headers.get("content-type", ""):
+            await response.aread()
+            if not response.text.lstrip().startswith(("data:", "event:", ":")):
+                return _unstreamed(response.text)
+        gathered = self._wire.stream()
+        async for event in stream:
+            gathered.feed(event)
+        return gathered.whole()
+
+
+def _unstreamed(text: str) -> Json:
+    try:
+        body = json.loads(text)
+    except ValueError:
+        body = None
+    if not isinstance(body, dict) or not any(key in body for key in ("choices", "content", "output")):
+        raise classify(200, text)
+    return body
+
+
+def _client(sdk: Any, spec: ModelSpec, key: str | None) -> Any:
+    headers = {"Accept": "application/json", "Content-Type": "application/json"}
+    headers["Authorization"] = f"Bearer {key or 'none'}"
+    options: Json = {"base_url": spec.base_url, "api_key": key or "none"}
+    if spec.protocol == "anthropic":
+        official = spec.host == "api.anthropic.com"
+        version = sdk._constants.ANTHROPIC_API_VERSION if official else _COMMON_ANTHROPIC_VERSION
+        headers["anthropic-version"] = version
+        options |= {"base_url": spec.base_url.removesuffix("/v1"), "open_telemetry": False}
+    base: Any = sdk.AsyncAnthropic if spec.protocol == "anthropic" else sdk.AsyncOpenAI
+
+    class Client(base):  # type: ignore[misc]
+        """Sends these headers alone. The SDK's would include any that the environment names."""
+
+        @property
+        def default_headers(self) -> dict[str, str]:
+            return headers | {"User-Agent": f"{base.__name__}/Python {sdk.__version__}"}
+
+    secure = spec.base_url.lower().startswith("https:")
+    timeout = httpx2.Timeout(spec.timeout, connect=_CONNECT_SECONDS)
+    http = httpx2.AsyncClient(
+        verify=_tls() if secure else False,
+        trust_env=secure,  # a proxy only tunnels https, but would read the key of a plain request
+        follow_redirects=False,
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30),
+    )
+    return Client(**options, timeout=timeout, max_retries=0, http_client=http)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+def _in_words(error: BaseException) -> str:
+    causes = [error]
+    while cause := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(cause)
+    if any(isinstance(cause, httpx2.ReadTimeout) for cause in causes):
+        return "the server went silent for longer than the model's `timeout`"
+    connecting = any(isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout) for cause in causes)
+    detail = next((str(cause) for cause in causes[1:] + causes[:1] if str(cause)), "")
+    return f"{'could not connect' if connecting else 'the connection broke'} ({detail})"

@@ -1,0 +1,1 @@
+"""Each wire protocol as plain functions of JSON. Nothing here imports an SDK."""
