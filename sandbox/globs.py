@@ -25,17 +25,28 @@ class Globs:
 
     A pattern names a file, or a folder with all that it holds. A wildcard with no slash matches in every
     folder. With `loose`, as for a deny list, so does a plain name, and letter case is ignored.
+    `exclude` makes exceptions to `patterns`, but never to `always`.
     """
 
-    def __init__(self, patterns: Iterable[str] = (), exclude: Iterable[str] = (), *, loose: bool = False):
+    def __init__(
+        self,
+        patterns: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        *,
+        loose: bool = False,
+        always: Iterable[str] = (),
+    ):
         self.patterns = tuple(pattern.removeprefix("./").strip("/") or "." for pattern in patterns)
         self._excluded = Globs(exclude, loose=loose) if exclude else None
+        self._always = Globs(always, loose=loose) if always else None
         # A name such as `pages/[id].tsx` matches itself, whatever it would mean as a glob.
         self._names = frozenset(self.patterns)
         wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
         self._wild = re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
 
     def __contains__(self, path: str) -> bool:
+        if self._always and path in self._always:
+            return True
         return self._includes(path) and not (self._excluded and path in self._excluded)
 
     def select(self, paths: Iterable[str]) -> list[str]:

@@ -1,0 +1,59 @@
+"""The values in a denied file, whatever its format: .env, JSON, YAML, TOML, INI, XML, CSV or a key."""
+
+import re
+from collections.abc import Iterator
+
+from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
+
+READ_BYTES = 1_000_000  # of each file
+_LONGEST = 500  # a longer value is looked for in pieces
+_SETTING = r"""[\s#-]*+(?:export\s+)?["']?([A-Za-z_][\w.-]{0,100}+)["']?\s*+(?:=|:(?!//))\s*(.*)"""
+_QUOTED = r"""(?:([\w.-]{1,100}+)["']?\s{0,4}[:=]\s{0,4})?(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)')(?!\s{0,4}:)"""
+_ELEMENT = r"<([\w.-]{1,100})>([^<>]++)<"
+_COMMONPLACE = (
+    r"(?i)true|false|null|none|yes|required|optional|(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)[:\d/]*"
+    r"|\W*|-+(?:BEGIN|END) .*|\$\{?\w+\}?|\d{4}-\d\d-\d\d|\d+\.\d+[.\d]{0,3}"
+)
+
+
+def values_in(content: bytes) -> Iterator[tuple[str, bool]]:
+    """Each value that is worth hiding, and whether it is plainly a secret rather than a setting or a datum."""
+    if b"\0" in content[:READ_BYTES]:
+        return
+    for line in content[:READ_BYTES].decode("utf-8-sig", "replace").splitlines():
+        for name, written in _named_values(line):
+            value = written.strip()
+            if re.fullmatch(_COMMONPLACE, value):
+                continue
+            secret = bool(re.search(SECRET_NAME, name))
+            if secret and len(value) >= (6 if value.isdigit() else 4):
+                plainly = len(value) >= 8 and not re.fullmatch(r"[A-Za-z_.]+|.*[(\[ ].*", value)
+                yield from ((piece, plainly) for piece in _pieces(value))
+            elif len(value) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,13}", value):
+                yield from ((piece, len(value) >= 20 and looks_random(value)) for piece in _pieces(value))
+
+
+def _pieces(value: str) -> list[str]:
+    if len(value) <= _LONGEST:
+        return [value]
+    return [value[start : start + _LONGEST] for start in range(0, len(value) - _LONGEST, _LONGEST)] + [
+        value[-_LONGEST:]
+    ]
+
+
+def _named_values(line: str) -> Iterator[tuple[str, str]]:
+    yield from (("password", password) for password in re.findall(URL_PASSWORD, line))
+    inner = [(name, double or single) for name, double, single in re.findall(_QUOTED, line)]
+    inner += re.findall(_ELEMENT, line)
+    for name, value in inner:
+        # A program prints the value with its escapes undone.
+        yield from ((name, part.replace('\\"', '"').replace("\\\\", "\\")) for part in value.split("\\n"))
+        yield name, value
+    if setting := re.fullmatch(_SETTING, line):
+        if not setting[2].startswith(('"', "'", "{", "[")):
+            yield setting[1], setting[2].partition(" #")[0]
+    elif not line.lstrip().startswith(("#", "//", "[", "{", "<")):
+        yield from (("", field.strip("\"' ")) for field in re.split(r"[,;|\t]", line))
+    for word in re.findall(r"[\w+/@.-]{12,}", line):
+        if "@" in word or looks_random(word):
+            yield "", word

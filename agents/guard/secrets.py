@@ -1,0 +1,124 @@
+"""Keeps secrets out of prompts, logs and commits."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from agents.guard.hidden import values_in
+from agents.guard.shapes import Found, personal_shapes, secret_shapes
+from sandbox.globs import Globs
+
+_KEY_FILES = ("*.{pem,key,p12,pfx,p8,ppk,jks,keystore}", "id_{rsa,dsa,ecdsa,ed25519}")
+_FIXTURES = "{test,tests,testing,testdata,test_data,test-data,spec,fixture,fixtures,__tests__,__fixtures__}"
+DEFAULT_DENY = [".env", ".env.*", "*.env", ".envrc", ".netrc", ".pypirc", ".git-credentials", *_KEY_FILES]
+DEFAULT_DENY_EXCEPT = [
+    "{.env,.env.*}.{example,sample,template,dist}",
+    "{example,sample,template}.env",
+    "**/.env/{bin,include,lib,lib64,share,pyvenv.cfg}",  # a virtual environment of that name
+    "cacert.pem",
+    *(f"**/{_FIXTURES}/**/{name}" for name in _KEY_FILES),
+]
+
+_MARKER = "[REDACTED by oxherd"
+_CREDENTIAL, _HIDDEN = "configured credential", "value from a denied file"
+_WHOLE_WORD_BELOW = 8
+_LOOKUPS = 500  # each one searches the repository, so past this many in one text a match is simply redacted
+
+
+def denied_globs(extra: Sequence[str]) -> Globs:
+    """The default deny list and the user's. The defaults' exceptions do not apply to the user's patterns."""
+    return Globs(DEFAULT_DENY, DEFAULT_DENY_EXCEPT, loose=True, always=extra)
+
+
+def holds_marker(text: str) -> bool:
+    return _MARKER in text
+
+
+class Redactor:
+    def __init__(
+        self,
+        credentials: Iterable[str],
+        hidden_files: Iterable[bytes],
+        already_visible: Callable[[str], bool],
+        personal_data: bool = False,
+    ):
+        # A local server's stand-in key, such as "x" or "ollama", is no secret and is in all sorts of text.
+        self._credentials = {key for key in credentials if len(key) >= (8 if key.isalpha() else 6)}
+        self._hidden: dict[str, bool] = {}
+        for content in hidden_files:
+            for value, plainly_secret in values_in(content):
+                self._hidden[value] = plainly_secret or self._hidden.get(value, False)
+        self._already_visible = already_visible
+        self._personal_data = personal_data
+        self._visible: dict[str, bool] = {}
+
+    def redact(self, text: str) -> str:
+        lookups_end = len(self._visible) + _LOOKUPS
+        found = [
+            secret
+            for secret in (*self._known_values(text), *secret_shapes(text))
+            if not self._is_visible(secret, look=len(self._visible) < lookups_end)
+        ]
+        if self._personal_data:
+            found += personal_shapes(text)
+        parts, position = [], 0
+        for start, end, kind, _ in sorted(found, key=lambda secret: secret.start):
+            if start >= position:
+                parts += [text[position:start], f"{_MARKER}: {kind}]"]
+            position = max(position, end)
+        return "".join([*parts, text[position:]])
+
+    def new_secrets(self, before: bytes | None, after: bytes) -> list[str]:
+        """Describes each secret that an edit adds, without its value."""
+        old, new = (before or b"").decode(errors="replace"), after.decode(errors="replace")
+        known = (
+            secret
+            for secret in self._known_values(new)
+            if secret.kind == _CREDENTIAL or self._hidden[new[secret.start : secret.end]]
+        )
+        described, line, position, end = [], 1, 0, 0
+        for secret in sorted((*known, *secret_shapes(new)), key=lambda secret: secret.start):
+            probes = secret.probes or (new[secret.start : secret.end],)
+            if secret.start < end or any(probe in old for probe in probes):
+                continue
+            if not self._is_visible(secret._replace(probes=probes)):
+                line += new.count("\n", position, secret.start)
+                position, end = secret.start, secret.end
+                described.append(f"{secret.kind} on line {line}")
+        return described
+
+    def _is_visible(self, secret: Found, look: bool = True) -> bool:
+        for probe in secret.probes:
+            if look and probe not in self._visible:
+                self._visible[probe] = self._already_visible(probe)
+            if self._visible.get(probe):
+                return True
+        return False
+
+    @cached_property
+    def _matcher(self) -> AhoCorasick:
+        values = map(_encodable, {*self._credentials, *self._hidden})
+        return AhoCorasick(list(values), implementation=Implementation.ContiguousNFA)
+
+    def _known_values(self, text: str) -> Iterator[Found]:
+        if not self._credentials and not self._hidden:
+            return
+        for _, start, end in self._matcher.find_matches_as_indexes(_encodable(text), overlapping=True):
+            value = text[start:end]
+            if len(value) < _WHOLE_WORD_BELOW and _inside_a_word(text, start, end):
+                continue
+            if value in self._credentials:
+                yield Found(start, end, _CREDENTIAL, ())
+            elif value in self._hidden:
+                yield Found(start, end, _HIDDEN, (value,))
+
+
+def _encodable(text: str) -> str:
+    """The same length, with a question mark for each lone surrogate."""
+    return text.encode(errors="replace").decode()
+
+
+def _inside_a_word(text: str, start: int, end: int) -> bool:
+    return bool(re.search(r"\w", text[start - 1 : start] + text[end : end + 1], re.ASCII))
