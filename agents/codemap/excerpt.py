@@ -11,7 +11,7 @@ from agents.search import SECONDS_PER_FILE
 
 # From generous to tight: the longest definition to show whole, and else the lines to show around a match.
 _DETAIL = ((120, 12), (60, 8), (30, 5), (12, 3), (0, 2), (0, 1), (0, 0))
-_LONGEST_LINE = 1_000
+_LONGEST_LINE, _MOST_MATCHING_LINES = 1_000, 5_000
 _NOTE_ROOM, _HEADING_ROOM = 260, 22
 
 Span = tuple[int, int]
@@ -26,7 +26,7 @@ class _Matches(NamedTuple):
 def excerpt(text: str, outline: Outline, focus: Sequence[str], max_chars: int) -> str:
     matches, width = _matches(text, focus), min(_LONGEST_LINE, max_chars // 4)
     lines = [
-        clipped(line, matches.columns.get(number, 0), width)
+        clipped(line, matches.columns.get(number, 0), width) if len(line) > width else line
         for number, line in enumerate(text.removesuffix("\n").split("\n"), 1)
     ]
     room = max_chars - _NOTE_ROOM
@@ -55,6 +55,8 @@ def _matches(text: str, focus: Sequence[str]) -> _Matches:
                 if passed := text.count("\n", position, match.start()):
                     line, line_start = line + passed, text.rfind("\n", 0, match.start()) + 1
                 position = match.start()
+                if len(spans) >= _MOST_MATCHING_LINES:
+                    return _Matches(sorted(spans), columns, False)
                 if position < len(text):
                     spans.add((line, line + match[0].rstrip("\n").count("\n")))
                     columns.setdefault(line, position - line_start)
@@ -125,7 +127,7 @@ def _note(lines: list[str], matches: _Matches, spans: list[Span], cut: bool) -> 
     covered = _covered(spans)
     missed = sorted(_covered(_merged(matches.spans)) - covered)
     if not matches.complete:
-        state = "The search for relevant lines failed, so some may be left out: search the file."
+        state = "The search did not finish, so matching lines may be left out: search the file."
     elif missed:
         where = f"from line {missed[0]} to {missed[-1]}"
         state = f"{counted(len(missed), 'matching line')} LEFT OUT, {where}: read or search there."

@@ -12,7 +12,7 @@ from agents.contracts.trees import Entry, Trees
 from agents.tools.editing import as_text
 
 _BUDGET, _TALLY_BUDGET = 6_000, 1_500
-_FILES_IN_DETAIL = 40
+_FILES_IN_DETAIL, _LINES_IN_DETAIL = 40, 5_000
 _DEFINITION, _IMPORT, _CALL, _USE, _TEXT = "definition", "import", "call", "use", "text"
 
 
@@ -72,6 +72,8 @@ def _classify(
             else:
                 role = _TEXT
             lines.append(_Line(number, role, clipped(line, match.start(), 120)))
+            if len(lines) == _LINES_IN_DETAIL:
+                break
     order = (_DEFINITION, _IMPORT, _CALL, _USE, _TEXT)
     return sorted(lines, key=lambda line: order.index(line.role))
 
@@ -90,7 +92,5 @@ def _listing(found: Mapping[str, list[_Line]], budget: int) -> tuple[list[str], 
 def _block(path: str, lines: list[_Line], quoted: int) -> str:
     block = [shown(path), *(f" {line.number} {line.role}: {line.text}" for line in lines[:quoted])]
     if rest := sorted(line.number for line in lines[quoted:]):
-        block.append(
-            f" also {', '.join(map(str, rest[:12]))}" + f" and {len(rest) - 12} more" * (len(rest) > 12)
-        )
+        block.append(f" also {', '.join(map(str, rest[:12]))}" + " and more" * (len(rest) > 12))
     return "\n".join(block)

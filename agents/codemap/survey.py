@@ -65,7 +65,7 @@ class Survey:
         """Notes the files and folders that a word names, and yields what to search the text for."""
         word = word.removeprefix("./")
         folder = word.rstrip("/") + "/"
-        if paths := self._named(word):
+        if word != folder and (paths := self._named(word)):
             self.named_files.update(dict.fromkeys(paths))
             stem = word.rpartition("/")[2].rpartition(".")[0]
             if language_of(word) and identifiers(stem) and not stem.startswith("__"):
