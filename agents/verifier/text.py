@@ -1,0 +1,20 @@
+"""Keeps what is shown to a person or a model within bounds."""
+
+from collections.abc import Collection
+from itertools import islice
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    return f"{text[:head]}\n[{len(text) - limit} characters left out]\n{text[head - limit :]}"
+
+
+def listed(items: Collection[str], limit: int = 30, between: str = "\n  ") -> str:
+    rest = [f"and {len(items) - limit} more"] if len(items) > limit else []
+    return between.join([*islice(items, limit), *rest])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")
