@@ -1,7 +1,7 @@
 """The one meaning of a path pattern, wherever a plan, a setting or a tool takes one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from wcmatch import glob
@@ -34,9 +34,11 @@ class Globs:
         exclude: Iterable[str] = (),
         *,
         loose: bool = False,
-        always: Iterable[str] = (),
+        always: Sequence[str] = (),
     ):
-        self.patterns = tuple(pattern.removeprefix("./").strip("/") or "." for pattern in patterns)
+        self.patterns = tuple(
+            pattern.removeprefix("./").strip("/") or "." for pattern in (*patterns, *always)
+        )
         self._excluded = Globs(exclude, loose=loose) if exclude else None
         self._always = Globs(always, loose=loose) if always else None
         # A name such as `pages/[id].tsx` matches itself, whatever it would mean as a glob.

@@ -17,7 +17,7 @@ _COMMONPLACE = (
 
 
 def values_in(content: bytes) -> Iterator[tuple[str, bool]]:
-    """Each value that is worth hiding, and whether it is plainly a secret rather than a setting or a datum."""
+    """Each value that is worth hiding, and whether it is plainly a secret and not a mere setting."""
     if b"\0" in content[:READ_BYTES]:
         return
     for line in content[:READ_BYTES].decode("utf-8-sig", "replace").splitlines():

@@ -151,7 +151,7 @@ def _private_keys(text: str) -> Iterator[Found]:
             if line[1] and not _is_words(line[1]):
                 lines.append(line)
         if full := [line[1] for line in lines if len(line[1]) >= 24]:
-            # Keys of one type start alike, so the middle tells them apart. Rewrapping breaks one probe at most.
+            # Keys of one type start alike, so the middle is probed. Rewrapping breaks one probe at most.
             middle = full[len(full) // 2]
             probes = (middle[-20:], middle[-40:-20]) if len(middle) >= 60 else (middle[-20:],)
             end = lines[-1].end()

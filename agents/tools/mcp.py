@@ -1,4 +1,4 @@
-"""Tools from the MCP servers in the user's configuration. The SDK is an extra, imported only if there are any."""
+"""Tools from the MCP servers in the user's configuration. Their SDK is an optional extra."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from agents.contracts.errors import UsageError
 from agents.contracts.steps import ToolSpec
@@ -41,7 +41,7 @@ class McpServer(Table):
     token_env: VariableName | None = None
     roles: tuple[McpRole, ...] = ("planner", "coder")
     permission: Permission = "ask"
-    tools: dict[str, Permission] = {}  # exceptions to `permission`, by the server's own names
+    tools: dict[str, Permission] = Field(default={})  # exceptions to `permission`
     timeout: Seconds = 60
 
     @model_validator(mode="after")
@@ -170,7 +170,8 @@ class _Session:
 
         server = self._server
         if server.url:
-            headers = {"Authorization": f"Bearer {token.strip()}" for token in self._given.values()}
+            token = self._given.get(server.token_env or "", "").strip()
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
             timeout = httpx2.Timeout(None, connect=10)
             http = httpx2.AsyncClient(
                 headers=headers, timeout=timeout, trust_env=server.url.startswith("https:")
