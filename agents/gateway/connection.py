@@ -84,32 +84,29 @@ def _unstreamed(text: str) -> Json:
 
 
 def _client(sdk: Any, spec: ModelSpec, key: str | None) -> Any:
-    headers = {"Accept": "application/json", "Content-Type": "application/json"}
-    headers["Authorization"] = f"Bearer {key or 'none'}"
-    options: Json = {"base_url": spec.base_url, "api_key": key or "none"}
-    if spec.protocol == "anthropic":
-        official = spec.host == "api.anthropic.com"
-        version = sdk._constants.ANTHROPIC_API_VERSION if official else _COMMON_ANTHROPIC_VERSION
-        headers["anthropic-version"] = version
-        options |= {"base_url": spec.base_url.removesuffix("/v1"), "open_telemetry": False}
-    base: Any = sdk.AsyncAnthropic if spec.protocol == "anthropic" else sdk.AsyncOpenAI
-
-    class Client(base):  # type: ignore[misc]
-        """Sends these headers alone. The SDK's would include any that the environment names."""
-
-        @property
-        def default_headers(self) -> dict[str, str]:
-            return headers | {"User-Agent": f"{base.__name__}/Python {sdk.__version__}"}
-
     secure = spec.base_url.lower().startswith("https:")
-    timeout = httpx2.Timeout(spec.timeout, connect=_CONNECT_SECONDS)
     http = httpx2.AsyncClient(
         verify=_tls() if secure else False,
         trust_env=secure,  # a proxy only tunnels https, but would read the key of a plain request
         follow_redirects=False,
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30),
     )
-    return Client(**options, timeout=timeout, max_retries=0, http_client=http)
+    timeout = httpx2.Timeout(spec.timeout, connect=_CONNECT_SECONDS)
+    # Given no key, an SDK would look for one in the environment.
+    options = {"api_key": key or "none", "timeout": timeout, "max_retries": 0, "http_client": http}
+    headers = {}
+    if spec.protocol == "anthropic":
+        client = sdk.AsyncAnthropic(
+            base_url=spec.base_url.removesuffix("/v1"), open_telemetry=False, **options
+        )
+        if spec.host != "api.anthropic.com":
+            headers["anthropic-version"] = _COMMON_ANTHROPIC_VERSION
+    else:
+        client = sdk.AsyncOpenAI(base_url=spec.base_url, **options)
+        client.organization = client.project = client.admin_api_key = None
+    # Both SDKs add the headers in *_CUSTOM_HEADERS, even Authorization, and have no option not to.
+    client._custom_headers = headers
+    return client
 
 
 @cache

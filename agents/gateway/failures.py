@@ -24,9 +24,10 @@ _QUOTA = r"quota.{0,30}(exceeded|exhausted|used up)|(exceeded|out of|used up).{0
 _PASSING_LIMIT = r"per[ _-]?(minute|second)|\b[rt]pm\b|(retry|try again) in \d"
 _BAD_KEY = r"invalid[ _](x-)?api[ _-]key|incorrect api key|api key not valid|authentication_error"
 _NO_SUCH_MODEL = (
-    r"model_not_found|(unknown|invalid|unsupported|no such) model\b|no available channel"
+    r"model_(not_found|retired|deprecated|decommissioned)|(unknown|invalid|unsupported|no such) model\b"
     r"|模型.{0,60}(不存在|下线)"
-    r"|\bmodel\b.{0,100}(not found|not exist|retired|deprecated|decommissioned|discontinued|no longer)"
+    r"|\bmodel\b:?( \S+)?( (is|was|has been|does))? "
+    r"(not found|not exist|retired|deprecated|decommissioned|discontinued|no longer)"
 )
 _READ = 20_000
 
@@ -72,7 +73,7 @@ def _kind(status: int, text: str, retry_after: float) -> Kind:
         return "key"
     if status == 429:
         return "busy"
-    if status in (404, 410) or re.search(_NO_SUCH_MODEL, text):
+    if status in (404, 410) or (re.search(_NO_SUCH_MODEL, text) and status < 500):
         return "gone"
     if status == 403:
         return "key"

@@ -18,7 +18,7 @@ _WRAPPER = rf"</?{_DSML}(?:function_calls|tool_calls|calls)>|<｜tool▁calls▁
 _OPENING = rf"<tool_call>|<{_DSML}invoke\s|<function=|<｜tool▁call▁begin｜>"
 # The closing tag of the last call is often taken for a stop word and left off.
 _BLOCKS = (
-    r"<tool_call>(?P<inside>.*?)(?:</tool_call>|\Z)",
+    r"<tool_call>(?P<inside>.*?)(?:</tool_call>|(?<=[>}\]])\s*\Z)",
     rf'<{_DSML}invoke\s+name="(?P<name>[^"]*)"\s*>(?P<inside>.*?)</{_DSML}invoke>',
     r"<function=(?P<name>[^>]*)>(?P<inside>.*?)</function>",
     r"<｜tool▁call▁begin｜>(?P<name>[\w-]+)<｜tool▁sep｜>(?P<inside>.*?)<｜tool▁call▁end｜>",

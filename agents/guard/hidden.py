@@ -1,14 +1,16 @@
 """The values in a denied file, whatever its format: .env, JSON, YAML, TOML, INI, XML, CSV or a key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
 
-READ_BYTES = 1_000_000  # of each file
+_BYTES_READ = 2_000_000  # of all files together, because this is done while a run starts
+_SMALL_FILE = 64_000
 _LONGEST = 500  # a longer value is looked for in pieces
 _SETTING = r"""[\s#-]*+(?:export\s+)?["']?([A-Za-z_][\w.-]{0,100}+)["']?\s*+(?:=|:(?!//))\s*(.*)"""
 _QUOTED = r"""(?:([\w.-]{1,100}+)["']?\s{0,4}[:=]\s{0,4})?(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)')(?!\s{0,4}:)"""
+_PADDED_BASE64 = r"(?=.*[a-z])(?:[A-Za-z0-9+/]{4})+[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]="
 _ELEMENT = r"<([\w.-]{1,100})>([^<>]++)<"
 _COMMONPLACE = (
     r"(?i)true|false|null|none|yes|required|optional|(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)[:\d/]*"
@@ -16,11 +18,22 @@ _COMMONPLACE = (
 )
 
 
-def values_in(content: bytes) -> Iterator[tuple[str, bool]]:
+def hidden_values(files: Iterable[bytes]) -> dict[str, bool]:
     """Each value that is worth hiding, and whether it is plainly a secret and not a mere setting."""
-    if b"\0" in content[:READ_BYTES]:
-        return
-    for line in content[:READ_BYTES].decode("utf-8-sig", "replace").splitlines():
+    texts = sorted((content[:_BYTES_READ] for content in files if b"\0" not in content[:8000]), key=len)
+    values: dict[str, bool] = {}
+    left = _BYTES_READ
+    for index, text in enumerate(texts):
+        # Small files, which is where keys are, are read whole. Large ones share the rest.
+        share = text[: max(left // (len(texts) - index), min(left, _SMALL_FILE))]
+        left -= len(share)
+        for value, plainly_secret in _values_in(share):
+            values[value] = plainly_secret or values.get(value, False)
+    return values
+
+
+def _values_in(content: bytes) -> Iterator[tuple[str, bool]]:
+    for line in content.decode("utf-8-sig", "replace").splitlines():
         for name, written in _named_values(line):
             value = written.strip()
             if re.fullmatch(_COMMONPLACE, value):
@@ -49,11 +62,13 @@ def _named_values(line: str) -> Iterator[tuple[str, str]]:
         # A program prints the value with its escapes undone.
         yield from ((name, part.replace('\\"', '"').replace("\\\\", "\\")) for part in value.split("\\n"))
         yield name, value
-    if setting := re.fullmatch(_SETTING, line):
+    if re.fullmatch(_PADDED_BASE64, line.strip()):
+        yield "", line
+    elif setting := re.fullmatch(_SETTING, line):
         if not setting[2].startswith(('"', "'", "{", "[")):
             yield setting[1], setting[2].partition(" #")[0]
     elif not line.lstrip().startswith(("#", "//", "[", "{", "<")):
-        yield from (("", field.strip("\"' ")) for field in re.split(r"[,;|\t]", line))
+        yield from (("", field.strip("\"' ")) for field in re.split(r"[,;|\t]|^\s*- ", line))
     for word in re.findall(r"[\w+/@.-]{12,}", line):
         if "@" in word or looks_random(word):
             yield "", word

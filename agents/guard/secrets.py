@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from agents.guard.hidden import values_in
+from agents.guard.hidden import hidden_values
 from agents.guard.shapes import Found, personal_shapes, secret_shapes
 from sandbox.globs import Globs
 
@@ -46,10 +46,7 @@ class Redactor:
     ):
         # A local server's stand-in key, such as "x" or "ollama", is no secret and is in all sorts of text.
         self._credentials = {key for key in credentials if len(key) >= (8 if key.isalpha() else 6)}
-        self._hidden: dict[str, bool] = {}
-        for content in hidden_files:
-            for value, plainly_secret in values_in(content):
-                self._hidden[value] = plainly_secret or self._hidden.get(value, False)
+        self._hidden = hidden_values(hidden_files)
         self._already_visible = already_visible
         self._personal_data = personal_data
         self._visible: dict[str, bool] = {}
@@ -121,4 +118,5 @@ def _encodable(text: str) -> str:
 
 
 def _inside_a_word(text: str, start: int, end: int) -> bool:
-    return bool(re.search(r"\w", text[start - 1 : start] + text[end : end + 1], re.ASCII))
+    before = re.sub(r"\\[nrt]", " ", text[max(0, start - 2) : start])[-1:]
+    return bool(re.search(r"\w", before + text[end : end + 1], re.ASCII))
