@@ -74,3 +74,10 @@ class Sandbox(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    ok: bool
+    detail: str

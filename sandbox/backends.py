@@ -2,17 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from sandbox.api import Project, Sandbox, SandboxUnavailable
+from sandbox.api import Diagnosis, Project, Sandbox, SandboxUnavailable
 from sandbox.policy import Policy
 
-
-@dataclass(frozen=True)
-class Diagnosis:
-    name: str
-    ok: bool
-    detail: str
+__all__ = ["Diagnosis", "backend_name", "diagnose", "open_sandbox", "remove_orphans"]
 
 
 def backend_name(policy: Policy) -> str:
@@ -22,30 +16,35 @@ def backend_name(policy: Policy) -> str:
 
 
 async def open_sandbox(policy: Policy, project: Project, progress: Callable[[str], None]) -> Sandbox:
-    from sandbox import bubblewrap
-    from sandbox.local import LocalSandbox
-    from sandbox.unconfined import Unconfined
-    from sandbox.workspace.extras import Extras
-    from sandbox.workspace.objects import Objects
+    """Raises SandboxUnavailable, with the fix, unless the backend runs a command and `setup` passes."""
+    if policy.backend == "ray":
+        from sandbox.cluster.remote import open_cluster
 
-    objects = Objects(project.store / "objects")
-    extras = Extras.find(project, objects)
-    if backend_name(policy) == "none":
-        return LocalSandbox(policy, project, Unconfined(policy, project), objects, extras)
-    if backend_name(policy) != "bubblewrap":
-        raise SandboxUnavailable(f"The {policy.backend} backend is not available.")
-    runner = bubblewrap.Bubblewrap(await bubblewrap.probe(), policy, project, extras.dependencies.values())
-    return LocalSandbox(policy, project, runner, objects, extras)
+        return await open_cluster(policy, project, progress)
+    from sandbox.local import open_local
+
+    return await open_local(backend_name(policy), policy, project, progress)
 
 
 async def diagnose(policy: Policy) -> list[Diagnosis]:
-    from sandbox import bubblewrap
+    if policy.backend == "ray":
+        from sandbox.cluster.remote import diagnose_cluster
 
-    try:
-        return [Diagnosis("sandbox", True, await bubblewrap.probe())]
-    except SandboxUnavailable as error:
-        return [Diagnosis("sandbox", False, str(error))]
+        return await diagnose_cluster(policy)
+    from sandbox.doctor import diagnose_machine
+
+    return await diagnose_machine(backend_name(policy), policy)
 
 
 def remove_orphans(policy: Policy) -> int:
-    return 0
+    """Removes containers and control groups whose supervisor has died, and counts them."""
+    if backend_name(policy) == "docker":
+        from sandbox.container.engine import Engine
+
+        try:
+            return Engine(policy).remove_orphans()
+        except SandboxUnavailable:
+            return 0  # An engine that is not running has no containers running either.
+    from sandbox.cgroups import Cgroups
+
+    return cgroups.remove_orphans() if (cgroups := Cgroups.find()) else 0

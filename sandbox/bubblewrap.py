@@ -4,18 +4,21 @@ import asyncio
 import glob
 import os
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import sys
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from sandbox.api import Project, SandboxUnavailable
-from sandbox.limits import Limits
+from sandbox.layout import CONTROL, GATE, Mount, arrange, common_mounts, home_for, made_file, workspace_mounts
+from sandbox.limits import Limits, descendants
 from sandbox.policy import Policy
 from sandbox.process import supervise
-from sandbox.runner import CONTROL, START, TOOLS, Exit, Job, Mount, arrange, workspace_mounts
-from sandbox.toolchain import SYSTEM, SYSTEM_PATH, Finder, ast_grep, project_path, within
+from sandbox.runner import START, Exit, Gate, Job
+from sandbox.setup.relay import open_gate
+from sandbox.toolchain import SYSTEM, SYSTEM_PATH, Finder, within
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
 from sandbox.workspace.pool import Workspace
@@ -67,24 +70,19 @@ class Bubblewrap:
         self._policy = policy
         self._checkout = project.checkout
         self._limits = Limits(policy)
-        home = str(Path.home())
-        self._home = "/home/oxherd" if home == "/" or within(home, (*SYSTEM, str(project.checkout))) else home
-        self._toolchain = Finder(private_paths(project), os.environ).everything(dependencies)
-        self._mounts = [
-            *(Mount(path, path) for path in (*self._toolchain.mounts, *map(str, policy.mounts))),
-            *(Mount(os.devnull, path) for path in self._toolchain.masked),
-            *([Mount(tool, f"{TOOLS}/ast-grep")] if (tool := ast_grep()) else []),
-        ]
-        self._start = [program, *ISOLATION, *_identity(), *_system(), *self._etc(project.scratch)]
-        self._start += ["--share-net"] if policy.network else []
+        self._home = home_for(project)
+        self._private = private_paths(project)
+        self._toolchain = Finder(self._private, os.environ).everything(dependencies)
+        self.identity = f"{self.name} {self._toolchain.path}"
+        self._mounts = [*common_mounts(policy, project, self._toolchain, _user()), *_etc(policy, project)]
+        self._start = [program, *ISOLATION, *_identity(), *_system(), *(["--share-net"] * policy.network)]
         # The system folders are mounted whole, so anything private that lives in one is covered.
-        for path in map(str, (project.store, project.scratch)):
-            self._start += ["--tmpfs", path, "--remount-ro", path] if within(path, SYSTEM) else []
+        private = {os.path.realpath(path) for path in self._private} - {str(project.checkout)}
+        for path in sorted(path for path in private if within(path, SYSTEM) and os.path.isdir(path)):
+            self._start += ["--tmpfs", path] if path not in (*SYSTEM, *SYSTEM_PATH) else []
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
-        path = project_path(str(self._checkout), dependencies)
-        path += [*self._toolchain.path, *SYSTEM_PATH]
-        return {**self._toolchain.env, "HOME": self._home, "PATH": ":".join(dict.fromkeys([TOOLS, *path]))}
+        return {**self._toolchain.env, "HOME": self._home, "PATH": ":".join(self._toolchain.path)}
 
     def path_inside(self, source: Path, target: str) -> str:
         return target
@@ -112,30 +110,31 @@ class Bubblewrap:
     async def close(self) -> None:
         self._limits.close()
 
-    def _etc(self, scratch: Path) -> Iterator[str]:
-        uid, gid = os.getuid() or 1000, os.getgid() or 1000
-        made = {
-            "passwd": f"root:x:0:0::/root:/bin/sh\noxherd:x:{uid}:{gid}::{self._home}:/bin/sh\n",
-            "group": f"root:x:0:\noxherd:x:{gid}:\n",
-            "hosts": "127.0.0.1 localhost oxherd\n::1 localhost\n",
-        }
-        shared = _ETC
-        if self._policy.network:
-            del made["hosts"]
-            shared += ("hosts", "resolv.conf", "nsswitch.conf")
-        (scratch / "etc").mkdir(parents=True, exist_ok=True)
-        for name, text in made.items():
-            # Replacing the file would unmount it from the commands of other runs.
-            if not (file := scratch / "etc" / name).exists() or file.read_text() != text:
-                disk.replace(file, text.encode())
-            yield from ("--ro-bind", str(file), f"/etc/{name}")
-        for path in (path for name in shared for path in glob.glob(f"/etc/{name}")):
-            yield from ("--ro-bind-try", path, path)
+    @asynccontextmanager
+    async def gate(self, folder: Path) -> AsyncIterator[Gate]:
+        python = os.path.realpath(sys.executable)
+        needed = Finder(self._private, os.environ).program(python)
+        server = await open_gate(str(folder), self._policy.mirrors)
+        try:
+            yield Gate([Mount(str(folder), GATE), *(Mount(path, path) for path in needed.mounts)], python)
+        finally:
+            server.close()
+
+
+def _etc(policy: Policy, project: Project) -> list[Mount]:
+    names = (*_ETC, "hosts", "resolv.conf", "nsswitch.conf") if policy.network else _ETC
+    paths = [path for name in names for path in glob.glob(f"/etc/{name}") if os.path.exists(path)]
+    hosts = made_file(project, "/etc/hosts", "127.0.0.1 localhost oxherd\n::1 localhost\n")
+    return [hosts, *(Mount(path, path) for path in paths)]
+
+
+def _user() -> tuple[int, int]:
+    return os.getuid() or 1000, os.getgid() or 1000
 
 
 def _identity() -> list[str]:
-    ids = ["--uid", str(os.getuid() or 1000), "--gid", str(os.getgid() or 1000)]
-    return ["--unshare-user", *ids, "--hostname", "oxherd"]
+    uid, gid = map(str, _user())
+    return ["--unshare-user", "--uid", uid, "--gid", gid, "--hostname", "oxherd"]
 
 
 def _system() -> Iterator[str]:
@@ -149,9 +148,6 @@ def _system() -> Iterator[str]:
 
 def _kill(pid: int, exited: bool) -> None:
     """Kills the sandbox's first process, upon which the kernel kills the rest and bubblewrap exits."""
-    if exited:
-        return
-    with suppress(psutil.NoSuchProcess):
-        outer = psutil.Process(pid)
-        for process in outer.children() or [outer]:
-            process.kill()
+    if not exited:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(descendants(pid, 2)[-1]).kill()

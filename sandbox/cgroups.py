@@ -12,8 +12,7 @@ from sandbox.runner import Limit
 
 _ROOT = Path("/sys/fs/cgroup")
 _PERIOD = 100_000
-# Threads count too. The watchdog holds the policy's number of processes, and this stops a sudden flood.
-TASKS_PER_PROCESS = 4
+OWN_PROCESSES = 2  # bubblewrap and the sandbox's first process
 
 
 class Cgroups:
@@ -40,7 +39,7 @@ class Cgroups:
     def create(self, policy: Policy) -> Path:
         (group := self.parent / f"oxherd-{os.getpid()}-{uuid.uuid4().hex[:8]}").mkdir()
         settings = {
-            "pids.max": policy.processes * TASKS_PER_PROCESS,
+            "pids.max": policy.processes + OWN_PROCESSES,
             "memory.max": int(policy.memory),
             "cpu.max": f"{int(policy.cpus * _PERIOD)} {_PERIOD}",
         }
@@ -54,6 +53,11 @@ class Cgroups:
     def orphans(self) -> list[Path]:
         groups = self.parent.glob("oxherd-[0-9]*-*")
         return [group for group in groups if not psutil.pid_exists(int(group.name.split("-")[1]))]
+
+    def remove_orphans(self) -> int:
+        for group in (orphans := self.orphans()):
+            discard(group)
+        return sum(not group.exists() for group in orphans)
 
 
 def limit_reached(group: Path) -> Limit | None:

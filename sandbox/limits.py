@@ -17,16 +17,15 @@ from sandbox.workspace.pool import Workspace
 
 _INTERVAL = 0.05
 _IDLE_FACTOR = 20  # A look that took long is followed by a longer pause, so watching stays cheap.
-_OWN_PROCESSES = 3
 
 
 class Limits:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._cgroups = cgroups.Cgroups.find()
+        self.cgroups = cgroups.Cgroups.find()
 
     def describe(self) -> str:
-        held = self._cgroups.controllers if self._cgroups else frozenset()
+        held = self.cgroups.controllers if self.cgroups else frozenset()
         memory, processes = ("cgroups" if name in held else "a watchdog" for name in ("memory", "pids"))
         cpus = "CPUs by cgroups" if "cpu" in held else "CPUs are not limited"
         return f"memory by {memory}, processes by {processes}, /tmp and time by a watchdog; {cpus}"
@@ -34,9 +33,9 @@ class Limits:
     @contextmanager
     def guard(self, workspace: Workspace) -> Iterator["Guard"]:
         entrance = None
-        if self._cgroups:
+        if self.cgroups:
             with suppress(OSError):  # The watchdog holds every limit without it.
-                entrance = self._cgroups.create(self._policy) / self._cgroups.entrance
+                entrance = self.cgroups.create(self._policy) / self.cgroups.entrance
         try:
             yield Guard(self._policy, workspace, entrance)
         finally:
@@ -44,8 +43,8 @@ class Limits:
                 cgroups.discard(entrance.parent)
 
     def close(self) -> None:
-        for group in self._cgroups.orphans() if self._cgroups else ():
-            cgroups.discard(group)
+        if self.cgroups:
+            self.cgroups.remove_orphans()
 
 
 class Guard:
@@ -87,7 +86,7 @@ class Guard:
         return cgroups.limit_reached(self._entrance.parent) if self._entrance else None
 
     def _process_limit(self, pid: int) -> Limit | None:
-        most = self._policy.processes + _OWN_PROCESSES
+        most = self._policy.processes + cgroups.OWN_PROCESSES
         pids = descendants(pid, most + 1)
         if len(pids) > most:
             return "processes"

@@ -44,6 +44,17 @@ async def uninterrupted(work: Awaitable[T]) -> T:
     return task.result()
 
 
+async def to_the_end(work: Callable[[asyncio.Event], Awaitable[T]]) -> T:
+    """A cancellation sets the event and waits, so there is no instant at which `work` is abandoned."""
+    task = asyncio.ensure_future(work(stop := asyncio.Event()))
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        stop.set()
+        await uninterrupted(asyncio.gather(task, return_exceptions=True))
+        raise
+
+
 async def supervise(
     job: Job,
     arguments: Sequence[str],
@@ -53,9 +64,8 @@ async def supervise(
     stdin: int = subprocess.DEVNULL,
 ) -> Exit:
     """`watch` returns when a limit is passed. `kill` gets the process id, and whether it has exited."""
-    stop = asyncio.Event()
 
-    async def see_through() -> Exit:
+    async def see_through(stop: asyncio.Event) -> Exit:
         transport, listener = await _spawn(job, arguments, cwd, stdin)
         watching = asyncio.ensure_future(watch(transport.get_pid()))
         waits = [watching, *(asyncio.ensure_future(event.wait()) for event in (listener.exited, stop))]
@@ -74,14 +84,7 @@ async def supervise(
         code = transport.get_returncode() or 0
         return Exit(code if code >= 0 else 128 - code) if done else Exit(124, "time")
 
-    # The task is never cancelled itself, so there is no instant at which a process could be abandoned.
-    task = asyncio.ensure_future(see_through())
-    try:
-        ended = await asyncio.shield(task)
-    except asyncio.CancelledError:
-        stop.set()
-        await uninterrupted(task)
-        raise
+    ended = await to_the_end(see_through)
     if not job.started and not ended.limit:
         raise DidNotStart(job.stderr.text().strip() or f"{arguments[0]} exited with {ended.code}")
     return ended

@@ -1,10 +1,11 @@
 """What a backend adds to the shared workspaces: a way to run one script in isolation."""
 
-import os
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+from sandbox.layout import Mount
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.workspace import disk
@@ -12,20 +13,12 @@ from sandbox.workspace.pool import Workspace
 
 Limit = Literal["time", "memory", "processes", "tmp"]
 
-# Paths inside a sandbox.
-CONTROL, EXCHANGE, OBJECTS, TOOLS = "/oxherd/control", "/oxherd/exchange", "/oxherd/objects", "/oxherd/bin"
 # The first byte of stdout shows that isolation was set up, so that any later failure is the command's own.
-START = 'printf .; "$(command -v bash || echo sh)" "$0"'
+START = 'printf .; command -v bash >/dev/null && shell=bash || shell=sh; $shell "$0"'
 
 
 class DidNotStart(Exception):
-    """Nothing of the command ran, so it is safe to try again."""
-
-
-class Mount(NamedTuple):
-    source: str
-    target: str
-    writable: bool = False
+    """The backend failed, not the command, so it is worth trying again."""
 
 
 @dataclass
@@ -50,12 +43,21 @@ class Exit(NamedTuple):
     limit: Limit | None = None
 
 
+class Gate(NamedTuple):
+    """How a setup command reaches the proxy for package mirrors."""
+
+    mounts: list[Mount]
+    python: str | None  # runs the bridge inside; None where nothing stands between a command and the network
+
+
 class Runner(Protocol):
     name: str
+    identity: str  # differs when packages that were installed under it might no longer work
     owner: disk.Owner
     uses_host_dependencies: bool
 
-    def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]: ...
+    def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
+        """HOME, PATH and whatever else the toolchain needs."""
 
     def path_inside(self, source: Path, target: str) -> str:
         """How a command reaches `source`, which an isolating backend mounts at `target`."""
@@ -63,42 +65,18 @@ class Runner(Protocol):
     async def run(self, job: Job) -> Exit:
         """Returns, or lets a cancellation through, only when no process of the command is left."""
 
+    def gate(self, folder: Path) -> AbstractAsyncContextManager[Gate]:
+        """`folder` holds the relay program and the list of mirrors."""
+
     async def release(self, workspace: Workspace) -> None: ...
 
     async def close(self) -> None: ...
-
-
-def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mount]:
-    return [
-        Mount(str(workspace.home), home, writable=True),
-        Mount(str(workspace.root), str(checkout), writable=True),
-        Mount(str(workspace.exchange), EXCHANGE, writable=True),
-        Mount(str(workspace.control), CONTROL),
-    ]
-
-
-def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:
-    """Orders mounts parents first, and clears any link that an earlier command left where one will go."""
-    ordered = sorted({m.target: m for m in mounts}.values(), key=lambda mount: mount.target.count("/"))
-    for number, mount in enumerate(ordered):
-        holders = (
-            outer for outer in reversed(ordered[:number]) if mount.target.startswith(f"{outer.target}/")
-        )
-        if (holder := next(holders, None)) and holder.writable:
-            inside = mount.target[len(holder.target) + 1 :]
-            if os.path.isdir(mount.source):
-                disk.make_folders(Path(holder.source), inside, owner)
-            else:
-                disk.make_folders(Path(holder.source), os.path.dirname(inside), owner)
-                if os.path.islink(placeholder := f"{holder.source}/{inside}"):
-                    os.unlink(placeholder)
-    return ordered
 
 
 def explain(limit: Limit, policy: Policy, timeout: float) -> str:
     return {
         "time": f"it ran for more than {timeout:g} s",
         "memory": f"it used more than {policy.memory >> 20} MiB of memory (sandbox.memory)",
-        "processes": f"it started more than {policy.processes} processes (sandbox.processes)",
+        "processes": f"it started more than {policy.processes} processes or threads (sandbox.processes)",
         "tmp": f"it put more than {policy.tmp_size >> 20} MiB in /tmp (sandbox.tmp_size)",
     }[limit]

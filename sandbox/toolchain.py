@@ -84,8 +84,13 @@ class Finder:
         self._add_package_caches()
         toolchain = self.interpreters(dependencies)
         toolchain.path = [p for p in path if within(p, (*SYSTEM, self._checkout, *toolchain.mounts))]
+        toolchain.path = list(dict.fromkeys([*toolchain.path, *SYSTEM_PATH]))
         toolchain.env = self._env
         return toolchain
+
+    def program(self, path: str) -> Toolchain:
+        self._add_home_of(os.path.dirname(path))
+        return self.interpreters(())
 
     def interpreters(self, dependencies: Iterable[str]) -> Toolchain:
         """What the project's virtual environments stand on."""

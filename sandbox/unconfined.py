@@ -4,8 +4,8 @@ import glob
 import os
 import re
 import signal
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -14,8 +14,8 @@ from sandbox.api import EXCHANGE_VARIABLE, Project
 from sandbox.limits import Guard
 from sandbox.policy import Policy
 from sandbox.process import supervise
-from sandbox.runner import START, Exit, Job
-from sandbox.toolchain import SYSTEM_PATH, Finder, ast_grep, project_path
+from sandbox.runner import START, Exit, Gate, Job
+from sandbox.toolchain import Finder, ast_grep
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
 from sandbox.workspace.pool import Workspace
@@ -33,16 +33,16 @@ class Unconfined:
         self._policy = policy
         self._checkout = project.checkout
         self._toolchain = Finder(private_paths(project), os.environ).everything(())
+        self.identity = f"{self.name} {self._toolchain.path}"
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
-        path = [*project_path(str(workspace.root), dependencies), *self._toolchain.path, *SYSTEM_PATH]
         environments = [*dependencies.values(), *filter(None, [self._toolchain.env.get("VIRTUAL_ENV")])]
         sources = [str(workspace.root / folder) for e in environments for folder in self._editable_folders(e)]
         return {
             **self._toolchain.env,
             "HOME": str(workspace.home),
             "TMPDIR": str(workspace.tmp),
-            "PATH": ":".join(dict.fromkeys([str(workspace.control / "bin"), *path])),
+            "PATH": ":".join(self._toolchain.path),
             "PYTHONPATH": ":".join(dict.fromkeys(sources)),
         }
 
@@ -74,6 +74,10 @@ class Unconfined:
 
     async def close(self) -> None:
         """Nothing is held between commands."""
+
+    @asynccontextmanager
+    async def gate(self, folder: Path) -> AsyncIterator[Gate]:
+        yield Gate([], None)
 
     async def _link(self, job: Job) -> None:
         for mount in job.mounts:

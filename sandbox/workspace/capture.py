@@ -99,12 +99,12 @@ class Capture:
             self._note_gone(f"{path}/{name}", inner)
 
     def _gone_stamps(self) -> dict[tuple[int, ...], str]:
-        stamps = {}
+        stamps: dict[tuple[int, ...], str] = {}
         for path, node in self._gone.items():
             parent, slash, name = path.rpartition("/")
             if record := self._files.records.get(parent + slash, {}).get(name):
                 stamps[record[1][1:]] = node[0]
-        return dict(stamps)
+        return stamps
 
     def _moved(self) -> dict[str, str]:
         """Files that were renamed and not edited, with their blobs. So a moved LFS file stays a pointer."""

@@ -18,7 +18,7 @@ _LONG_PATH = 700
 class Pace:
     """Shares the event loop during long work.
 
-    A thread would be slower: it would wait for the interpreter's lock after each of thousands of system calls.
+    A thread would be slower: it waits for the interpreter's lock after each of thousands of system calls.
     """
 
     def __init__(self) -> None:
@@ -74,9 +74,10 @@ def make_folder(path: str | Path, owner: Owner = None) -> None:
         os.chown(path, *owner)
 
 
-def make_folders(root: Path, relative: str, owner: Owner = None) -> None:
-    for name in ("", *Path(relative).parts):
-        make_folder(root := root / name, owner)
+def make_folders(root: str | Path, relative: str, owner: Owner = None) -> None:
+    make_folder(root, owner)
+    for name in filter(None, relative.split("/")):
+        make_folder(root := f"{root}/{name}", owner)
 
 
 async def empty_folder(path: Path, owner: Owner = None) -> None:

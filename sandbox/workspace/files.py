@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sandbox.workspace import disk
-from sandbox.workspace.extras import COPY, EXTRA_FOLDER, MOUNT, Extras
+from sandbox.workspace.extras import COPY, EXTRA_FOLDER, MOUNT, Extras, copy_source
 from sandbox.workspace.objects import EXECUTABLE, FOLDER, LINK, SUBMODULE, Listing, Node, Objects
 from sandbox.workspace.scratch_git import index_row
 
@@ -149,7 +149,7 @@ class Files:
     def _write(self, path: str, node: Node) -> bool:
         target, (oid, mode) = self.root + path, node
         if mode == COPY:
-            source = f"{self.extras.checkout}/{path}"
+            source = copy_source(oid)
             if not (found := disk.lstat(source)):
                 return False
             self._copy(source, target, bool(found.st_mode & stat.S_IXUSR), follow=False)

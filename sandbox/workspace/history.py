@@ -1,6 +1,5 @@
 """The history that a workspace's git can read: the store's own, or a copy that never held a denied file."""
 
-import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
@@ -11,7 +10,7 @@ from pygit2.enums import ObjectType
 from sandbox.api import Project
 from sandbox.workspace import disk
 from sandbox.workspace.locks import locked
-from sandbox.workspace.objects import FOLDER, SUBMODULE, Censor, Objects, git, make_bare
+from sandbox.workspace.objects import FOLDER, SUBMODULE, Censor, Objects, digest, git, make_bare
 
 COPIED_COMMITS = 2_000
 _TAG_FORMAT = "--format=%(objectname) %(*objectname) %(refname)"
@@ -53,15 +52,15 @@ class History:
 
 
 async def whole_history(project: Project, objects: Objects) -> History:
-    tags = {name: oid for oid, _, name in await _tags(project.store)}
-    return History(objects, objects, Refs(project.base, tags, _shallow(project.store)))
+    tags = {name: oid for oid, _, name in await list_tags(project.store)}
+    return History(objects, objects, Refs(project.base, tags, shallow_commits(project.store)))
 
 
 async def censored_history(project: Project, objects: Objects, censor: Censor) -> History:
     """Copies recent history. Commits keep their ids up to the first that holds a denied file."""
-    tags = await _tags(project.store)
-    folder = project.scratch / "history" / _digest(project.denied.patterns)
-    record = folder / f"{_digest((project.base, tags, _shallow(project.store)))}.json"
+    tags = await list_tags(project.store)
+    folder = project.scratch / "history" / digest(project.denied.patterns)
+    record = folder / f"{digest((project.base, tags, shallow_commits(project.store)))}.json"
     async with locked(folder / "lock"):
         if not record.exists():
             make_bare(folder)
@@ -74,7 +73,7 @@ async def _copy(
     project: Project, objects: Objects, censor: Censor, tags: list[list[str]], folder: Path
 ) -> Refs:
     ledger = folder / "commits.json"
-    copies, shallow = json.loads(ledger.read_bytes()) if ledger.exists() else ({}, [])
+    copies, shallow = json.loads(ledger.read_bytes() if ledger.exists() else "[{}, []]")
     have, pace = set(copies.values()), disk.Pace()
     options = ("--topo-order", "--reverse", f"--max-count={COPIED_COMMITS}")
     commits = (await git(project.store, "rev-list", *options, project.base)).decode().split()
@@ -94,7 +93,7 @@ async def _copy(
     return Refs(base, kept, shallow)
 
 
-async def pack(store: Path, revisions: list[str], destination: str | Path = "--stdout") -> bytes:
+async def pack(store: Path, revisions: list[str], destination: Path) -> bytes:
     lines = "".join(f"{revision}\n" for revision in revisions).encode()
     return await git(store, "pack-objects", "-q", "--revs", "--window=0", destination, stdin=lines)
 
@@ -115,14 +114,10 @@ def _rewrite_tag(objects: Objects, oid: str, commit: str) -> str:
     return objects.write(ObjectType.TAG, f"object {commit}\ntype commit\n".encode() + rest)
 
 
-async def _tags(store: Path) -> list[list[str]]:
+async def list_tags(store: Path) -> list[list[str]]:
     listed = await git(store, "for-each-ref", _TAG_FORMAT, "refs/tags")
     return [line.decode(errors="replace").split(" ") for line in listed.splitlines()]
 
 
-def _shallow(store: Path) -> list[str]:
+def shallow_commits(store: Path) -> list[str]:
     return (store / "shallow").read_text().split() if (store / "shallow").exists() else []
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]

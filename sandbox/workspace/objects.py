@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -25,6 +26,11 @@ _NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"
 
 def is_storable(name: str) -> bool:
     return name.lower() not in ("", ".", "..", ".git", "git~1") and "/" not in name
+
+
+def digest(value: object) -> str:
+    """A short name for a cache entry."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
 class Objects:

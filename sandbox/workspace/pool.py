@@ -65,10 +65,10 @@ class Pool:
                 continue
             (folder := self._folder / str(number)).mkdir(0o700, parents=True, exist_ok=True)
             if lock := try_lock(folder / "lock"):
+                if number not in self._known:
+                    self._known[number] = Workspace(folder, self._objects, self._owner)
+                self._locks[self._known[number]] = lock
                 break
-        if number not in self._known:
-            self._known[number] = Workspace(folder, self._objects, self._owner)
-        self._locks[self._known[number]] = lock
         return self._known[number]
 
     def give_back(self, workspace: Workspace) -> None:

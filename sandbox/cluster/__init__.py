@@ -1,0 +1,1 @@
+"""The Ray backend. Only `driver` imports Ray, and it runs in a process of its own."""

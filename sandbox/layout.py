@@ -1,0 +1,75 @@
+"""What a command sees of the machine, on every backend that isolates it."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from sandbox.api import Project
+from sandbox.policy import Policy
+from sandbox.toolchain import SYSTEM, Toolchain, ast_grep, within
+from sandbox.workspace import disk
+from sandbox.workspace.pool import Workspace
+
+CONTROL, EXCHANGE, OBJECTS = "/oxherd/control", "/oxherd/exchange", "/oxherd/objects"
+TOOLS, PACKAGES, GATE = "/oxherd/bin", "/oxherd/packages", "/oxherd/gate"
+
+
+class Mount(NamedTuple):
+    source: str
+    target: str
+    writable: bool = False
+
+
+def home_for(project: Project) -> str:
+    """The user's own path, because toolchains are found by it."""
+    home = str(Path.home())
+    return "/home/oxherd" if home in ("/", "/tmp") or within(home, (*SYSTEM, str(project.checkout))) else home
+
+
+def common_mounts(
+    policy: Policy, project: Project, toolchain: Toolchain, user: tuple[int, int]
+) -> list[Mount]:
+    tool = ast_grep() if sys.platform == "linux" else None
+    passwd = f"oxherd:x:{user[0]}:{user[1]}::{home_for(project)}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n"
+    return [
+        *(Mount(path, path) for path in (*toolchain.mounts, *map(str, policy.mounts))),
+        *(made_file(project, path, "") for path in toolchain.masked),
+        *([Mount(tool, f"{TOOLS}/ast-grep")] if tool else []),
+        made_file(project, "/etc/passwd", passwd),
+        made_file(project, "/etc/group", f"oxherd:x:{user[1]}:\nroot:x:0:\n"),
+    ]
+
+
+def made_file(project: Project, target: str, text: str) -> Mount:
+    file = project.scratch / "mounted" / hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        disk.replace(file, os.fsencode(text))
+    return Mount(str(file), target)
+
+
+def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mount]:
+    return [
+        Mount(str(workspace.home), home, writable=True),
+        Mount(str(workspace.root), str(checkout), writable=True),
+        Mount(str(workspace.exchange), EXCHANGE, writable=True),
+        Mount(str(workspace.control), CONTROL),
+    ]
+
+
+def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:
+    """Orders mounts parents first, and clears any link that an earlier command left where one will go."""
+    ordered = sorted({m.target: m for m in mounts}.values(), key=lambda mount: mount.target.count("/"))
+    for number, mount in enumerate(ordered):
+        holders = (m for m in reversed(ordered[:number]) if mount.target.startswith(f"{m.target}/"))
+        if (holder := next(holders, None)) and holder.writable:
+            inside = mount.target[len(holder.target) + 1 :]
+            if os.path.isdir(mount.source):
+                disk.make_folders(holder.source, inside, owner)
+            else:
+                disk.make_folders(holder.source, os.path.dirname(inside), owner)
+                if os.path.islink(placeholder := f"{holder.source}/{inside}"):
+                    os.unlink(placeholder)
+    return ordered

@@ -1,0 +1,174 @@
+"""A session on this machine: the same workspace for every backend, and a runner for isolation."""
+
+import asyncio
+import os
+import shlex
+import time
+from dataclasses import dataclass, field, replace
+
+from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
+from sandbox.layout import CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount
+from sandbox.output import Output
+from sandbox.policy import Policy
+from sandbox.process import uninterrupted
+from sandbox.runner import DidNotStart, Job, Runner, explain
+from sandbox.toolchain import project_path
+from sandbox.workspace import disk
+from sandbox.workspace.capture import Capture, TooMuchChanged
+from sandbox.workspace.extras import Extras
+from sandbox.workspace.files import Synced
+from sandbox.workspace.history import History, censored_history, whole_history
+from sandbox.workspace.objects import Censor, Objects
+from sandbox.workspace.pool import Pool, Workspace
+from sandbox.workspace.scratch_git import write_scratch_git
+
+_RETRY_PAUSES = (0.05, 0.3, 1.0)
+_OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "PIP_RETRIES": "0"}
+_PLAIN = {"LANG": "C.UTF-8", "TERM": "dumb", "USER": "oxherd", "LOGNAME": "oxherd"}
+_NO_UPDATES = {"UV_NO_SYNC": "1", "npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a command gets beside its tree."""
+
+    extras: Extras
+    mounts: list[Mount] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    path: list[str] = field(default_factory=list)
+    online: bool = False
+
+
+class Host:
+    """What all sessions of one sandbox share."""
+
+    def __init__(self, policy: Policy, project: Project, runner: Runner, objects: Objects) -> None:
+        self.policy = policy
+        self.project = project
+        self.runner = runner
+        self.objects = objects
+        self.censor = Censor(objects, project.denied)
+        self._histories: dict[bool, History] = {}
+        self._locks = {False: asyncio.Lock(), True: asyncio.Lock()}
+
+    async def history(self, sees_denied: bool) -> History:
+        whole = sees_denied or not self.project.denied.patterns
+        async with self._locks[whole]:
+            if whole not in self._histories:
+                self._histories[whole] = await (
+                    whole_history(self.project, self.objects)
+                    if whole
+                    else censored_history(self.project, self.objects, self.censor)
+                )
+        return self._histories[whole]
+
+
+class LocalSession:
+    def __init__(self, host: Host, pool: Pool, sees_denied: bool) -> None:
+        self._host = host
+        self._pool = pool
+        self._sees_denied = sees_denied
+        self._one_at_a_time = asyncio.Lock()
+        self._workspace: Workspace | None = None
+        self._needs_reset = True
+
+    async def run_in(self, around: Surroundings, tree: str, command: Command) -> Outcome:
+        pauses = iter(_RETRY_PAUSES)
+        async with self._one_at_a_time:
+            self._workspace = self._workspace or self._pool.take()
+            while True:
+                try:
+                    return await self._attempt(self._workspace, around, tree, command)
+                except DidNotStart as error:
+                    if (pause := next(pauses, None)) is None:
+                        raise SandboxLost(f"The sandbox could not run a command: {error}") from error
+                    await asyncio.sleep(pause)
+                    self._needs_reset = True
+
+    async def close(self) -> None:
+        await uninterrupted(self._close())
+
+    async def _close(self) -> None:
+        async with self._one_at_a_time:
+            workspace, self._workspace, self._needs_reset = self._workspace, None, True
+            if workspace:
+                try:
+                    await self._host.runner.release(workspace)
+                finally:
+                    self._pool.give_back(workspace)
+
+    async def _attempt(
+        self, workspace: Workspace, around: Surroundings, tree: str, command: Command
+    ) -> Outcome:
+        host, history = self._host, await self._host.history(self._sees_denied)
+        whole = host.objects.tree_of(tree)
+        visible = whole if self._sees_denied else host.censor(whole)
+        synced = await self._prepare(workspace, visible, around.extras, history)
+        await workspace.put_inputs(command.inputs)
+        self._write_script(workspace, around, command, synced)
+        checkout = host.project.checkout
+        mounts = [
+            Mount(str(history.mounted.folder), OBJECTS),
+            *around.mounts,
+            *(Mount(str(workspace.root / path), str(checkout / path)) for path in synced.submodules),
+            *(Mount(source, str(checkout / path)) for path, source in synced.dependencies.items()),
+        ]
+        timeout = host.policy.timeout if command.timeout is None else command.timeout
+        job = Job(workspace, mounts, timeout, Output(command.keep_bytes), Output(command.keep_bytes))
+        began = time.monotonic()
+        code, limit = await host.runner.run(job)
+        seconds, outputs = time.monotonic() - began, workspace.take_outputs(command.inputs)
+        kind = "memory" if limit == "tmp" else limit
+        outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, kind, outputs)
+        if limit:
+            outcome = _noted(outcome, f"stopped: {explain(limit, host.policy, timeout)}")
+        return await self._capture(workspace, outcome, visible) if command.capture else outcome
+
+    async def _prepare(self, workspace: Workspace, tree: str, extras: Extras, history: History) -> Synced:
+        fresh, runner = self._needs_reset, self._host.runner
+        if fresh:
+            await runner.release(workspace)
+            await workspace.clear()
+        synced = await workspace.files.sync(tree, extras, fresh=fresh)
+        if fresh:
+            head, objects = await history.head(tree), runner.path_inside(history.mounted.folder, OBJECTS)
+            git, rows = workspace.root / ".git", list(filter(None, synced.rows))
+            write_scratch_git(git, head, history.refs, rows, objects, extras.excludes, runner.owner)
+            synced.added_or_removed.clear()
+        self._needs_reset = False
+        return synced
+
+    def _write_script(
+        self, workspace: Workspace, around: Surroundings, command: Command, synced: Synced
+    ) -> None:
+        policy, runner = self._host.policy, self._host.runner
+        env = _PLAIN | _NO_UPDATES | ({} if policy.network or around.online else _OFFLINE)
+        env |= runner.environment(workspace, synced.dependencies) | around.env
+        root = runner.path_inside(workspace.root, str(self._host.project.checkout))
+        tools = runner.path_inside(workspace.control / "bin", TOOLS)
+        env["PATH"] = ":".join([tools, *project_path(root, synced.dependencies), *around.path, env["PATH"]])
+        env |= policy.env | dict(command.env)
+        env[EXCHANGE_VARIABLE] = runner.path_inside(workspace.exchange, EXCHANGE)
+        # All on the script's first line, so that the shell's messages give the command's own line numbers.
+        script = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}; "
+        if synced.added_or_removed:  # Only git inside the sandbox may touch an index that commands have had.
+            disk.replace(workspace.control / "paths", os.fsencode("\0".join(synced.added_or_removed)))
+            paths = shlex.quote(f"{runner.path_inside(workspace.control, CONTROL)}/paths")
+            script += f"git update-index --add --remove --replace -z --stdin <{paths} >/dev/null 2>&1; :; "
+        disk.replace(workspace.control / "script", os.fsencode(script + command.script))
+
+    async def _capture(self, workspace: Workspace, outcome: Outcome, visible: str) -> Outcome:
+        host = self._host
+        try:
+            edits = await Capture(workspace.files, host.project.denied, host.policy.capture_size).edits(
+                visible
+            )
+        except TooMuchChanged as error:
+            self._needs_reset = True
+            failed = replace(outcome, exit_code=outcome.exit_code or 1)
+            return _noted(failed, f"the command's changes were discarded: {error}")
+        return replace(outcome, tree=host.objects.edit(host.objects.tree_of(outcome.tree), edits))
+
+
+def _noted(outcome: Outcome, note: str) -> Outcome:
+    return replace(outcome, stderr=f"{outcome.stderr}\n[oxherd: {note}]\n".lstrip("\n"))

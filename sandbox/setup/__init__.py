@@ -1,0 +1,1 @@
+"""Commands that install a project's dependencies, with a network that reaches only package mirrors."""

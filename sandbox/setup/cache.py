@@ -1,0 +1,158 @@
+"""Runs `setup` once for each set of lock files, and shares what it installed, read-only."""
+
+import os
+import shlex
+import stat
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from sandbox.api import Command, Outcome, SandboxUnavailable
+from sandbox.layout import GATE, PACKAGES, Mount
+from sandbox.session import Host, LocalSession, Surroundings
+from sandbox.setup import relay
+from sandbox.setup.lock_files import LockFiles
+from sandbox.workspace import disk
+from sandbox.workspace.extras import Extras
+from sandbox.workspace.locks import locked
+from sandbox.workspace.objects import digest
+from sandbox.workspace.pool import Pool
+
+_RELAY = "/oxherd/relay"
+# Where tools put packages that live outside the project: a folder of the cache, then the variable for it.
+_PACKAGE_HOMES = {
+    "python": ("PYTHONUSERBASE", "{}"),
+    "npm": ("npm_config_prefix", "{}"),
+    "go": ("GOMODCACHE", "{}"),
+    "cargo": ("CARGO_HOME", "{}"),
+    "maven": ("MAVEN_OPTS", "-Dmaven.repo.local={} -Daether.connector.http.useSystemProperties=true"),
+    "gradle": ("GRADLE_USER_HOME", "{}"),
+}
+_PROXY = {
+    **dict.fromkeys(
+        ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{relay.PORT}"
+    ),
+    "JAVA_TOOL_OPTIONS": " ".join(
+        f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={relay.PORT}" for scheme in ("http", "https")
+    ),
+}
+
+
+class SetupCache:
+    def __init__(self, host: Host, extras: Extras, progress: Callable[[str], None]) -> None:
+        self._host = host
+        self._extras = extras
+        self._progress = progress
+        self._lock_files = LockFiles(host.objects, host.project.setup)
+        self._results: dict[str, Surroundings | Outcome] = {}
+
+    async def check_base(self) -> None:
+        if isinstance(failed := await self.surroundings(self._host.project.base), Outcome):
+            raise SandboxUnavailable(f"{failed.stdout[-2000:]}\n{failed.stderr[-4000:]}".strip())
+
+    async def surroundings(self, tree: str) -> Surroundings | Outcome:
+        """An outcome means that setup failed. A change to the lock files may be to blame."""
+        host = self._host
+        lock_files = self._lock_files.of(host.censor(host.objects.tree_of(tree)))
+        toolchain = host.runner.identity, host.policy.env, host.policy.mirrors, host.policy.mounts
+        key = digest((toolchain, host.project.checkout, host.project.setup, lock_files))
+        if key not in self._results:
+            async with locked(host.project.scratch / "setup" / f"{key}.lock"):
+                if key not in self._results:
+                    self._results[key] = await self._provide(host.project.scratch / "setup" / key, tree)
+        result = self._results[key]
+        return replace(result, tree=tree) if isinstance(result, Outcome) else result
+
+    async def _provide(self, folder: Path, tree: str) -> Surroundings | Outcome:
+        if not (done := folder / "done").exists():
+            await disk.remove(folder)
+            if failed := await self._install(folder, tree):
+                await disk.remove(folder)
+                return failed
+            disk.replace(done, self._host.objects.tree_of(tree).encode())
+        return self._installed(folder, done.read_text())
+
+    async def _install(self, folder: Path, tree: str) -> Outcome | None:
+        host, packages = self._host, folder / "packages"
+        folder.mkdir()
+        disk.make_folder(packages, host.runner.owner)
+        env, path = self._package_settings(packages, list(_PACKAGE_HOMES))
+        env |= {"PIP_BREAK_SYSTEM_PACKAGES": "1", "UV_LINK_MODE": "copy"}
+        root = host.runner.path_inside(folder / "0/files", str(host.project.checkout))
+        path = [f"{root}/.venv/bin", f"{root}/venv/bin", f"{root}/node_modules/.bin", *path]
+        session = LocalSession(host, Pool(folder, host.objects, host.runner.owner), sees_denied=False)
+        async with self._way_out(folder / "gate") as (mounts, proxy, start):
+            mounts = [*mounts, Mount(str(packages), PACKAGES, writable=True)]
+            around = Surroundings(self._extras.without_dependencies(), mounts, env | proxy, path, online=True)
+            try:
+                for script in host.project.setup:
+                    self._progress(f"Setup: {script}")
+                    # Builds can need more room than /tmp has.
+                    command = Command(f'export TMPDIR="$HOME"; {start}{script}', host.policy.setup_timeout)
+                    if (outcome := await session.run_in(around, tree, command)).exit_code:
+                        return self._explained(outcome, f"`{script}` exited with {outcome.exit_code}")
+            finally:
+                await session.close()
+        await disk.remove(folder / "0/home")
+        if _holds_a_copy(folder, root):
+            problem = (
+                "it installed a copy of the project, which tests would import in place of the changed code"
+            )
+            return Outcome(1, "", f"[oxherd: setup failed: {problem}. Install it with -e.]\n", 0, tree)
+        return None
+
+    @asynccontextmanager
+    async def _way_out(self, folder: Path) -> AsyncIterator[tuple[list[Mount], dict[str, str], str]]:
+        """The mounts, variables and opening of a script that let it reach the mirrors."""
+        policy = self._host.policy
+        if policy.network or not policy.mirrors:
+            yield [], {}, ""
+            return
+        disk.make_folder(folder)
+        disk.create(folder / "relay.py", Path(relay.__file__).read_bytes())
+        disk.create(folder / "mirrors", "\n".join(policy.mirrors).encode())
+        async with self._host.runner.gate(folder) as gate:
+            if not gate.python:
+                yield [], {}, ""
+                return
+            bridge = f"{shlex.quote(gate.python)} -IS {_RELAY}/relay.py bridge {GATE} >/dev/null || exit; "
+            yield [*gate.mounts, Mount(str(folder), _RELAY)], _PROXY, bridge
+
+    def _explained(self, outcome: Outcome, problem: str) -> Outcome:
+        policy = self._host.policy
+        reach = f"only {', '.join(policy.mirrors)}" if policy.mirrors else "no network"
+        note = f" It can reach {reach}; list package mirrors as `mirrors` under [sandbox] in config.toml."
+        note = "" if policy.network or self._host.runner.name == "none" else note
+        return replace(outcome, stderr=f"{outcome.stderr}\n[oxherd: setup failed: {problem}.{note}]\n")
+
+    def _installed(self, folder: Path, tree: str) -> Surroundings:
+        host, packages = self._host, folder / "packages"
+        used = [name for name in _PACKAGE_HOMES if _is_used(packages / name)]
+        env, path = self._package_settings(packages, used)
+        if gradle := env.pop("GRADLE_USER_HOME", None):
+            env["GRADLE_RO_DEP_CACHE"] = f"{gradle}/caches"
+        # The user's virtual environments would hide packages that setup installed outside of one.
+        extras = self._extras.without_dependencies("pyvenv.cfg") if "python" in used else self._extras.copy()
+        extras.add_installed(folder / "0/files", host.project, host.objects, tree)
+        return Surroundings(extras, [Mount(str(packages), PACKAGES)], env, path)
+
+    def _package_settings(self, packages: Path, names: list[str]) -> tuple[dict[str, str], list[str]]:
+        inside = self._host.runner.path_inside(packages, PACKAGES)
+        env = {_PACKAGE_HOMES[name][0]: _PACKAGE_HOMES[name][1].format(f"{inside}/{name}") for name in names}
+        return env, [f"{inside}/{name}/bin" for name in names if name in ("python", "npm", "cargo")]
+
+
+def _is_used(folder: Path) -> bool:
+    return not folder.is_symlink() and any(not stat.S_ISDIR(found.st_mode) for _, found in disk.walk(folder))
+
+
+def _holds_a_copy(folder: Path, root: str) -> bool:
+    """Whether a Python package was installed from a folder of the project, and not as editable."""
+    places = ("packages/python", "0/files/*")
+    for record in (r for p in places for r in folder.glob(f"{p}/lib/*/site-packages/*/direct_url.json")):
+        if os.path.realpath(record).startswith(f"{folder.resolve()}/") and record.is_file():
+            text = disk.read(record).decode(errors="replace").replace(" ", "")
+            if Path(root).as_uri() in text and '"dir_info"' in text and '"editable":true' not in text:
+                return True
+    return False
