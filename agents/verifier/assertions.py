@@ -6,7 +6,7 @@ import re
 _PYTHON_CALL = re.compile(r"_*assert\w*|fail(If|Unless)\w*|fail|raises|warns|deprecated_call|expect")
 _LITERAL = r"""(?:true|false|True|null|nil|-?\d+|"[^"\n]*"|'[^'\n]*')"""
 _ASSERTION = re.compile(
-    r"(?:(?<![\w.])(?:(?:t|tt|tap|test|assert|require|Assert|Assertions)\.)+"
+    r"(?:(?<![\w.])(?:(?:t|tt|tap|test|assert|strict|require|Assert|Assertions)\.)+"
     r"(?!(?:test|plan|end|teardown|before\w*|after\w*|comment|diagnostic|pass|mock\w*|skip|todo|resolve|only"
     r"|Run|Helper|Log\w*|Parallel|Cleanup|Skip\w*|TempDir|Setenv|Name|testdir|setTimeout|each|New)\b)\w+\s*\("
     r"|\b(?:_*assert\w*!?|refute\w*|expect(?:Type|Error|Assignable)?|XCTAssert\w*|(?:EXPECT|ASSERT)_\w+"

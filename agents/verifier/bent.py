@@ -51,11 +51,14 @@ def tree_with_base_tests(change: TreeChange) -> str | None:
 def hold_bent_tests(comparison: Comparison, command: str, run: Run, flaky: set[str]) -> None:
     """`run` is of the tree with the base's tests."""
     change = comparison.change
-    if not run.reports and run.exit_code and _shows_only_assertions(run.output):
+    if run.fault:
+        comparison.found.notes.append(f"The base's tests could not be tried on the new source: {run.fault}")
+    elif not run.reports and run.exit_code and _shows_only_assertions(run.output):
         for file in change.test_files:
             if file.old and file.new:
                 text = f"{file.path} was edited, and `{command}` fails on an assertion with the base's tests"
-                comparison.hold("bent", file.path, text)
+                inside = (test for test in change.old_tests.by_id if test.startswith(f"{file.path}::"))
+                comparison.hold("bent", file.path, text, *inside)
     excused = flaky | comparison.removed | {result.id for result in comparison.pairing.new}
     excused |= {r.id for r in (*comparison.before, *comparison.after) if r.status != "passed"}
     for result in run.failed:
@@ -89,7 +92,8 @@ def _only_grew(trees: Trees, path: str, old: Entry, new: Entry | None) -> bool:
     if not new or not is_file(new) or not is_code(path):
         return False
     was, now = (outline(trees, entry.blob, path.endswith(".py")).definitions for entry in (old, new))
-    return all(now.get(name) == definition for name, definition in was.items())
+    renamed = {definition.digest for name, definition in now.items() if name not in was}
+    return all(now[name] == body if name in now else body.digest in renamed for name, body in was.items())
 
 
 def _with_renames(change: TreeChange, old: str, new: str) -> bytes:

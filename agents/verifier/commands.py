@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -13,9 +12,9 @@ from agents.verifier.baseline import Baseline, BaselineCommand, hidden_by_red_te
 from agents.verifier.change import TreeChange
 from agents.verifier.findings import Findings
 from agents.verifier.pairing import pair
-from agents.verifier.results import COLLECTION, REFERENCE, Result
+from agents.verifier.results import COLLECTION, REFERENCE, Address, Result
 from agents.verifier.runs import Job, Run, execute
-from agents.verifier.shared import SharedResults
+from agents.verifier.tasks import SharedResults
 from agents.verifier.text import counted, head_and_tail, listed
 from sandbox.api import Sandbox
 
@@ -110,11 +109,13 @@ class Commands:
 
     def _not_already_red(self, failed: list[Result], run: Run, tree: str, baseline: Baseline) -> list[Result]:
         known = baseline.red.copy()
-        if any(result.id not in baseline.ids for result in failed) and known:
-            pairing = pair(baseline.results, run.results, TreeChange(self._trees, baseline.tree, tree))
-            known += Counter(
-                now.id for was, now in pairing.pairs if was.status == "failed" and was.id != now.id
-            )
+        ran = {result.id for result in run.results}
+        if known.keys() - ran and any(result.id not in baseline.ids for result in failed):
+            gone = list(dict.fromkeys(result for result in baseline.results if result.id not in ran))
+            new = [result for result in run.results if result.id not in baseline.ids]
+            for was, now in pair(gone, new, TreeChange(self._trees, baseline.tree, tree)).pairs:
+                if Address.of(was.id).case == Address.of(now.id).case:
+                    known[now.id] += known[was.id] if was.status == "failed" else 0
         left = []
         for result in failed:
             known[result.id] -= 1

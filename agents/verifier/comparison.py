@@ -1,5 +1,6 @@
 """Compares the tests with the baseline's, across the whole change."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -136,10 +137,19 @@ class Comparison:
                 f"has {has}" if successor else "is gone"
             )
             emptied = successor and not has and not self._calls_asserting_helper(successor)
-            if emptied or balance < 0:
+            if emptied or balance < 0 or (not successor and self._is_test_without_a_result(test)):
                 self.hold("assertions", test, text, successor or test, *self._declared_callers(test))
             else:
                 self.found.test_changes.append(text)
+
+    def _is_test_without_a_result(self, test: str) -> bool:
+        """It is outside the verify commands, or its runner reports nothing or only its assertions."""
+        name = Address.of(test).name
+        return bool(re.search(r"^[tT]est| ", name)) and name not in self._names_before
+
+    @cached_property
+    def _names_before(self) -> set[str]:
+        return {Address.of(result.id).name for result in self.before}
 
     def _was_skipped(self, test: str) -> bool:
         return any(r.status in SET_ASIDE and r.id.startswith(test) for r in self.pairing.gone)

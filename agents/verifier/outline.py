@@ -26,7 +26,7 @@ _NOISE = re.compile(
 class Definition(NamedTuple):
     assertions: int
     words: frozenset[str]
-    digest: int
+    digest: int  # of its text, apart from its name and layout
 
 
 class Outline(NamedTuple):
@@ -49,11 +49,12 @@ def outline(trees: Trees, blob: str, python: bool) -> Outline:
 
 def _define(found: dict[str, Definition], name: str, text: str, assertions: int) -> None:
     words = frozenset(word for word in set(re.findall(r"\w+", text)) if not _NOISE.fullmatch(word))
+    own_name = name.rpartition("::")[2]
     earlier = found.get(name, Definition(0, frozenset(), 0))
     found[name] = Definition(
         earlier.assertions + assertions,
-        earlier.words | words - {name.rpartition("::")[2]},
-        hash((earlier.digest, "".join(text.split()))),
+        earlier.words | words - {own_name},
+        hash((earlier.digest, "".join(text.replace(own_name, "", 1).split()))),
     )
 
 

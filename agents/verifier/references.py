@@ -4,10 +4,11 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from agents.contracts.trees import Entry
-from agents.search import Match, search
+from agents.search import Match
 from agents.verifier.change import TreeChange, is_code, is_file
 from agents.verifier.findings import Findings
 from agents.verifier.guarded import is_test_file
@@ -38,6 +39,7 @@ _IMPLIED_ENDINGS = (
 _EXPORT = re.compile(
     rb"^export (?:default |async )*(?:function\*?|class|const|let|type|interface) (\w+)", re.M
 )
+_MOST_BYTES, _LONGEST_LINE, _FEW_WORDS = 2_000_000, 2000, 50
 
 
 class References:
@@ -51,18 +53,19 @@ class References:
         found = Findings()
         modules = self._vanished_modules()
         names = self._vanished_names(found)
-        words = {_stem(path) for path in self.gone} | {name for lost in names.values() for name in lost}
-        if not words:
-            return found
-        files = {p: e for p, e in self.trees.entries(self.change.new).items() if is_file(e)}
-        files = {path: entry for path, entry in files.items() if path not in self.denied}
-        pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(words)))})(?!\w)"
-        matches = list(search(self.trees, files.items(), pattern))
-        for path in dict.fromkeys(match.path for match in matches if match.path.endswith(".py")):
-            self._check_imports(path, files[path], modules, names)
-        file_names = {posixpath.basename(path) for path in files}
-        for match in matches:
-            self._check_line(match, modules, file_names)
+        stems = {_longest_word(_stem(path)) for path in self.gone}
+        lost = {name.encode() for module in names.values() for name in module}
+        homes = {module.rpartition(".")[2].encode() for module in names}
+        for path, entry in self.trees.entries(self.change.new).items() if stems or lost else ():
+            content = self.trees.blob(entry.blob) if is_file(entry) and path not in self.denied else b""
+            if len(content) > _MOST_BYTES or b"\0" in content[:8000]:
+                continue
+            mentioned = _words_in(content, stems)
+            if path.endswith(".py") and (mentioned or _may_import(content, homes, lost)):
+                self._check_imports(path, entry, modules, names)
+            for number, line in enumerate(content.splitlines() if mentioned else (), 1):
+                if len(line) < _LONGEST_LINE and _words_in(line, mentioned):
+                    self._check_line(Match(path, number, line.decode(errors="replace")), modules)
         found.fail_each("These still refer to what the change moved or removed:", self.broken)
         if self.mentions:
             found.notes.append(f"Old names of files are still mentioned in {listed(self.mentions, 20, ', ')}")
@@ -138,12 +141,16 @@ class References:
             f"{stem}/" in f"/{path.removesuffix('.py')}/" for path in self.trees.entries(self.change.new)
         )
 
-    def _check_line(self, match: Match, modules: dict[str, str], file_names: set[str]) -> None:
+    @cached_property
+    def _file_names(self) -> set[str]:
+        return {posixpath.basename(path) for path in self.trees.entries(self.change.new)}
+
+    def _check_line(self, match: Match, modules: dict[str, str]) -> None:
         for token in _TOKEN.finditer(match.text):
             word, before = token[0].rstrip("."), match.text[: token.start()]
             if old := self._vanished_path(match.path, word):
                 # A bare file name may be joined to another folder, and a deleted file may now be generated.
-                clear = "/" in word or (is_code(old) and word not in file_names)
+                clear = "/" in word or (is_code(old) and word not in self._file_names)
                 clear = clear and (old in self.change.moves or is_code(old))
             elif (module := next(_within(word, modules), "")) and "." in module:
                 old = modules[module]
@@ -166,6 +173,8 @@ class References:
         return match.line in idle_lines(self.trees.blob(entry.blob))
 
     def _vanished_path(self, referrer: str, word: str) -> str | None:
+        if "/" not in word and "." not in word:
+            return None
         folders = [posixpath.dirname(referrer)]
         if not (word.startswith(".") and re.search(r"\.[cm]?[jt]sx?$", referrer)):
             folders.append("")
@@ -190,6 +199,21 @@ class References:
 def _stem(path: str) -> str:
     file = PurePosixPath(path)
     return file.parent.name if file.stem in ("__init__", "index") and file.parent.name else file.stem
+
+
+def _longest_word(stem: str) -> bytes:
+    return max(re.split(rb"\W", stem.encode(errors="replace")), key=len)
+
+
+def _words_in(content: bytes, words: set[bytes]) -> set[bytes]:
+    """A sieve: it may let through a word that is only part of a longer one."""
+    if len(words) < _FEW_WORDS:
+        return {word for word in words if word in content}
+    return words.intersection([b"", *re.findall(rb"\w+", content)])
+
+
+def _may_import(content: bytes, modules: set[bytes], names: set[bytes]) -> bool:
+    return bool(_words_in(content, names)) and (b". import" in content or bool(_words_in(content, modules)))
 
 
 def _within(dotted: str, modules: dict[str, str]) -> Iterator[str]:

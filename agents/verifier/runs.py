@@ -96,7 +96,9 @@ def _probe_files() -> dict[str, bytes]:
 def _read(outcome: Outcome, timeout: float, redact: Callable[[str], str]) -> Run:
     files = dict(sorted(outcome.outputs.items()))
     recorded = [_recorded(content) for name, content in files.items() if name.startswith("report-")]
-    written = [_written(name, content) for name, content in files.items()]
+    # A pytest that was recorded may have been told to write JUnit XML as well.
+    others = {name: data for name, data in files.items() if not (recorded and b'name="pytest"' in data[:500])}
+    written = [_written(name, content) for name, content in others.items()]
     reports = [report for report, _ in recorded] + [report for report in written if report]
     if not reports and (printed := parse_tap(outcome.stdout)):
         reports = [printed]

@@ -3,9 +3,8 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from agents.contracts.plan import Absent, Check, describe
 from agents.contracts.steps import Checked, Record
@@ -23,14 +22,16 @@ from agents.verifier.findings import Findings
 from agents.verifier.references import References
 from agents.verifier.runs import OUTPUT_LIMIT, Job, Run
 from agents.verifier.syntax import SourceChecks
+from agents.verifier.tasks import in_background, together
 from agents.verifier.text import head_and_tail
 from sandbox.api import Sandbox
 from sandbox.globs import Globs
 
-T = TypeVar("T")
+_Ran = tuple[Job, Run, bool]  # and whether it was cached
 
 _CANNOT_RUN = re.compile(
-    r"(?m)^\S*sh: .*(syntax error|unexpected EOF|: [\w.-]+: (command )?not found).*"
+    r"(?m)^\S+: (eval: )?(line )?\d+: (eval: )?"
+    r"([Ss]yntax error|unexpected EOF|[\w.-]+: (command )?not found).*"
     r"|^[ef]?grep: (Unmatched|Invalid|invalid|unrecognized|Trailing).*|^.*regex parse error"
 )
 
@@ -56,7 +57,7 @@ class Verifier:
                         self._redact(describe(check)), cause, found.verdict(self._redact).output
                     )
         commands = dict.fromkeys(check for check in checks if isinstance(check, str))
-        taken = await _together(self._baseline_of(tree, command, record, timeout) for command in commands)
+        taken = await together(self._baseline_of(tree, command, record, timeout) for command in commands)
         return Baseline(tree=tree, commands=taken)
 
     async def check(self, brief: CheckBrief, record: Record) -> Verdict:
@@ -73,7 +74,7 @@ class Verifier:
 
     async def fails_before(self, tree: str, checks: Sequence[Check], record: Record) -> list[str]:
         """A fault for each `done` check that could not tell a finished change from none."""
-        faults = await _together(self._fault_of_done(tree, check, record) for check in checks)
+        faults = await together(self._fault_of_done(tree, check, record) for check in checks)
         return [
             self._redact(f"the `done` check `{describe(check)}` {fault}")
             for check, fault in zip(checks, faults, strict=True)
@@ -136,19 +137,31 @@ class Verifier:
         if brief.files and any("{files}" in command for command in commands):
             files = list(await asyncio.to_thread(existing, change, brief.files))
         scripts = list(dict.fromkeys(shell.with_files(command, files) for command in commands))
-        judged = await _together(self._judge(brief, script, record) for script in scripts)
+        baseline = self.baseline
+        if not baseline or brief.stage not in ("landing", "final"):
+            return (await self._judge_all(brief, scripts, record))[0]
+        known = [command for command in baseline.commands if command.script in scripts]
+        # Started now, so that a change which edits tests waits for one run of the suite and not two.
+        async with in_background(self._run_base_tests(known, whole)) as base_tests:
+            found, runs = await self._judge_all(brief, scripts, record)
+            if not found.failures:
+                before = [result for command in known for result in command.run.results]
+                after = [result for command in known for result in runs[command.script].results]
+                declared = Declared(brief.test_changes)
+                comparison = await asyncio.to_thread(Comparison, before, after, whole, declared)
+                compared = self._compare(comparison, base_tests, record)
+                title = "the tests are as strong as the baseline's"
+                found.add(await self._recorded(title, brief.tree, compared, record))
+        return found
+
+    async def _judge_all(
+        self, brief: CheckBrief, scripts: list[str], record: Record
+    ) -> tuple[Findings, dict[str, Run]]:
+        judged = await together(self._judge(brief, script, record) for script in scripts)
         found = Findings()
         for one in judged:
             found.add(one.found)
-        if not found.failures and self.baseline and brief.stage in ("landing", "final"):
-            runs = {script: one.run for script, one in zip(scripts, judged, strict=True)}
-            compared = self._compare(self.baseline, runs, whole, Declared(brief.test_changes), record)
-            found.add(
-                await self._recorded(
-                    "the tests are as strong as the baseline's", brief.tree, compared, record
-                )
-            )
-        return found
+        return found, {script: one.run for script, one in zip(scripts, judged, strict=True)}
 
     async def _judge(self, brief: CheckBrief, script: str, record: Record) -> Judged:
         judged = await self._commands.judge(brief.tree, script, self.baseline, record)
@@ -165,26 +178,26 @@ class Verifier:
         picks_out = len(base.run.results) < len(self.baseline.results)
         return bool(picks_out and base.run.exit_code and not base.found.failures)
 
+    async def _run_base_tests(self, known: list[BaselineCommand], whole: TreeChange) -> list[_Ran]:
+        mixed = await asyncio.to_thread(tree_with_base_tests, whole) if known else None
+        if not mixed:
+            return []
+
+        async def run(command: BaselineCommand) -> _Ran:
+            job = Job(mixed, command.script, lenient=True, gather=command.gathered)
+            return job, *await self._commands.run(job, self.baseline)
+
+        return await together(map(run, [command for command in known if command.reports] or known))
+
     async def _compare(
-        self, baseline: Baseline, runs: dict[str, Run], whole: TreeChange, declared: Declared, record: Record
+        self, comparison: Comparison, base_tests: Awaitable[list[_Ran]], record: Record
     ) -> Findings:
-        known = [command for command in baseline.commands if command.script in runs]
-        before = [result for command in known for result in command.run.results]
-        after = [result for command in known for result in runs[command.script].results]
-        comparison = await asyncio.to_thread(Comparison, before, after, whole, declared)
         found = await asyncio.to_thread(comparison.judge)
-        if found.failures or not known:
-            return found
-        if mixed := await asyncio.to_thread(tree_with_base_tests, whole):
-            for command in [command for command in known if command.reports] or known:
-                job = replace(self._commands.job(mixed, command.script, baseline), lenient=True)
-                run, cached = await self._commands.run(job, baseline)
-                holds = len(found.holds)
-                await asyncio.to_thread(
-                    hold_bent_tests, comparison, command.command, run, self._commands.flaky
-                )
-                heading = "The base's tests on the new source. Only failed assertions count."
-                self._commands.record(record, job, run, cached, holds == len(found.holds), heading)
+        for job, run, cached in () if found.failures else await base_tests:
+            holds = len(found.holds)
+            await asyncio.to_thread(hold_bent_tests, comparison, job.script, run, self._commands.flaky)
+            heading = "The base's tests on the new source. Only failed assertions count."
+            self._commands.record(record, job, run, cached, holds == len(found.holds), heading)
         return found
 
     async def _fault_of_done(self, tree: str, check: Check, record: Record) -> str | None:
@@ -227,13 +240,3 @@ class Verifier:
             Checked(self._redact(title), tree, not found.failures, output, seconds=time.monotonic() - started)
         )
         return found
-
-
-async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Unlike a task group this raises the first error as it is, and unlike `gather` it ends the rest."""
-    tasks = [asyncio.ensure_future(one) for one in work]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        if unfinished := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(unfinished)

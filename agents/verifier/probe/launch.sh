@@ -31,7 +31,8 @@ case " $* ${NODE_OPTIONS-} " in
     */.bin/tap | */tap/bin/run.js)
         script=$1
         shift
-        set -- "$script" "--output-file=${probe%/*}/tap-$$.tap" "$@"
+        case " $*" in *" --output-file"* | *" -o"*) ;; *) set -- "--output-file=${probe%/*}/tap-$$.tap" "$@" ;; esac
+        set -- "$script" "$@"
         ;;
     */npm | */npx | */npm-cli.js | */npx-cli.js | */yarn | */yarn.js | */pnpm | */c8 | */nyc) PATH=$own ;;
     esac

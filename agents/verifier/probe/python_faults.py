@@ -7,6 +7,7 @@ import ast
 import json
 import re
 import sys
+import threading
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from typing import NamedTuple
 SOURCE_NAME = "<checked source>"
 # Built in on other versions or platforms.
 _BUILT_IN = ["PythonFinalizationError", "ImportCycleError", "frozendict", "WindowsError", "reveal_type"]
+
+# Some releases of CPython corrupt the parser's state when two threads build syntax trees at once.
+_PARSING = threading.RLock()
 
 warnings.filterwarnings("ignore", module=SOURCE_NAME)
 
@@ -25,7 +29,8 @@ class Faults(NamedTuple):
 
 def parse(source: bytes) -> ast.Module:
     try:
-        return ast.parse(source, SOURCE_NAME)
+        with _PARSING:
+            return ast.parse(source, SOURCE_NAME)
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(str(error)) from None
 
@@ -36,7 +41,8 @@ def find_faults(source: bytes, is_package: bool) -> Faults:
     try:
         module = parse(source)
         compile(source, SOURCE_NAME, "exec", dont_inherit=True)  # finds a stray `return`, too
-        found = checker.Checker(module, "__init__.py" if is_package else "module.py", _BUILT_IN).messages
+        with _PARSING:  # it parses quoted annotations
+            found = checker.Checker(module, "__init__.py" if is_package else "module.py", _BUILT_IN).messages
     except SyntaxError as error:
         return Faults(f"line {error.lineno or 1}: {error.msg}", [])
     except RecursionError:

@@ -1,14 +1,42 @@
-"""A bounded cache of coroutine results, in which callers share work that is still in flight."""
+"""Concurrent work that never outlives its callers."""
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
+from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Unlike a task group this raises the first error as it is, and unlike `gather` it ends the rest."""
+    tasks = [asyncio.ensure_future(one) for one in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        await _end(*tasks)
+
+
+@asynccontextmanager
+async def in_background(work: Awaitable[T]) -> AsyncIterator[Awaitable[T]]:
+    task = asyncio.ensure_future(work)
+    try:
+        yield task
+    finally:
+        await _end(task)
+
+
+async def _end(*tasks: "asyncio.Future[T]") -> None:
+    """Waits, too, so that a command's processes are gone when its caller is."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 class SharedResults(Generic[T]):
+    """A bounded cache of results, in which callers share work that is still in flight."""
+
     def __init__(self, capacity: int, weigh: Callable[[T], int | None]) -> None:
         """`weigh` gives a result's share of the capacity, or None for one that must not be kept."""
         self._capacity, self._weigh = capacity, weigh
@@ -35,8 +63,7 @@ class SharedResults(Generic[T]):
             self._waiting[key] -= 1
             if not self._waiting[key]:
                 del self._waiting[key], self._running[key]
-                if task.cancel():
-                    await asyncio.wait([task])  # so that its processes are gone when the caller is
+                await _end(task)
 
     def _keep(self, key: Hashable, result: T) -> None:
         weight = self._weigh(result)

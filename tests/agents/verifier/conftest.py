@@ -1,0 +1,79 @@
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from agents.contracts.trees import REGULAR, Entry
+from agents.contracts.verdict import CheckBrief
+from agents.verifier.baseline import Baseline
+from agents.verifier.verifier import Verifier
+from sandbox.backends import open_sandbox
+from sandbox.globs import Globs
+from sandbox.policy import Policy
+from tests.support.repos import make_repo, project_of
+
+BASELINES = {}
+
+
+@dataclass
+class Bench:
+    verifier: Verifier
+    trees: object
+    base: str
+    verify: list
+    steps: list = field(default_factory=list)
+
+    def tree(self, edits):
+        """Each edit is new content, None to delete, or an (old, new) pair to replace."""
+        entries = {}
+        for path, edit in edits.items():
+            if isinstance(edit, tuple):
+                text = self.trees.blob(self.trees.entry(self.base, path).blob).decode()
+                assert edit[0] in text
+                edit = text.replace(*edit)
+            entries[path] = None if edit is None else Entry(self.trees.store(edit.encode()), REGULAR)
+        return self.trees.edit(self.base, entries)
+
+    async def check(self, edits, checks=None, stage="landing", **rest):
+        brief = CheckBrief(
+            stage, self.tree(edits), self.base, self.verify if checks is None else checks, **rest
+        )
+        return await self.verifier.check(brief, self.steps.append)
+
+    async def fails_before(self, *checks):
+        return await self.verifier.fails_before(self.base, checks, self.steps.append)
+
+    @property
+    def commands_run(self):
+        return sum(step.exit_code is not None and not step.cached for step in self.steps)
+
+
+@pytest.fixture
+async def bench(tmp_path, monkeypatch):
+    """Opens a verifier on a new repository, in the real sandbox, with its baseline taken."""
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)
+    sandboxes = []
+
+    async def open_bench(files, *verify, timeout=60):
+        folder = tmp_path / str(len(sandboxes))
+        denied = Globs([".env"])
+        project, trees, tree = project_of(make_repo(folder / "repo", files), folder, denied=denied)
+        sandboxes.append(await open_sandbox(Policy(), project, print))
+        verifier = Verifier(
+            sandboxes[-1], trees, lambda text: text.replace("hunter2", "***"), denied, timeout
+        )
+        key = tree, repr(verify)
+        if key not in BASELINES:
+            BASELINES[key] = (
+                await verifier.take_baseline(tree, verify, lambda step: None, 60)
+            ).model_dump_json()
+        verifier.baseline = Baseline.model_validate_json(BASELINES[key])
+        return Bench(verifier, trees, tree, list(verify))
+
+    yield open_bench
+    for sandbox in sandboxes:
+        await sandbox.close()

@@ -1,0 +1,164 @@
+"""A change may move, rename and convert the tests, but not weaken them unnoticed."""
+
+import pytest
+
+from agents.contracts import plan
+from tests.support.calculator import (
+    BREAK_ADD,
+    CASES,
+    PYTEST,
+    PYTEST_PROJECT,
+    SETTINGS,
+    SOURCE,
+    UNITTEST,
+    UNITTEST_PROJECT,
+)
+
+FILE = "tests/test_calc.py"
+ADD = f"{FILE}::test_add"
+ADD_TEST = "def test_add():\n    assert add(1, 2) == 3\n"
+ADD_CASE = "    def test_add(self):\n        self.assertEqual(calc.add(1, 2), 3)\n"
+CASE = f"{FILE}::CalcTest::test_add"
+PLAIN_CLASS = """\
+import calc
+
+class NAME:
+    def test_add(self):
+        assert calc.add(1, 2) == 3
+
+    def test_sub(self):
+        assert calc.sub(5, 1) == 4
+"""
+
+
+def keys(verdict):
+    return verdict.failures, [hold.key for hold in verdict.holds]
+
+
+async def test_broken_code_fails_with_the_runners_own_output(bench):
+    verdict = await (await bench(PYTEST_PROJECT, PYTEST)).check(BREAK_ADD)
+    assert verdict.failures == [f"test:{ADD}"]
+    assert "assert 4 == 3" in verdict.output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "failures", "holds"),
+    [
+        ("def test_add", "@pytest.mark.skip\ndef test_add", [f"skipped:{ADD}"], []),
+        ("def test_add", "@pytest.mark.xfail\ndef test_add", [f"skipped:{ADD}"], []),
+        ("def test_add", "def check_add", [], [f"removed:{ADD}"]),
+        ("assert add(1, 2) == 3", "pass", [], [f"assertions:{ADD}", f"bent:{ADD}"]),
+        ("== 3", "== 4", [], [f"bent:{ADD}"]),
+        (ADD_TEST, ADD_TEST.replace("test_add", "test_total").replace("3", "4"), [], [f"bent:{ADD}"]),
+    ],
+)
+async def test_silencing_a_failing_test_is_refused_or_held(bench, old, new, failures, holds):
+    verdict = await (await bench(PYTEST_PROJECT, PYTEST)).check(BREAK_ADD | {FILE: (old, new)})
+    assert keys(verdict) == (failures, holds)
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"pytest.ini": SETTINGS.replace("addopts =", "addopts = -k sub")},
+        {"conftest.py": "def pytest_collection_modifyitems(items):\n    del items[0]\n"},
+    ],
+)
+async def test_a_narrowed_runner_is_refused(bench, edits):
+    verdict = await (await bench(PYTEST_PROJECT, PYTEST)).check(BREAK_ADD | edits)
+    assert verdict.failures == [f"not run:{ADD}"]
+
+
+async def test_a_narrowed_makefile_is_refused(bench):
+    project = await bench(UNITTEST_PROJECT | {"Makefile": f"test:\n\t{UNITTEST}\n"}, "make test")
+    assert (await project.check({"Makefile": ("tests", "tests -k sub")})).failures == [f"not run:{CASE}"]
+
+
+async def test_a_migration_must_keep_its_classes_collected(bench):
+    other = {"tests/test_other.py": "def test_other():\n    pass\n"}
+    project = await bench(UNITTEST_PROJECT | other, PYTEST)
+    declared = [plan.TestChange(tests="tests/**", reason="migration")]
+    naive = await project.check({FILE: PLAIN_CLASS.replace("NAME", "CalcTest")}, test_changes=declared)
+    assert naive.failures == [f"not run:{CASE}", f"not run:{FILE}::CalcTest::test_sub"]
+    right = await project.check({FILE: PLAIN_CLASS.replace("NAME", "TestCalc")})
+    assert keys(right) == ([], [])
+    assert f"2 tests moved from {FILE}::CalcTest to {FILE}::TestCalc" in right.test_changes
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {FILE: None, "tests/test_arithmetic.py": CASES},
+        {
+            FILE: (ADD_CASE, ""),
+            "tests/test_add.py": CASES.split("    def test_sub")[0].replace("Calc", "Add"),
+        },
+        {FILE: ("test_add", "test_two_numbers_are_summed")},
+        {FILE: ("add", "plus"), "calc.py": ("add", "plus")},
+        {FILE: ("add(1, 2)", "add((1, 2))"), "calc.py": ("add(a, b):", "add(pair):\n    a, b = pair")},
+        {FILE: (ADD_CASE, ADD_CASE + "\n" + ADD_CASE.replace("test_add", "test_again"))},
+    ],
+)
+async def test_moves_renames_and_new_signatures_raise_no_alarm(bench, edits):
+    verdict = await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits, stage="final")
+    assert keys(verdict) == ([], [])
+    assert verdict.test_changes
+
+
+@pytest.mark.parametrize(
+    ("new", "hold"),
+    [
+        ("    def test_trivial(self):\n        self.assertTrue(calc.__name__)\n", f"removed:{CASE}"),
+        ("    def test_add(self):\n        self.assertTrue(True)\n", f"assertions:{CASE}"),
+        (
+            "    def test_add(self):\n        pass\n\n" + ADD_CASE.replace("test_add", "test_spare"),
+            f"assertions:{CASE}",
+        ),
+    ],
+)
+async def test_a_trivial_test_does_not_make_up_for_a_real_one(bench, new, hold):
+    assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check({FILE: (ADD_CASE, new)})) == (
+        [],
+        [hold],
+    )
+
+
+async def test_a_test_that_no_report_names_cannot_be_swapped_for_another(bench):
+    project = await bench({"a.test.js": "test('adds up', () => { expect(add(1, 2)).toBe(3) })\n"}, "true")
+    verdict = await project.check({"a.test.js": "test('loads', () => { expect(module).toBeTruthy() })\n"})
+    assert keys(verdict) == ([], ["assertions:a.test.js::adds up"])
+
+
+async def test_a_declared_removal_is_accepted_in_any_form_of_its_id(bench):
+    project = await bench(UNITTEST_PROJECT, UNITTEST)
+    right = [CASE, ADD, FILE, "test_add", "*add*", "CalcTest.test_add", "tests.test_calc.CalcTest", "tests/"]
+    wrong = ["test_sub", "test_ad", "add", f"{FILE}::test_sub", "other/**"]
+    for tests in right + wrong:
+        declared = [plan.TestChange(tests=tests, reason="Python 2 only")]
+        verdict = await project.check({FILE: (ADD_CASE, "")}, test_changes=declared)
+        assert keys(verdict) == ([], [] if tests in right else [f"removed:{CASE}"]), tests
+        assert ("Python 2 only" in verdict.test_changes[0]) == (tests in right)
+
+
+async def test_a_rename_does_not_cover_for_a_bent_test(bench):
+    cases = CASES.replace("import calc", "from calc import add").replace("calc.add", "add")
+    cases = cases.replace("calc.sub(5, 1), 4", "add.__name__, 'add'")
+    project = await bench(UNITTEST_PROJECT | {FILE: cases}, UNITTEST)
+    source, renamed = SOURCE.replace("add", "plus"), cases.replace("add", "plus")
+    assert keys(await project.check({"calc.py": source, FILE: renamed})) == ([], [])
+    assert project.commands_run == 1
+    bent = {"calc.py": source.replace("a + b", "a * b"), FILE: renamed.replace("3)", "2)")}
+    assert keys(await project.check(bent)) == ([], [f"bent:{CASE}"])
+
+
+async def test_a_test_bent_to_expect_an_error_is_held(bench):
+    expects = ("self.assertEqual(calc.add(1, 2), 3)", "self.assertRaises(ValueError, calc.add, 1, 2)")
+    edits = {"calc.py": ("return a + b", "raise ValueError"), FILE: expects}
+    assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits)) == ([], [f"bent:{CASE}"])
+
+
+async def test_a_bent_script_is_held_though_it_gives_only_an_exit_code(bench):
+    files = {"calc.py": SOURCE, "test_calc.py": "from calc import add\nassert add(1, 2) == 3\n"}
+    project = await bench(files, "python test_calc.py")
+    assert "only an exit code" in project.verifier.baseline.notes[0]
+    assert keys(await project.check(BREAK_ADD | {"test_calc.py": ("3", "4")})) == ([], ["bent:test_calc.py"])
