@@ -133,6 +133,8 @@ class Gateway:
         tools = [tool["name"] for turn in conversation[:1] if isinstance(turn, Opened) for tool in turn.tools]
         try:
             reply = wire.reply(await self._connections[_endpoint(spec)].send(content, headers), spec)
+            if reply.output_tokens == max_output and reply.stop == "end" and not reply.calls:
+                reply = replace(reply, stop="length")  # Ollama's Responses API calls a cut reply complete
             reply = _priced(reply, spec, len(content), time.monotonic() - started)
             return with_unique_ids(repair_calls(reply, tools), conversation)
         except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -127,6 +127,13 @@ async def test_a_cut_call_is_reported_as_written_but_goes_back_as_valid_json(rig
     assert "unfini" not in model.requests[1].text
 
 
+async def test_text_that_stops_exactly_at_the_cap_was_cut_whatever_the_server_says(rig):
+    model = rig(
+        Reply(text="I wi", usage={"input_tokens": 9, "output_tokens": 20}), protocol="openai-responses"
+    )
+    assert [(await model.reply(max_output=cap)).stop for cap in (20, 21)] == ["length", "end"]
+
+
 async def test_a_refusal_is_named(rig, protocol):
     assert (await rig(Reply(text="No.", finish="refusal"), protocol=protocol).reply()).stop == "refusal"
 
