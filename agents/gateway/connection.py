@@ -13,6 +13,7 @@ from typing import Any
 
 import httpx2
 
+from agents.contracts.errors import UsageError
 from agents.gateway.failures import Failure, classify
 from agents.gateway.protocols.registry import WIRES
 from agents.gateway.protocols.wire import Json
@@ -29,7 +30,14 @@ class Connection:
     def __init__(self, spec: ModelSpec, key: str | None):
         self._wire = WIRES[spec.protocol]
         self._sdk = import_module("anthropic" if spec.protocol == "anthropic" else "openai")
-        self._client = _client(self._sdk, spec, key)
+        try:
+            self._client = _client(self._sdk, spec, key)
+        except (ValueError, OSError, httpx2.InvalidURL) as error:
+            # The error is not quoted: a proxy's address may hold a password.
+            raise UsageError(
+                f"No connection to {spec.base_url} can be set up ({type(error).__name__}). "
+                "Check that address, HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE."
+            ) from None
         self._stream_class = self._sdk.AsyncStream[object]
         for name in _LOADED_LATE:
             import_module(name)

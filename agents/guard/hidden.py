@@ -42,7 +42,7 @@ def _values_in(content: bytes) -> Iterator[tuple[str, bool]]:
             if secret and len(value) >= (6 if value.isdigit() else 4):
                 plainly = len(value) >= 8 and not re.fullmatch(r"[A-Za-z_.]+|.*[(\[ ].*", value)
                 yield from ((piece, plainly) for piece in _pieces(value))
-            elif len(value) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,13}", value):
+            elif len(value.encode()) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,13}", value):
                 yield from ((piece, len(value) >= 20 and looks_random(value)) for piece in _pieces(value))
 
 

@@ -240,6 +240,15 @@ async def test_the_sdks_take_nothing_from_the_environment(rig, protocol, monkeyp
     assert not elsewhere.requests
 
 
+async def test_a_socks_proxy_is_accepted_and_a_malformed_one_is_named(rig, monkeypatch):
+    usable, malformed = (rig(FINE, base_url="https://127.0.0.1:1") for _ in range(2))
+    monkeypatch.setenv("all_proxy", "socks5://127.0.0.1:1")
+    usable.gateway.warm(usable.spec)
+    monkeypatch.setenv("all_proxy", "gopher://127.0.0.1:1")
+    with pytest.raises(Paused, match="ALL_PROXY"):
+        await malformed.reply()
+
+
 async def test_a_redirect_is_not_followed(rig, protocol):
     elsewhere = rig(FINE)
     moved = Failure(307, "", {"Location": f"{elsewhere.server.url}/v1/chat/completions"})

@@ -132,6 +132,7 @@ def test_credentials_are_redacted_even_when_visible_but_stand_in_keys_are_not():
             "name,mail,card\nAda Lovelace,ada@corp.example,4111111111111111",
             ["Ada Lovelace", "ada@corp.example"],
         ),
+        ("姓名,城市\n张三丰,北京", ["张三丰"]),
         ("PLANTED-CANARY\n", ["PLANTED-CANARY"]),
         (pem(3), pem(3).splitlines()[1:-1]),
         (json.dumps({"private_key": pem(3)}), pem(3).splitlines()[1:-1]),
