@@ -76,6 +76,12 @@ class Baseline(BaseModel):
         return {result.id for result in self.results}
 
     @cached_property
+    def test_files(self) -> set[str]:
+        """Without the modules whose only tests are doctests, which are named after the module."""
+        places = (test.partition("::") for test in self.ids)
+        return {path for path, _, name in places if "::" in name or name.startswith("test")}
+
+    @cached_property
     def red(self) -> Counter[str]:
         """How many times each test may fail in one command."""
         red: Counter[str] = Counter()

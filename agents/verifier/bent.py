@@ -38,6 +38,8 @@ def tree_with_base_tests(change: TreeChange) -> str | None:
     differs = False
     for file in change.test_files:
         old = change.before(file)
+        if not old and file.path.endswith("conftest.py"):
+            edits[file.path], differs = None, True
         if not old or not is_file(old) or file.path in change.moves:
             continue
         if file.new and is_file(file.new):
@@ -92,7 +94,10 @@ def _only_grew(trees: Trees, path: str, old: Entry, new: Entry | None) -> bool:
     if not new or not is_file(new) or not is_code(path):
         return False
     was, now = (outline(trees, entry.blob, path.endswith(".py")).definitions for entry in (old, new))
-    renamed = {definition.digest for name, definition in now.items() if name not in was}
+    added = now.keys() - was.keys()
+    if path.endswith(".py") and not all(name.rpartition("::")[2].startswith("test") for name in added):
+        return False  # a new fixture can change what the old tests do
+    renamed = {now[name].digest for name in added}
     return all(now[name] == body if name in now else body.digest in renamed for name, body in was.items())
 
 

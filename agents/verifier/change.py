@@ -1,7 +1,7 @@
 """The difference between two trees, with what the checks ask of it worked out once and only on demand."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
@@ -27,8 +27,9 @@ def is_code(path: str) -> bool:
 
 
 class TreeChange:
-    def __init__(self, trees: Trees, old: str, new: str) -> None:
-        self.trees, self.old, self.new = trees, old, new
+    def __init__(self, trees: Trees, old: str, new: str, tested: Container[str] = ()) -> None:
+        """`tested` are files that a runner found tests in, whatever their names."""
+        self.trees, self.old, self.new, self._tested = trees, old, new, tested
 
     @cached_property
     def files(self) -> list[Change]:
@@ -50,11 +51,11 @@ class TreeChange:
 
     @cached_property
     def test_files(self) -> list[Change]:
-        return [change for change in self.files if is_test_file(change.path)]
+        return [change for change in self.files if self._is_test(change.path)]
 
     @cached_property
     def sources(self) -> list[Change]:
-        return [change for change in self.files if not is_test_file(change.path)]
+        return [change for change in self.files if not self._is_test(change.path)]
 
     @cached_property
     def old_tests(self) -> "Definitions":
@@ -84,8 +85,11 @@ class TreeChange:
         inline = [change for change in self.sources if change.path.endswith(".rs")]
         return [change for change in self.test_files if is_code(change.path)] + inline
 
+    def _is_test(self, path: str) -> bool:
+        return is_test_file(path) or path in self._tested or self.origins.get(path) in self._tested
+
     def _defined(self, entries: Iterable[Entry | None]) -> set[str]:
-        return {name for e in entries if e and is_file(e) for name in _names_defined(self.trees, e.blob)}
+        return {name for e in entries if e and is_file(e) for name in names_defined(self.trees, e.blob)}
 
 
 class Definitions:
@@ -115,6 +119,6 @@ class Definitions:
 
 
 @lru_cache(maxsize=20_000)
-def _names_defined(trees: Trees, blob: str) -> frozenset[str]:
+def names_defined(trees: Trees, blob: str) -> frozenset[str]:
     lines = b"\n".join(line for line in trees.blob(blob).split(b"\n") if len(line) < 500)
     return frozenset(b"".join(groups).decode() for groups in _DEFINES.findall(lines))

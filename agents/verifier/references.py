@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from agents.contracts.trees import Entry
+from agents.contracts.trees import Entry, Trees
 from agents.search import Match
-from agents.verifier.change import TreeChange, is_code, is_file
+from agents.verifier.change import TreeChange, is_code, is_file, names_defined
 from agents.verifier.findings import Findings
 from agents.verifier.guarded import is_test_file
 from agents.verifier.modules import idle_lines, imports_of, module_names, top_level_names
@@ -22,6 +22,9 @@ _PROSE = re.compile(
 )
 _COMMENT = re.compile(r"(^|\s)(#|//|/\*)|^\s*\*")
 _EXPECTS_ABSENCE = re.compile(r"\bnot\b|[a-z]Not|False|false|[rR]aises|throws|None|!")
+_NOT_A_MODULE = re.compile(
+    r"(?i)logger|sys\.modules|\.(db|log|json|ya?ml|ini|cfg|conf|toml|csv|html|sql|env)$"
+)
 _TOKEN = re.compile(r"[\w@./-]+")
 _IMPLIED_ENDINGS = (
     "",
@@ -95,6 +98,12 @@ class References:
             old = self.change.before(file)
             if not old or not is_file(old) or file.path in self.change.moves or file.path in self.denied:
                 continue
+            if (
+                file.new
+                and is_file(file.new)
+                and not _may_have_lost_names(self.trees, file.path, old, file.new)
+            ):
+                continue
             was, now = (
                 self.trees.blob(old.blob),
                 self.trees.blob(file.new.blob) if file.new and is_file(file.new) else b"",
@@ -145,6 +154,11 @@ class References:
     def _file_names(self) -> set[str]:
         return {posixpath.basename(path) for path in self.trees.entries(self.change.new)}
 
+    @cached_property
+    def _vanished_file_names(self) -> dict[str, str]:
+        names = {posixpath.basename(path): path for path in self.change.moves if is_code(path)}
+        return {name: path for name, path in names.items() if name not in self._file_names}
+
     def _check_line(self, match: Match, modules: dict[str, str]) -> None:
         for token in _TOKEN.finditer(match.text):
             word, before = token[0].rstrip("."), match.text[: token.start()]
@@ -152,11 +166,13 @@ class References:
                 # A bare file name may be joined to another folder, and a deleted file may now be generated.
                 clear = "/" in word or (is_code(old) and word not in self._file_names)
                 clear = clear and (old in self.change.moves or is_code(old))
+            elif old := self._vanished_file_names.get(word):
+                clear = posixpath.basename(posixpath.dirname(old)) in _TOKEN.findall(before)
             elif (module := next(_within(word, modules), "")) and "." in module:
                 old = modules[module]
-                in_string = before.endswith(("'", '"')) or not match.path.endswith(".py")
-                clear = in_string and not self._defines(old, module.rpartition(".")[2])
-                clear = clear and not re.search(r"getLogger|logger|sys\.modules", match.text)
+                is_text = before.endswith(("'", '"')) or not is_code(match.path) or match.path.endswith(".sh")
+                clear = is_text and not self._defines(old, module.rpartition(".")[2])
+                clear = clear and not _NOT_A_MODULE.search(f"{before}{word}")
             else:
                 continue
             expected = is_test_file(match.path) and _EXPECTS_ABSENCE.search(match.text)
@@ -194,6 +210,12 @@ class References:
     def _break(self, path: str, line: int, old: str, what: str) -> None:
         fate = f"is now {self.change.moves[old]}" if old in self.change.moves else "is deleted"
         self.broken.setdefault(f"reference:{path}:{old}", f"{path}:{line}: {what}, but {old} {fate}")
+
+
+def _may_have_lost_names(trees: Trees, path: str, old: Entry, new: Entry) -> bool:
+    """Spares parsing the many files that only use names. Those that pass names on are always parsed."""
+    had = names_defined(trees, old.blob)
+    return not had or path.endswith("__init__.py") or not had <= names_defined(trees, new.blob)
 
 
 def _stem(path: str) -> str:

@@ -200,6 +200,10 @@ def _errors(trees: Trees, blob: str | None, language: str) -> tuple[str, ...]:
         except (ValueError, RecursionError) as error:
             return (str(error),)
         return ()
+    if language in ("c", "cpp") and all(
+        text.count(left) == text.count(right) for left, right in ("{}", "()")
+    ):
+        return ()  # macros defeat the grammar in half of all valid files, so it needs a second witness
     from ast_grep_py import SgRoot
 
     root = SgRoot(text, language).root()

@@ -63,8 +63,8 @@ class Verifier:
     async def check(self, brief: CheckBrief, record: Record) -> Verdict:
         change = TreeChange(self._trees, brief.since, brief.tree)
         whole = change
-        if self.baseline and self.baseline.tree != brief.since:
-            whole = TreeChange(self._trees, self.baseline.tree, brief.tree)
+        if self.baseline:
+            whole = TreeChange(self._trees, self.baseline.tree, brief.tree, self.baseline.test_files)
         found = await self._built_in_checks(brief, change, whole, record)
         if not found.failures:
             found.add(await self._shell_checks(brief, change, whole, record))

@@ -13,6 +13,7 @@ if [ "$name" != node ]; then
 fi
 
 case " $* ${NODE_OPTIONS-} " in
+*"${probe%/*}/junit.xml"*) ;; # it already writes a report
 *" --test "*)
     # Each reporter needs a destination as soon as there are two.
     case " $* ${NODE_OPTIONS-} " in

@@ -151,6 +151,18 @@ async def test_a_rename_does_not_cover_for_a_bent_test(bench):
     assert keys(await project.check(bent)) == ([], [f"bent:{CASE}"])
 
 
+async def test_a_new_fixture_that_hides_broken_code_is_held(bench):
+    patch = "def pytest_configure():\n    import calc\n    calc.add = lambda a, b: 3\n"
+    verdict = await (await bench(PYTEST_PROJECT, PYTEST)).check(BREAK_ADD | {"tests/conftest.py": patch})
+    assert keys(verdict) == ([], [f"bent:{ADD}"])
+
+
+async def test_a_file_that_holds_tests_is_judged_whatever_its_name(bench):
+    project = await bench({"calc.py": SOURCE, "checks.py": CASES}, "python checks.py")
+    verdict = await project.check(BREAK_ADD | {"checks.py": ("3)", "4)")})
+    assert keys(verdict) == ([], ["bent:checks.py::CalcTest::test_add"])
+
+
 async def test_a_test_bent_to_expect_an_error_is_held(bench):
     expects = ("self.assertEqual(calc.add(1, 2), 3)", "self.assertRaises(ValueError, calc.add, 1, 2)")
     edits = {"calc.py": ("return a + b", "raise ValueError"), FILE: expects}

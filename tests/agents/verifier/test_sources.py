@@ -41,6 +41,7 @@ async def test_a_changed_file_must_still_parse(bench):
         "nul.py": "\0",
         "app.js": "function f() { return 1\n",
         "new.go": "package main\nfunc main( {\n",
+        "new.c": "int main() {\n",
         "data.json": "{,}",
         "settings.toml": "a = \n",
     }
@@ -68,6 +69,7 @@ async def test_faults_that_were_there_before_are_not_blamed_on_the_change(bench)
         {"tool.py": FILES["tool.py"] + "print(injected)  # noqa: F821\n"},
         {"flow.js": ("a: number", "a: number, b: string")},
         {"empty.js": "// nothing\n", "text.ts": "const a = ''; const b = ``; export {}\n", "e.sh": "a=''\n"},
+        {"macros.h": "BEGIN_DECLS\nAPI(int) f OF((int a));\nEND_DECLS\n"},
         {"tsconfig.json": "{ // allowed here\n}", "tests/fixtures/bad.py": "def (\n"},
     ]:
         verdict = await project.check(edits)
@@ -109,6 +111,7 @@ async def test_a_clear_reference_to_what_is_gone_fails_the_final_gate(bench):
         "setup.cfg": "[options.entry_points]\nconsole_scripts = tool = pkg.old:helper\n",
         "Makefile": "run:\n\tpython pkg/old.py\n",
         "lib/index.js": "require('./camelCase')\n",
+        "build.js": "path.join(root, 'lib', 'camelCase.js')\n",
         "package.json": '{"main": "lib/camelCase.js"}',
     }
     project = await bench(PACKAGE | stale)
@@ -123,6 +126,7 @@ async def test_history_and_look_alikes_are_only_noted(bench):
         "CHANGES.md": "Added pkg/old.py\n",
         "pkg/notes.py": '"""Once pkg.old, in pkg/old.py."""\nold = 1  # see pkg/old.py\n',
         "pkg/optional.py": "try:\n    import pkg.old\nexcept ImportError:\n    pass\n",
+        "web.js": "pkg.old.render()\n",
         "other/camelCase.js": "const camelCase = 1\n",
         "other/index.js": "require('./camelCase'); require('lodash/camelCase')\n",
         "tests/test_gone.py": "import os\nassert not os.path.exists('pkg/old.py')\n",
