@@ -1,5 +1,6 @@
 """Chooses a backend and shows that it works. Each is imported only when it is chosen."""
 
+import asyncio
 import sys
 from collections.abc import Callable
 
@@ -23,6 +24,8 @@ async def open_sandbox(policy: Policy, project: Project, progress: Callable[[str
         return await open_cluster(policy, project, progress)
     from sandbox.local import open_local
 
+    if backend_name(policy) == "docker":
+        await asyncio.to_thread(remove_orphans, policy)
     return await open_local(backend_name(policy), policy, project, progress)
 
 

@@ -15,6 +15,9 @@ from sandbox.workspace.pool import Workspace
 CONTROL, EXCHANGE, OBJECTS = "/oxherd/control", "/oxherd/exchange", "/oxherd/objects"
 TOOLS, PACKAGES, GATE = "/oxherd/bin", "/oxherd/packages", "/oxherd/gate"
 
+# Test runners and bundlers insist on writing these folders of node_modules.
+_CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
+
 
 class Mount(NamedTuple):
     source: str
@@ -57,6 +60,24 @@ def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mo
         Mount(str(workspace.exchange), EXCHANGE, writable=True),
         Mount(str(workspace.control), CONTROL),
     ]
+
+
+def dependency_mounts(workspace: Workspace, checkout: Path, dependencies: dict[str, str]) -> list[Mount]:
+    mounts = []
+    for path, source in dependencies.items():
+        mounts.append(Mount(source, str(checkout / path)))
+        for name in _CACHES:
+            if os.path.isdir(f"{source}/{name}") and not os.path.islink(f"{source}/{name}"):
+                disk.make_folders(workspace.caches, f"{path}/{name}", workspace.owner)
+                mounts.append(Mount(f"{workspace.caches}/{path}/{name}", f"{checkout}/{path}/{name}", True))
+    return mounts
+
+
+def make_cache_folders(modules: Path) -> None:
+    """Only a folder that exists can be mounted over, so we add them to a node_modules that is ours."""
+    if modules.is_dir() and not modules.is_symlink():
+        for name in _CACHES:
+            disk.make_folders(modules, name)
 
 
 def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:

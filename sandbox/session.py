@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
-from sandbox.layout import CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount
+from sandbox.layout import CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount, dependency_mounts
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
@@ -111,7 +111,7 @@ class LocalSession:
             Mount(str(history.mounted.folder), OBJECTS),
             *around.mounts,
             *(Mount(str(workspace.root / path), str(checkout / path)) for path in synced.submodules),
-            *(Mount(source, str(checkout / path)) for path, source in synced.dependencies.items()),
+            *dependency_mounts(workspace, checkout, synced.dependencies),
         ]
         timeout = host.policy.timeout if command.timeout is None else command.timeout
         job = Job(workspace, mounts, timeout, Output(command.keep_bytes), Output(command.keep_bytes))

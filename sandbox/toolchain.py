@@ -14,28 +14,20 @@ SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/s
 _INSTALL_VARIABLES = ("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "DOTNET_ROOT", "CONDA_PREFIX")
 _PLAIN_VARIABLES = ("LANG", "LC_ALL", "TZ", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOPATH")
 _INSTALL_MARKS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool")
-_MANAGER_PARTS = (
-    "bin",
-    "shims",
-    "libexec",
-    "versions",
-    "version",
-    "plugins",
-    "installs",
-    "pyenv.d",
-    "rbenv.d",
-)
+_MANAGER_PARTS = ("bin", "shims", "libexec", "versions", "version", "plugins", "installs")
 _CARGO_PARTS = ("registry/index", "registry/cache", "registry/src", "git/db", "git/checkouts")
 _SECRET_FOLDERS = (".ssh", ".aws", ".gnupg", ".kube", ".docker", ".config", ".local/share", ".cache")
 _NEVER = ("/etc", "/run", "/var/run", "/proc", "/sys", "/dev")
 _CREDENTIALS = (".condarc", "pip.conf", "etc/npmrc", ".npmrc", ".netrc", ".env", "conf/settings.xml")
+# After `pip install` this hook rewrites pyenv's shims, and would fail because they are read-only.
+_BLANKED = (*_CREDENTIALS, "pyenv.d/exec/pip-rehash.bash")
 
 
 @dataclass
 class Toolchain:
     path: list[str] = field(default_factory=list)
     mounts: list[str] = field(default_factory=list)
-    masked: list[str] = field(default_factory=list)  # files inside the mounts that may hold credentials
+    masked: list[str] = field(default_factory=list)  # files inside the mounts that are shown as empty
     env: dict[str, str] = field(default_factory=dict)
 
 
@@ -100,7 +92,7 @@ class Finder:
         for path in sorted(self._found):
             if not within(path, mounts):
                 mounts.append(path)
-        masked = [file for m in mounts for name in _CREDENTIALS if os.path.isfile(file := f"{m}/{name}")]
+        masked = [file for m in mounts for name in _BLANKED if os.path.isfile(file := f"{m}/{name}")]
         return Toolchain(mounts=mounts, masked=[file for file in masked if not os.path.islink(file)])
 
     def _user_path(self) -> list[str]:

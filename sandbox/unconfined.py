@@ -83,7 +83,7 @@ class Unconfined:
         for mount in job.mounts:
             if Path(mount.target).is_relative_to(self._checkout):
                 place = job.workspace.root / Path(mount.target).relative_to(self._checkout)
-                if str(place) != mount.source:
+                if not mount.writable and str(place) != mount.source:
                     await disk.remove(place)
                     place.symlink_to(mount.source)
         await disk.empty_folder(tools := job.workspace.control / "bin")

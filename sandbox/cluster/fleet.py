@@ -71,13 +71,13 @@ class Fleet:
         memory = min([int(policy.memory), *(member.memory for member in members)])
         return {"CPU": cpus if cpus < 1 else int(cpus)} | ({"memory": memory} if memory else {})
 
-    @property
-    def slots(self) -> int:
-        needs = self.needs
-        return sum(
-            int(min(node.member.cpus / needs["CPU"], node.member.memory / needs.get("memory", 1) or 10**6))
-            for node in self.warm.values()
-        )
+    def slots(self) -> dict[str, int]:
+        """How many commands fit on each warm node."""
+        needs, slots = self.needs, {}
+        for key, node in self.warm.items():
+            has = {"CPU": node.member.cpus, "memory": node.member.memory}
+            slots[key] = min(int(has[name] / amount) for name, amount in needs.items())
+        return slots
 
     def drop(self, node: WarmNode) -> None:
         if self.warm.get(node.member.id) is node:

@@ -63,7 +63,7 @@ class Link:
         with theirs:
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", _START, Path(__file__).parents[2]),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=self._log,
                 stderr=self._log,
                 env=env | {"RAY_USAGE_STATS_ENABLED": "0"},
@@ -73,9 +73,12 @@ class Link:
         reader, self._writer = await asyncio.open_connection(sock=ours)
         self._listening = asyncio.ensure_future(self._listen(reader))
 
-    async def call(self, operation: str, *arguments: object) -> Any:
+    def check(self) -> None:
         if self._lost:
             raise SandboxLost(self._lost)
+
+    async def call(self, operation: str, *arguments: object) -> Any:
+        self.check()
         number = next(self._numbers)
         self._waiting[number] = reply = asyncio.get_running_loop().create_future()
         send(self._writer, (number, operation, arguments))

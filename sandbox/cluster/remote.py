@@ -2,8 +2,8 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -11,6 +11,7 @@ from sandbox.api import Command, Diagnosis, Outcome, Project, SandboxLost, Sandb
 from sandbox.cluster import transfer
 from sandbox.cluster.fleet import PATIENCE_SECONDS, Fleet, WarmNode
 from sandbox.cluster.link import Link, Member, NodeLost
+from sandbox.cluster.reservations import Reservations
 from sandbox.cluster.transfer import Assignment, Request
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
@@ -19,7 +20,6 @@ from sandbox.workspace.history import whole_history
 from sandbox.workspace.objects import Objects, digest
 
 _MOST_LOSSES = 5
-_RESERVE_SECONDS = 2  # Then the request is made again, for the nodes that are warm by then.
 _CLEAN_UP_SECONDS = 5
 
 
@@ -29,14 +29,11 @@ class ClusterSandbox:
         self.fleet = fleet
         self.objects = objects
         self.base_tree = objects.tree_of(base)
-        self._most = policy.commands
-        self._running = 0
-        self._in_line = asyncio.Lock()
-        self._freed = asyncio.Event()
+        self.reservations = Reservations(link, fleet, policy.commands)
 
     @property
     def capacity(self) -> int:
-        return max(1, min(self.fleet.slots, self._most or self.fleet.slots))
+        return self.reservations.capacity
 
     def session(self, *, sees_denied: bool = False) -> "ClusterSession":
         return ClusterSession(self, sees_denied)
@@ -44,40 +41,12 @@ class ClusterSandbox:
     async def close(self) -> None:
         await uninterrupted(self._close())
 
-    @asynccontextmanager
-    async def place(self, home: WarmNode | None) -> AsyncIterator[WarmNode]:
-        """Holds a command's CPUs and memory: on `home` while it lives, or else on any warm node."""
-        async with self._in_line:
-            while self._running >= self.capacity:
-                self._freed.clear()
-                with suppress(TimeoutError):  # Capacity also grows when a node joins.
-                    await asyncio.wait_for(self._freed.wait(), 0.5)
-            self._running += 1
-        ticket = uuid.uuid4().hex
-        try:
-            while not (node := await self._reserve(ticket, home)):
-                self.link.tell("release", ticket)
-            yield node
-        finally:
-            self.link.tell("release", ticket)
-            self._running -= 1
-            self._freed.set()
-
     async def tidy(self, node: WarmNode, method: str, *arguments: object) -> None:
         """Clean-up that a lost node no longer needs."""
         with suppress(NodeLost, SandboxLost, TimeoutError):
             await asyncio.wait_for(
                 self.link.call("on", node.member.id, method, *arguments), _CLEAN_UP_SECONDS
             )
-
-    async def _reserve(self, ticket: str, home: WarmNode | None) -> WarmNode | None:
-        warm = self.fleet.warm
-        nodes = [home.member.id] if home and home.member.id in warm else list(warm)
-        if not nodes:
-            await asyncio.sleep(0.2)
-            await self.link.call("members")  # It raises once the cluster counts as lost.
-            return None
-        return warm.get(await self.link.call("reserve", ticket, self.fleet.needs, nodes, _RESERVE_SECONDS))
 
     async def _close(self) -> None:
         await self.fleet.stop()
@@ -99,7 +68,7 @@ class ClusterSession:
         command = replace(command, env=dict(command.env), inputs=dict(command.inputs))
         async with self._one_at_a_time:
             for _ in range(_MOST_LOSSES):
-                async with self._sandbox.place(self._home) as node:
+                async with self._sandbox.reservations.hold(self._home) as node:
                     try:
                         self._home = node
                         return await self._run_on(node, tree, command)
@@ -123,7 +92,7 @@ class ClusterSession:
             await uninterrupted(sandbox.tidy(node, "stop", request.ticket))
             raise
         except (OSError, SandboxLost, SandboxUnavailable) as error:  # Such as a node's full disk.
-            await sandbox.link.call("members")  # It raises if the fault is the whole cluster's.
+            sandbox.link.check()
             raise NodeLost(str(error)) from error
         if not reply:
             raise asyncio.CancelledError

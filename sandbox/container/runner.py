@@ -21,7 +21,7 @@ from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import to_the_end, uninterrupted
 from sandbox.runner import DidNotStart, Exit, Gate, Job, Limit
-from sandbox.toolchain import SYSTEM_PATH, Finder, Toolchain
+from sandbox.toolchain import SYSTEM_PATH, Finder, Toolchain, within
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
 from sandbox.workspace.pool import Workspace
@@ -143,7 +143,9 @@ class Docker:
         listed = [*self._mounts, *workspace_mounts(workspace, self._checkout, self._home), *job.mounts]
         mounts = arrange(listed, self.owner)
         # A mount moves with its folder when a command renames one, and then the container is no longer right.
-        inside = [Path(m.target) for m in job.mounts if Path(m.target).is_relative_to(self._checkout)]
+        inside = [
+            Path(m.target) for m in job.mounts if within(m.target, [str(self._checkout)]) and not m.writable
+        ]
         shape = mounts, [(workspace.root / path.relative_to(self._checkout)).stat().st_ino for path in inside]
         if workspace not in self._boxes or self._boxes[workspace][0] != shape:
             await self.release(workspace)
@@ -166,7 +168,7 @@ class Docker:
             nano_cpus=int(cpus * 10**9),
             pids_limit=policy.processes,
             read_only=True,
-            tmpfs={"/tmp": f"size={int(policy.tmp_size)},exec,mode=1777"},
+            tmpfs={"/tmp": f"size={int(policy.tmp_size)},exec,mode=1777,uid={self._user[0]}"},
             shm_size=int(policy.tmp_size),
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
@@ -192,5 +194,4 @@ async def open_docker(
             f"This Docker engine cannot limit {' or '.join(unheld)}; it needs cgroups with those controllers."
         )
     image = await asyncio.to_thread(engine.image, report)
-    await asyncio.to_thread(engine.remove_orphans)
     return Docker(engine, image, policy, project, dependencies)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, SandboxUnavailable
-from sandbox.layout import GATE, PACKAGES, Mount
+from sandbox.layout import GATE, PACKAGES, Mount, make_cache_folders
 from sandbox.session import Host, LocalSession, Surroundings
 from sandbox.setup import relay
 from sandbox.setup.lock_files import LockFiles
@@ -95,6 +95,7 @@ class SetupCache:
             finally:
                 await session.close()
         await disk.remove(folder / "0/home")
+        make_cache_folders(folder / "0/files/node_modules")
         if _holds_a_copy(folder, root):
             problem = (
                 "it installed a copy of the project, which tests would import in place of the changed code"

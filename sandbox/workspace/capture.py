@@ -10,7 +10,7 @@ from pygit2.enums import ObjectType
 
 from sandbox.globs import Globs
 from sandbox.workspace import disk
-from sandbox.workspace.extras import COPY, MOUNT
+from sandbox.workspace.extras import COPY, MOUNT, points_to
 from sandbox.workspace.files import Files, stamp_of
 from sandbox.workspace.objects import (
     EXECUTABLE,
@@ -42,6 +42,7 @@ class Capture:
         self._most_bytes = most_bytes
         self._pace = disk.Pace()
         self._changed: dict[str, os.stat_result] = {}
+        self._before: dict[str, str] = {}
         self._new: dict[str, os.stat_result] = {}
         self._gone: dict[str, Node] = {}
         self._ignore_files: list[str] = []
@@ -56,7 +57,7 @@ class Capture:
         edits: dict[str, Node | None] = {path: None for path in self._gone if path not in self._denied}
         self._files.start_capture()
         for path, found in kept.items():
-            blob = moved.get(path) or self._files.objects.write(ObjectType.BLOB, self._read(path))
+            blob = moved.get(path) or self._store(path)
             edits[path] = node = blob, _mode(found)
             self._files.record(path, node)
             await self._pace.breathe()
@@ -84,7 +85,7 @@ class Capture:
                 if name not in listing or mode == FOLDER:
                     self._new[path] = found
                 elif missing.pop(name) and (name not in records or records[name][1] != stamp_of(found)):
-                    self._changed[path] = found
+                    self._changed[path], self._before[path] = found, oid
                 if name == ".gitignore" and _mode(found) != LINK and found.st_size < _LARGEST_IGNORE_FILE:
                     self._ignore_files.append(path)
         for name, node in missing.items():
@@ -138,6 +139,12 @@ class Capture:
             asked = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
             answer = await git(rules, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
         return {os.fsdecode(path[2:]) for path in answer.split(b"\0")}
+
+    def _store(self, path: str) -> str:
+        objects, content, before = self._files.objects, self._read(path), self._before.get(path)
+        if before and points_to(objects.read(before), content):
+            return before
+        return objects.write(ObjectType.BLOB, content)
 
     def _check_size(self, kept: dict[str, os.stat_result], new_files: int) -> None:
         if new_files > MOST_NEW_FILES:

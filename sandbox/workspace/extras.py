@@ -31,6 +31,11 @@ def is_dependency_folder(path: str) -> bool:
     return any(os.path.exists(f"{path}/{mark}") for mark in _DEPENDENCY_MARKS)
 
 
+def points_to(blob: bytes, content: bytes) -> bool:
+    pointer = _LFS_POINTER.fullmatch(blob)
+    return bool(pointer and pointer[1].decode() == hashlib.sha256(content).hexdigest())
+
+
 def copy_source(oid: str) -> str:
     return oid.split(" ", 2)[2]
 

@@ -74,6 +74,8 @@ async def _copy(
 ) -> Refs:
     ledger = folder / "commits.json"
     copies, shallow = json.loads(ledger.read_bytes() if ledger.exists() else "[{}, []]")
+    # The store holds no reference to a copy, so it may have pruned some.
+    copies = {commit: copy for commit, copy in copies.items() if copy in objects.odb}
     have, pace = set(copies.values()), disk.Pace()
     options = ("--topo-order", "--reverse", f"--max-count={COPIED_COMMITS}")
     commits = (await git(project.store, "rev-list", *options, project.base)).decode().split()

@@ -1,0 +1,186 @@
+"""Repositories as people have them: dependencies, submodules, LFS, shallow clones and toolchains."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import sysconfig
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from sandbox.api import Command, SandboxUnavailable
+from sandbox.globs import Globs
+from sandbox.ignored import mentioned_ignored_files
+from tests.support.repos import commit_files, git, make_repo, project_of, write_files
+from tests.support.sandboxes import open_rig
+
+PYTHON = os.path.realpath(sys.executable)
+
+
+def make_venv(folder):
+    subprocess.run([PYTHON, "-m", "venv", "--without-pip", folder], check=True)
+    return Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+
+
+def write_program(path, text):
+    write_files(path.parent, {path.name: f"#!/bin/sh\n{text}\n"})
+    path.chmod(0o755)
+
+
+@pytest.mark.parametrize("settings", ["bubblewrap", "docker", "none"], indirect=True)
+async def test_an_editable_install_imports_the_workspaces_copy(settings, tmp_path):
+    checkout = make_repo(
+        tmp_path / "repo", {"src/calc/__init__.py": "ANSWER = 42\n", ".gitignore": ".venv\n"}
+    )
+    (make_venv(checkout / ".venv") / "__editable__.calc.pth").write_text(f"{checkout}/src\n")
+    async with open_rig(project_of(checkout, tmp_path)[0], **settings) as rig:
+        broken = rig.edited({"src/calc/__init__.py": "ANSWER = 0\n"})
+        assert await rig.output("python -c 'import calc; print(calc.ANSWER)'", broken) == "0\n"
+        assert await rig.changes("true") == {}
+
+
+@pytest.mark.parametrize("settings", ["bubblewrap", "docker"], indirect=True)
+async def test_dependency_folders_are_read_only_and_stay_in_place(settings, tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"web/app/index.js": "1\n"})
+    write_files(checkout, {"web/app/node_modules/left/index.js": "left\n"})
+    write_program(checkout / "node_modules/.bin/lint", "echo linted")
+    (outside := tmp_path / "outside").mkdir()
+    async with open_rig(project_of(checkout, tmp_path)[0], **settings) as rig, rig.session() as session:
+        moved = await session.run(
+            rig.tree, Command(f"mv web old; ln -s {outside} web; ! touch node_modules/x")
+        )
+        after = await session.run(rig.tree, Command("lint; cat web/app/node_modules/left/index.js"))
+        assert await rig.changes("true") == {}
+    assert (moved.exit_code, after.stdout) == (0, "linted\nleft\n")
+    assert os.listdir(outside) == [] and os.listdir(checkout / "node_modules") == [".bin"]
+
+
+async def test_test_runners_can_keep_their_caches_in_node_modules(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"index.js": "1\n"})
+    write_files(checkout, {"node_modules/.vite-temp/old": "", "node_modules/left/index.js": ""})
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        assert await rig.output("cd node_modules/.vite-temp; touch new; ls") == "new\n"
+    assert os.listdir(checkout / "node_modules/.vite-temp") == ["old"]
+
+
+async def test_a_submodule_is_there_read_only_without_its_denied_files(tmp_path):
+    library = make_repo(tmp_path / "library", {"lib/code.py": "shared\n", ".env": "secret"})
+    checkout = make_repo(tmp_path / "repo", {"a.txt": "a\n"})
+    git(checkout, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "vendor/library")
+    commit_files(checkout, {})
+    async with open_rig(project_of(checkout, tmp_path, denied=Globs([".env"], loose=True))[0]) as rig:
+        script = "git status --short; cd vendor/library; ls -A; cat lib/code.py; ! touch lib/code.py"
+        assert await rig.output(script) == "lib\nshared\n"
+        assert await rig.changes("echo b >a.txt") == {"a.txt": "b\n"}
+
+
+async def test_lfs_files_have_their_content_and_stay_pointers(tmp_path):
+    oid = hashlib.sha256(b"large\n").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 6\n"
+    checkout = make_repo(tmp_path / "repo", {"model.bin": pointer})
+    write_files(checkout, {"model.bin": "large\n"})
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        assert await rig.output("cat model.bin; git status --short") == "large\n"
+        assert await rig.changes("touch model.bin") == {}
+        assert await rig.changes("git mv model.bin m.bin") == {"model.bin": None, "m.bin": pointer}
+
+
+async def test_generated_files_go_with_a_package_that_is_renamed(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"old/__init__.py": "1\n", ".gitignore": "*.so\n*.egg-info\n"})
+    write_files(checkout, {"old/fast.so": "", "old.egg-info/PKG-INFO": ""})
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig, rig.session() as session:
+        before = await session.run(rig.tree, Command("ls old old.egg-info; mkdir old/__pycache__"))
+        after = await session.run(
+            rig.edited({"old/__init__.py": None, "new/__init__.py": "1\n"}), Command("ls")
+        )
+    assert "fast.so" in before.stdout and "PKG-INFO" in before.stdout
+    assert after.stdout == "new\nold.egg-info\n"
+
+
+@pytest.mark.parametrize("sees_denied", [False, True])
+async def test_a_shallow_clone_has_a_working_history(sees_denied, tmp_path):
+    origin = make_repo(tmp_path / "origin", {"a.txt": "1", ".env": "secret"})
+    commit_files(origin, {"a.txt": "2"}, "Second")
+    commit_files(origin, {"a.txt": "3"}, "Third")
+    git(tmp_path, "clone", "-q", "--depth=2", f"file://{origin}", "repo")
+    async with open_rig(project_of(tmp_path / "repo", tmp_path, denied=Globs([".env"]))[0]) as rig:
+        output = await rig.output("git log --format=%s; git fsck --no-dangling", sees_denied=sees_denied)
+    assert output == "Third\nSecond\n"
+
+
+async def test_a_later_run_extends_the_censored_history_and_cuts_it_short(tmp_path, monkeypatch):
+    monkeypatch.setattr("sandbox.workspace.history.COPIED_COMMITS", 2)
+    checkout = make_repo(tmp_path / "repo", {"a.txt": "1", ".env": "secret"})
+    project = project_of(checkout, tmp_path, denied=Globs([".env"]))[0]
+    for number, expected in ((2, "2\nStart\n"), (3, "3\n2\nStart\n"), (6, "6\n5\n")):
+        while (count := int(git(checkout, "rev-list", "--count", "HEAD"))) < number:
+            commit_files(checkout, {"a.txt": str(count + 1), ".env": f"secret {count}"}, str(count + 1))
+        git(project.store, "fetch", "-q", str(checkout), "main:main")
+        if number == 6:
+            git(project.store, "prune")
+        async with open_rig(replace(project, base=git(checkout, "rev-parse", "HEAD"))) as rig:
+            assert await rig.output("git log --format=%s && git fsck --no-dangling") == expected
+            assert "secret" not in await rig.output("git cat-file --batch-all-objects --batch")
+
+
+async def test_toolchains_on_the_path_work_and_the_rest_of_home_is_hidden(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    write_program(home / ".pyenv/shims/snake", f"exec {home}/.pyenv/versions/9/bin/snake")
+    write_program(home / ".pyenv/versions/9/bin/snake", "echo snake")
+    write_program(home / ".nvm/versions/node/v9/bin/knot", 'cat "${0%/*}/../lib/word"')
+    write_program(home / ".local/share/tools/lint/bin/lint", "echo lint")
+    write_program(home / ".cargo/bin/crate", "echo crate")
+    secrets = [
+        ".ssh/id",
+        ".cargo/credentials.toml",
+        ".local/share/keyring",
+        ".nvm/versions/node/v9/etc/npmrc",
+    ]
+    write_files(home, {".nvm/versions/node/v9/lib/word": "knot\n", ".local/lib/x": "", "lib/x": ""})
+    write_files(home, dict.fromkeys([*secrets, "notes"], "secret") | {"bin/x": ""})
+    (home / ".local/bin").mkdir()
+    (home / ".local/bin/lint").symlink_to("../share/tools/lint/bin/lint")
+    folders = [".pyenv/shims", ".nvm/versions/node/v9/bin", ".local/bin", ".cargo/bin", "bin", ""]
+    checkout = make_repo(home / "code/repo", {"a.txt": ""})
+    project = project_of(checkout, home / ".local/share")[0]
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PATH", ":".join([*(f"{home}/{name}" for name in folders), "/usr/bin", "/bin"]))
+    async with open_rig(project) as rig:
+        script = "snake; knot; lint; crate; grep -rl secret ~; ls ~/.local/share; ! touch ~/.cargo/bin/x"
+        assert await rig.output(script) == "snake\nknot\nlint\ncrate\ntools\n"
+
+
+async def test_the_active_environment_is_used_and_oxherds_own_shadows_nothing(tmp_path, monkeypatch):
+    write_files(make_venv(tmp_path / "active"), {"only_here.py": ""})
+    write_program(tmp_path / "users/python", "echo users")
+    project = project_of(make_repo(tmp_path / "repo", {"a.txt": ""}), tmp_path)[0]
+    monkeypatch.setenv("PATH", f"{sys.prefix}/bin:{tmp_path}/users:/usr/bin:/bin")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    async with open_rig(project) as rig:
+        assert await rig.output("python") == "users\n"
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    async with open_rig(project) as rig:
+        await rig.output("python -c 'import only_here'")
+
+
+async def test_extra_mounts_are_read_only_and_may_not_hold_the_checkout(tmp_path):
+    write_files(tmp_path, {"data/table.csv": "1,2\n"})
+    project = project_of(make_repo(tmp_path / "repo", {"a.txt": ""}), tmp_path)[0]
+    async with open_rig(project, mounts=[tmp_path / "data"]) as rig:
+        assert await rig.output("cat ../data/table.csv; ! touch ../data/x") == "1,2\n"
+    for mount, cause in ((tmp_path, "which holds"), (tmp_path / "missing", "does not exist")):
+        with pytest.raises(SandboxUnavailable, match=cause):
+            async with open_rig(project, mounts=[mount]):
+                pass
+
+
+def test_a_failure_names_the_ignored_files_that_it_mentions(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {".gitignore": "*.json\n*_pb2.py\ngen/\n*.log\n", "app/a.py": ""})
+    ignored = ["config/local.json", "app/api_pb2.py", "gen/table.js", "other.log", "app/sent.json"]
+    write_files(checkout, dict.fromkeys(ignored, ""))
+    output = f"""FileNotFoundError: '{checkout}/config/local.json' while reading app/sent.json
+        ModuleNotFoundError: No module named 'app.api_pb2'; Cannot find module '../gen/table'; other things"""
+    project = project_of(checkout, tmp_path, include=Globs(["app/sent.json"]))[0]
+    assert sorted(mentioned_ignored_files(project, output)) == sorted(ignored[:3])
