@@ -149,13 +149,19 @@ class LocalSession:
         env["PATH"] = ":".join([tools, *project_path(root, synced.dependencies), *around.path, env["PATH"]])
         env |= policy.env | dict(command.env)
         env[EXCHANGE_VARIABLE] = runner.path_inside(workspace.exchange, EXCHANGE)
-        # All on the script's first line, so that the shell's messages give the command's own line numbers.
-        script = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}; "
+        opening = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}\n"
+        control = shlex.quote(runner.path_inside(workspace.control, CONTROL))
+        files = {}
         if synced.added_or_removed:  # Only git inside the sandbox may touch an index that commands have had.
-            disk.replace(workspace.control / "paths", os.fsencode("\0".join(synced.added_or_removed)))
-            paths = shlex.quote(f"{runner.path_inside(workspace.control, CONTROL)}/paths")
-            script += f"git update-index --add --remove --replace -z --stdin <{paths} >/dev/null 2>&1; :; "
-        disk.replace(workspace.control / "script", os.fsencode(script + command.script))
+            files["paths"] = "\0".join(synced.added_or_removed)
+            opening += (
+                f"git update-index --add --remove --replace -z --stdin <{control}/paths >/dev/null 2>&1\n"
+            )
+        # The command starts on the first line, so that the shell's messages give its own line numbers.
+        files |= {"opening": f"{opening}:", "script": f". {control}/opening; {command.script}"}
+        for name, text in files.items():
+            (workspace.control / name).unlink(missing_ok=True)
+            disk.create(workspace.control / name, os.fsencode(text))
 
     async def _capture(self, workspace: Workspace, outcome: Outcome, visible: str) -> Outcome:
         host = self._host

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
@@ -74,6 +76,7 @@ class Finder:
                 self._add_install(folder)
                 self._env[name] = folder
         self._add_package_caches()
+        self._add_install(sys.prefix)  # Not on the PATH, but a command may name its interpreter in full.
         toolchain = self.interpreters(dependencies)
         toolchain.path = [p for p in path if within(p, (*SYSTEM, self._checkout, *toolchain.mounts))]
         toolchain.path = list(dict.fromkeys([*toolchain.path, *SYSTEM_PATH]))
@@ -106,14 +109,11 @@ class Finder:
         return sorted(path, key=self._is_ours)
 
     def _is_ours(self, folder: str) -> bool:
-        """Whether it is the environment that only launched Oxherd, and not one that the user works in."""
+        """Whether `uv run` put Oxherd's environment here to launch it, which the user's shell does not."""
         prefix = os.path.dirname(folder)
         if sys.prefix == sys.base_prefix or os.path.realpath(prefix) != os.path.realpath(sys.prefix):
             return False
-        activated = (
-            self._environ.get("VIRTUAL_ENV") == prefix and "UV_RUN_RECURSION_DEPTH" not in self._environ
-        )
-        return not (activated or within(prefix, [self._checkout]))
+        return _launcher() in ("uv", "uvx") and not within(prefix, [self._checkout])
 
     def _add(self, path: str) -> bool:
         path = os.path.normpath(path)
@@ -186,6 +186,13 @@ class Finder:
         self._add(f"{home}/.m2/repository")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
             self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))
+
+
+def _launcher() -> str:
+    try:
+        return psutil.Process(os.getppid()).name()
+    except psutil.Error:
+        return ""
 
 
 def _links(folder: str) -> Iterator[str]:

@@ -40,6 +40,7 @@ class Engine:
                 f"The Docker engine does not answer at {where} ({error}).\n"
                 "Start Docker, check that `docker info` works for this user, or set DOCKER_HOST."
             ) from error
+        self.abandoned = False  # Set from another thread, it ends a build.
         self.labels = {LABEL: _owner(os.getpid())}
 
     @property
@@ -111,6 +112,8 @@ class Engine:
             forcerm=True,
             decode=True,
         ):
+            if self.abandoned:
+                return
             for line in filter(None, map(str.strip, event.get("stream", "").splitlines())):
                 recent.append(line)
                 if line.startswith(("Step ", "Need to get ", "Fetched ", "Successfully ")):

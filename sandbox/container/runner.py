@@ -193,5 +193,8 @@ async def open_docker(
         progress(
             f"This Docker engine cannot limit {' or '.join(unheld)}; it needs cgroups with those controllers."
         )
-    image = await asyncio.to_thread(engine.image, report)
+    try:
+        image = await asyncio.to_thread(engine.image, report)
+    finally:
+        engine.abandoned = True
     return Docker(engine, image, policy, project, dependencies)

@@ -5,7 +5,6 @@ import stat
 import tempfile
 from pathlib import Path
 
-import pygit2
 from pygit2.enums import ObjectType
 
 from sandbox.globs import Globs
@@ -57,8 +56,10 @@ class Capture:
         edits: dict[str, Node | None] = {path: None for path in self._gone if path not in self._denied}
         self._files.start_capture()
         for path, found in kept.items():
-            blob = moved.get(path) or self._store(path)
-            edits[path] = node = blob, _mode(found)
+            before = self._gone[moved[path]][0] if path in moved else self._before.get(path)
+            edits[path] = node = self._store(path, before), _mode(found)
+            if node[1] != LINK:  # Permissions that a tree cannot hold must not reach a later session.
+                os.chmod(self._files.root + path, stat.S_IMODE(node[1]))
             self._files.record(path, node)
             await self._pace.breathe()
         return edits
@@ -69,12 +70,15 @@ class Capture:
             os.chmod(folder, 0o755)
         wanted, records = self._files.wanted(prefix, listing), self._files.records.get(prefix, {})
         missing = dict(listing)
-        for name in filter(is_storable, os.listdir(folder)):
-            path, (oid, mode) = prefix + name, wanted.get(name, ("", 0))
-            if mode in (COPY, MOUNT, SUBMODULE):
+        for name in os.listdir(folder):
+            found, record = os.lstat(folder + name), records.get(name)
+            if record and record[1] == stamp_of(found) and name != ".gitignore":
                 missing.pop(name, None)
                 continue
-            found = os.lstat(folder + name)
+            path, (oid, mode) = prefix + name, wanted.get(name, ("", 0))
+            if mode in (COPY, MOUNT, SUBMODULE) or not is_storable(name):
+                missing.pop(name, None)
+                continue
             if stat.S_ISDIR(found.st_mode):
                 if path.count("/") >= _DEEPEST or len(os.fsencode(path)) > _LONGEST_PATH:
                     raise TooMuchChanged(f"it nested folders too deeply under {path[:60]}")
@@ -84,7 +88,7 @@ class Capture:
             elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
                 if name not in listing or mode == FOLDER:
                     self._new[path] = found
-                elif missing.pop(name) and (name not in records or records[name][1] != stamp_of(found)):
+                elif missing.pop(name) and not (record and record[1] == stamp_of(found)):
                     self._changed[path], self._before[path] = found, oid
                 if name == ".gitignore" and _mode(found) != LINK and found.st_size < _LARGEST_IGNORE_FILE:
                     self._ignore_files.append(path)
@@ -99,29 +103,25 @@ class Capture:
         for name, inner in self._files.objects.listing(node[0]).items():
             self._note_gone(f"{path}/{name}", inner)
 
-    def _gone_stamps(self) -> dict[tuple[int, ...], str]:
-        stamps: dict[tuple[int, ...], str] = {}
-        for path, node in self._gone.items():
+    def _moved(self) -> dict[str, str]:
+        """Files that were renamed and not edited, with their old paths. Only the change time differs."""
+        stamps = {}
+        for path in self._gone:
             parent, slash, name = path.rpartition("/")
             if record := self._files.records.get(parent + slash, {}).get(name):
-                stamps[record[1][1:]] = node[0]
-        return stamps
-
-    def _moved(self) -> dict[str, str]:
-        """Files that were renamed and not edited, with their blobs. So a moved LFS file stays a pointer."""
-        stamps = self._gone_stamps()
+                stamps[record[1][1:]] = path
         found = {path: stamps.get(stamp_of(now)[1:]) for path, now in (self._new | self._changed).items()}
-        return {path: blob for path, blob in found.items() if blob}
+        return {path: old for path, old in found.items() if old}
 
     async def _worth_keeping(self, moved: dict[str, str]) -> list[str]:
-        ignored = await self._ignored([path for path in self._new if path not in moved])
-        sizes, blobs = {stamp[1] for stamp in self._gone_stamps()}, {node[0] for node in self._gone.values()}
-
-        def was_tracked(path: str) -> bool:
-            size = self._new[path].st_size
-            return bool(size) and size in sizes and str(pygit2.hash(self._read(path))) in blobs
-
-        return [path for path in self._new if path not in ignored or was_tracked(path)]
+        """New files that git would not ignore, and tracked ones that it would in their new place."""
+        if not (unexplained := self._new.keys() - moved.keys()):
+            return list(self._new)
+        lost = self._gone.keys() - moved.values()
+        ignored = await self._ignored([*unexplained, *lost])
+        # An edit after the move may have replaced the file, and then only its name is left to go by.
+        names = {os.path.basename(path) for path in lost & ignored}
+        return [path for path in self._new if path not in ignored or os.path.basename(path) in names]
 
     async def _ignored(self, paths: list[str]) -> set[str]:
         """Asks git in a folder that holds copies of the ignore rules and nothing else."""
@@ -140,10 +140,13 @@ class Capture:
             answer = await git(rules, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, ok=(0, 1))
         return {os.fsdecode(path[2:]) for path in answer.split(b"\0")}
 
-    def _store(self, path: str) -> str:
-        objects, content, before = self._files.objects, self._read(path), self._before.get(path)
-        if before and points_to(objects.read(before), content):
+    def _store(self, path: str, before: str | None) -> str:
+        objects, content = self._files.objects, self._read(path)
+        blob_before = objects.read(before) if before else b""
+        if before and points_to(blob_before, content):
             return before
+        if line_ends := self._files.extras.line_ends:
+            content = line_ends.stored(path, content, blob_before)
         return objects.write(ObjectType.BLOB, content)
 
     def _check_size(self, kept: dict[str, os.stat_result], new_files: int) -> None:

@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from sandbox.api import Project
-from sandbox.workspace.objects import FOLDER, SUBMODULE, Node, Objects
+from sandbox.workspace.line_ends import LineEnds
+from sandbox.workspace.objects import FILE, FOLDER, SUBMODULE, Node, Objects
 
 # Modes of our own beside git's. A MOUNT's id is its source; a COPY's also has the source's size and time.
 COPY, MOUNT, EXTRA_FOLDER = 1, 2, 3
@@ -46,6 +47,7 @@ class Extras:
     def __init__(self, checkout: Path) -> None:
         self.checkout = checkout
         self.folders: dict[str, dict[str, Node]] = defaultdict(dict)
+        self.line_ends: LineEnds | None = None  # only where some file needs them converted
 
     @classmethod
     def find(cls, project: Project, objects: Objects, checkout: Path) -> "Extras":
@@ -69,6 +71,7 @@ class Extras:
 
     def copy(self) -> "Extras":
         other = Extras(self.checkout)
+        other.line_ends = self.line_ends
         other.folders.update({prefix: dict(listing) for prefix, listing in self.folders.items()})
         return other
 
@@ -119,6 +122,12 @@ class _Scan:
 
     def tracked(self, prefix: str, tree: str) -> None:
         listing = self.objects.listing(tree)
+        if (
+            (rules := listing.get(".gitattributes"))
+            and rules[1] == FILE
+            and b"eol=crlf" in self.objects.read(rules[0])
+        ):
+            self.extras.line_ends = self.extras.line_ends or LineEnds(self.project)
         for entry in self._entries(prefix):
             oid, mode = listing.get(entry.name, ("", 0))
             if not mode:
@@ -131,7 +140,9 @@ class _Scan:
 
     def _untracked(self, entry: os.DirEntry[str], path: str, anchor: str, needed: bool) -> None:
         project = self.project
-        if entry.name in (".git", "__pycache__") or path in project.denied:
+        # A virtual environment may be named like the file of secrets.
+        is_environment = entry.name == ".env" and os.path.isfile(f"{entry.path}/pyvenv.cfg")
+        if entry.name in (".git", "__pycache__") or (path in project.denied and not is_environment):
             return
         if entry.is_dir(follow_symlinks=self.trusted) and is_dependency_folder(entry.path):
             source = os.path.realpath(entry.path)

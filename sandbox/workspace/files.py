@@ -158,6 +158,8 @@ class Files:
         elif large := self.extras.lfs_content(path, content := self.objects.read(oid)):
             self._copy(large, target, mode == EXECUTABLE, follow=True)
         else:
+            if self.extras.line_ends:
+                content = self.extras.line_ends.checked_out(path, content)
             disk.create(target, content, self.owner, 0o755 if mode == EXECUTABLE else 0o644)
         return True
 

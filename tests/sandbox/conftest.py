@@ -2,7 +2,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from sandbox.cluster import link
 from tests.support import docker_engine as engines
 from tests.support.ray_cluster import ray_cluster
 
@@ -38,14 +37,7 @@ def engine():
 
 @pytest.fixture(scope="package")
 def cluster(tmp_path_factory):
-    with (
-        ray_cluster("a", "b", "c", hidden=tmp_path_factory.getbasetemp()) as cluster,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        for name, value in cluster.env.items():
-            patch.setenv(name, value)
-        # The driver is the only part of a supervisor that talks to Ray, so it alone joins the namespace.
-        patch.setattr(link, "sys", SimpleNamespace(executable=str(cluster.python)))
+    with ray_cluster("a", "b", "c", hidden=tmp_path_factory.getbasetemp()) as cluster, cluster.joined():
         yield cluster
 
 

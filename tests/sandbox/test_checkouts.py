@@ -87,6 +87,14 @@ async def test_lfs_files_have_their_content_and_stay_pointers(tmp_path):
         assert await rig.changes("git mv model.bin m.bin") == {"model.bin": None, "m.bin": pointer}
 
 
+async def test_files_that_git_checks_out_with_crlf_have_it_but_their_blobs_do_not(tmp_path):
+    files = {"win/.gitattributes": "*.txt eol=crlf\n", "win/a.txt": "a\r\n", "b.txt": "b\n"}
+    async with open_rig(project_of(make_repo(tmp_path / "repo", files), tmp_path)[0]) as rig:
+        assert await rig.output("cat win/a.txt b.txt; git status --short") == "a\r\nb\n"
+        changes = await rig.changes("printf 'c\\r\\n' | tee -a win/a.txt b.txt")
+    assert changes == {"win/a.txt": "a\nc\n", "b.txt": "b\nc\r\n"}
+
+
 async def test_generated_files_go_with_a_package_that_is_renamed(tmp_path):
     checkout = make_repo(tmp_path / "repo", {"old/__init__.py": "1\n", ".gitignore": "*.so\n*.egg-info\n"})
     write_files(checkout, {"old/fast.so": "", "old.egg-info/PKG-INFO": ""})
@@ -157,7 +165,8 @@ async def test_the_active_environment_is_used_and_oxherds_own_shadows_nothing(tm
     write_program(tmp_path / "users/python", "echo users")
     project = project_of(make_repo(tmp_path / "repo", {"a.txt": ""}), tmp_path)[0]
     monkeypatch.setenv("PATH", f"{sys.prefix}/bin:{tmp_path}/users:/usr/bin:/bin")
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setattr("sandbox.toolchain._launcher", lambda: "uv")
     async with open_rig(project) as rig:
         assert await rig.output("python") == "users\n"
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))

@@ -25,7 +25,7 @@ PYTHON = "/usr/bin/python3"
 TRACKED = {
     ".gitignore": "*.log\nbuild/\n_version.py\ngenerated/\n.env\n",
     "app/core.py": "VALUE = 1\n",
-    "app/util.py": "HELP = 1\n",
+    "app/util.py": "HELP = 10\n",
     "notes.txt": "notes\n",
     "prod/db.toml": f"password = '{SECRET}'\n",
 }
@@ -83,7 +83,7 @@ async def test_capture_holds_edits_deletions_modes_links_and_new_files(rig):
         echo x >run.log; echo x >build/out; echo x >app/_version.py; mkfifo pipe"""
     assert await rig.changes(script) == {
         "app/core.py": "VALUE = 2\n",
-        "app/util.py": "HELP = 1\n",
+        "app/util.py": "HELP = 10\n",
         "kept.log": "tracked\nmore\n",
         "link": "app",
         'new/-文 "{{x}}".py': "1\n",
@@ -92,16 +92,16 @@ async def test_capture_holds_edits_deletions_modes_links_and_new_files(rig):
     }
 
 
-async def test_a_file_moved_to_an_ignored_name_is_still_captured(rig):
-    changes = await rig.changes(
-        "mkdir build; git mv notes.txt build/notes.txt; cp kept.log b.log; rm kept.log"
-    )
-    assert changes == {
-        "notes.txt": None,
-        "build/notes.txt": "notes\n",
-        "kept.log": None,
-        "b.log": "tracked\n",
-    }
+async def test_a_file_moved_to_an_ignored_name_is_still_captured_but_its_copy_is_not(rig):
+    script = """mkdir build; git mv notes.txt build/notes.txt; cp build/notes.txt build/copy.txt
+        mv kept.log app; sed -i s/tracked/edited/ app/kept.log"""
+    moves = {"notes.txt": None, "build/notes.txt": "notes\n", "kept.log": None, "app/kept.log": "edited\n"}
+    assert await rig.changes(script) == moves
+
+
+async def test_a_copy_that_takes_a_deleted_files_inode_keeps_its_own_content(rig):
+    changes = await rig.changes("rm app/core.py; cp -p app/util.py app/copy.py")
+    assert changes == {"app/core.py": None, "app/copy.py": "HELP = 10\n"}
 
 
 async def test_changes_past_the_size_limit_are_refused_and_the_session_goes_on(rig):
@@ -120,7 +120,7 @@ async def test_a_session_follows_its_trees_and_keeps_its_other_files(rig):
         )
         script = 'cat "${TMPDIR:-/tmp}/a" b.log app/util.py; git grep -l NEW; git status --short'
         outcome = await session.run(second, Command(script))
-    assert outcome.stdout == "a\nb\nHELP = 1\napp/new.py\n M app/core.py\nA  app/new.py\nD  notes.txt\n"
+    assert outcome.stdout == "a\nb\nHELP = 10\napp/new.py\n M app/core.py\nA  app/new.py\nD  notes.txt\n"
 
 
 async def test_a_quick_edit_of_the_same_size_is_not_hidden_by_bytecode(rig):
@@ -140,6 +140,8 @@ async def test_a_new_session_finds_nothing_of_the_last(rig):
         echo x >>notes.txt; git stash -q -- notes.txt
         mkdir -p locked/in; touch locked/in/a; chmod 0 locked/in locked; rm notes.txt; mkdir notes.txt
         echo x >app/_version.py; chmod 500 app"""
+    await rig.changes("chmod 400 app/util.py")
+    assert await rig.output(look) == before
     await asyncio.gather(*(rig.output(litter) for _ in range(rig.sandbox.capacity)))
     assert await rig.output(look) == before
 

@@ -10,6 +10,8 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 PORT = 6379
 _ROOT = os.geteuid() == 0
@@ -61,8 +63,12 @@ class RayCluster:
         for name in names:
             self._wait(name)
 
-    def data(self, name):
-        return self.folder / name / "node"
+    @contextmanager
+    def joined(self):
+        """Only a supervisor's driver process talks to Ray, so it alone has to enter the namespace."""
+        python = SimpleNamespace(executable=str(self.python))
+        with mock.patch.dict(os.environ, self.env), mock.patch("sandbox.cluster.link.sys", python):
+            yield
 
     def kill(self, name):
         os.killpg((process := self.nodes.pop(name)).pid, signal.SIGKILL)
