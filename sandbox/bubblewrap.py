@@ -100,7 +100,7 @@ class Bubblewrap:
         for mount in arrange(mounts, None):
             arguments += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
         arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self._checkout)]
-        arguments += ["/bin/sh", "-c", f"{START}; exit $?", f"{CONTROL}/script"]
+        arguments += ["/bin/sh", "-c", f"{self._limits.backstop}{START}; exit $?", f"{CONTROL}/script"]
         with self._limits.guard(workspace) as guard:
             return await guard.conclude(await supervise(job, guard.wrap(arguments), guard.watch, _kill))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
 
 _INTERVAL = 0.05
+_THREADS_A_PROCESS = 4
 _IDLE_FACTOR = 20  # A look that took long is followed by a longer pause, so watching stays cheap.
 
 
@@ -23,6 +25,18 @@ class Limits:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self.cgroups = cgroups.Cgroups.find()
+
+    @property
+    def backstop(self) -> str:
+        """Shell text that caps a flood of processes between two looks of the watchdog.
+
+        Root ignores this limit, and before Linux 5.14 it also counted the user's processes outside.
+        """
+        kernel = [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]]
+        if self.cgroups or kernel < [5, 14]:
+            return ""
+        most = self._policy.processes * _THREADS_A_PROCESS
+        return f"{{ ulimit -u {most} || ulimit -p {most}; }} 2>/dev/null; "
 
     def describe(self) -> str:
         held = self.cgroups.controllers if self.cgroups else frozenset()

@@ -140,6 +140,7 @@ async def test_the_watchdog_alone_stops_a_flood_of_processes(project, monkeypatc
     nap = Nap()
     async with open_rig(project, processes=20) as rig:
         outcome = await rig.run(f"for i in $(seq 60); do {nap} & done; wait")
+        assert await rig.output("ulimit -u") == "80\n"
     assert outcome.limit == "processes" and not nap.processes()
 
 
