@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
+from sandbox.installs import holds_a_copy
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.runner import Runner
@@ -83,7 +84,10 @@ async def open_local(
     extras = Extras.find(project, objects, carried or project.checkout)
     runner = await _runner(backend, policy, project, list(extras.dependencies.values()), progress)
     extras = extras if runner.uses_host_dependencies else extras.without_dependencies()
-    sandbox = LocalSandbox(Host(policy, project, runner, objects), extras, progress)
+    host = Host(policy, project, runner, objects)
+    environments = [*extras.dependencies.values(), *filter(None, [os.environ.get("VIRTUAL_ENV")])]
+    host.shadowed = any(holds_a_copy(Path(folder), str(project.checkout)) for folder in environments)
+    sandbox = LocalSandbox(host, extras, progress)
     try:
         if sandbox.setup:
             await sandbox.setup.check_base()

@@ -48,6 +48,7 @@ class Host:
         self.runner = runner
         self.objects = objects
         self.censor = Censor(objects, project.denied)
+        self.shadowed = False  # by a fixed copy of the project in the user's environment
         self._histories: dict[bool, History] = {}
         self._locks = {False: asyncio.Lock(), True: asyncio.Lock()}
 
@@ -147,6 +148,8 @@ class LocalSession:
         root = runner.path_inside(workspace.root, str(self._host.project.checkout))
         tools = runner.path_inside(workspace.control / "bin", TOOLS)
         env["PATH"] = ":".join([tools, *project_path(root, synced.dependencies), *around.path, env["PATH"]])
+        if self._host.shadowed:
+            env["PYTHONPATH"] = f"{root}/src:{root}"
         env |= policy.env | dict(command.env)
         env[EXCHANGE_VARIABLE] = runner.path_inside(workspace.exchange, EXCHANGE)
         opening = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}\n"

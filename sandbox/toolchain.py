@@ -150,8 +150,6 @@ class Finder:
     def _add_install(self, prefix: str) -> None:
         if self._add(prefix):
             self._add_interpreter(prefix)
-        elif os.path.basename(prefix) == ".local":
-            self._add(f"{prefix}/lib")
 
     def _add_interpreter(self, environment: str) -> None:
         if os.path.isfile(f"{environment}/pyvenv.cfg"):
@@ -184,6 +182,7 @@ class Finder:
         if self._add(f"{home}/.gradle/caches/modules-2"):
             self._env["GRADLE_RO_DEP_CACHE"] = f"{home}/.gradle/caches"
         self._add(f"{home}/.m2/repository")
+        self._add(f"{home}/.local/lib")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
             self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))
 

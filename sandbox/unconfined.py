@@ -1,16 +1,15 @@
 """The backend `none`: a workspace and a cleared environment, but no isolation."""
 
-import glob
 import os
-import re
 import signal
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from sandbox.api import EXCHANGE_VARIABLE, Project
+from sandbox.installs import editable_folders
 from sandbox.limits import Guard
 from sandbox.policy import Policy
 from sandbox.process import supervise
@@ -37,7 +36,9 @@ class Unconfined:
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
         environments = [*dependencies.values(), *filter(None, [self._toolchain.env.get("VIRTUAL_ENV")])]
-        sources = [str(workspace.root / folder) for e in environments for folder in self._editable_folders(e)]
+        # Editable installs point to the checkout, or to where setup ran. The workspace must come first.
+        pairs = [(Path(e), root) for e in environments for root in (str(self._checkout), os.path.dirname(e))]
+        sources = [str(workspace.root / folder) for pair in pairs for folder in editable_folders(*pair)]
         return {
             **self._toolchain.env,
             "HOME": str(workspace.home),
@@ -89,14 +90,6 @@ class Unconfined:
         await disk.empty_folder(tools := job.workspace.control / "bin")
         if tool := ast_grep():
             (tools / "ast-grep").symlink_to(tool)
-
-    def _editable_folders(self, environment: str) -> Iterator[str]:
-        """Where editable installs point into the checkout. The workspace's copies must be imported first."""
-        inside = re.compile(rf"{re.escape(str(self._checkout))}(?:/([^'\"\n]*))?(?=['\"\n]|$)")
-        for pattern in ("*.pth", "__editable__*finder.py"):
-            for file in glob.glob(f"{glob.escape(environment)}/lib/*/site-packages/{pattern}"):
-                for folder in inside.findall(os.fsdecode(Path(file).read_bytes())):
-                    yield folder if pattern == "*.pth" else os.path.dirname(folder)
 
 
 def _kill_daemons(leader: int, exchange: str) -> None:

@@ -1,6 +1,5 @@
 """Runs `setup` once for each set of lock files, and shares what it installed, read-only."""
 
-import os
 import shlex
 import stat
 from collections.abc import AsyncIterator, Callable
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, SandboxUnavailable
+from sandbox.installs import holds_a_copy
 from sandbox.layout import GATE, PACKAGES, Mount, make_cache_folders
 from sandbox.session import Host, LocalSession, Surroundings
 from sandbox.setup import relay
@@ -96,7 +96,7 @@ class SetupCache:
                 await session.close()
         await disk.remove(folder / "0/home")
         make_cache_folders(folder / "0/files/node_modules")
-        if _holds_a_copy(folder, root):
+        if any(holds_a_copy(place, root) for place in (packages / "python", *folder.glob("0/files/*"))):
             problem = (
                 "it installed a copy of the project, which tests would import in place of the changed code"
             )
@@ -146,14 +146,3 @@ class SetupCache:
 
 def _is_used(folder: Path) -> bool:
     return not folder.is_symlink() and any(not stat.S_ISDIR(found.st_mode) for _, found in disk.walk(folder))
-
-
-def _holds_a_copy(folder: Path, root: str) -> bool:
-    """Whether a Python package was installed from a folder of the project, and not as editable."""
-    places = ("packages/python", "0/files/*")
-    for record in (r for p in places for r in folder.glob(f"{p}/lib/*/site-packages/*/direct_url.json")):
-        if os.path.realpath(record).startswith(f"{folder.resolve()}/") and record.is_file():
-            text = disk.read(record).decode(errors="replace").replace(" ", "")
-            if Path(root).as_uri() in text and '"dir_info"' in text and '"editable":true' not in text:
-                return True
-    return False

@@ -1,6 +1,7 @@
 """Repositories as people have them: dependencies, submodules, LFS, shallow clones and toolchains."""
 
 import hashlib
+import json
 import os
 import subprocess
 import sys
@@ -39,6 +40,16 @@ async def test_an_editable_install_imports_the_workspaces_copy(settings, tmp_pat
         broken = rig.edited({"src/calc/__init__.py": "ANSWER = 0\n"})
         assert await rig.output("python -c 'import calc; print(calc.ANSWER)'", broken) == "0\n"
         assert await rig.changes("true") == {}
+
+
+async def test_a_fixed_copy_in_the_users_environment_does_not_hide_a_change(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"src/calc.py": "ANSWER = 42\n", ".gitignore": ".venv\n"})
+    origin = json.dumps({"dir_info": {}, "url": checkout.as_uri()})
+    installed = {"calc.py": "ANSWER = 42\n", "calc-1.dist-info/direct_url.json": origin}
+    write_files(make_venv(checkout / ".venv"), installed)
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        broken = rig.edited({"src/calc.py": "ANSWER = 0\n"})
+        assert await rig.output("python -c 'import calc; print(calc.ANSWER)'", broken) == "0\n"
 
 
 @pytest.mark.parametrize("settings", ["bubblewrap", "docker"], indirect=True)

@@ -1,7 +1,6 @@
 """A real cluster of three nodes. The last test destroys it, and conftest.py keeps that one last."""
 
 import asyncio
-import os
 from dataclasses import replace
 
 import psutil
@@ -28,11 +27,6 @@ def project(tmp_path):
 
 def on(cluster):
     return {"backend": "ray", "address": cluster.address}
-
-
-def node_of(cluster, process):
-    """The test's name for the node that a process runs on."""
-    return next(os.path.basename(home) for p in process.parents() if (home := p.environ().get("OXHERD_HOME")))
 
 
 async def test_a_delta_holds_only_what_the_other_side_lacks(project):
@@ -66,11 +60,12 @@ async def test_work_spreads_without_keys_and_outlives_nodes_but_not_the_cluster(
         script = f"cat .venv/deps.lock >>pkg0/m0.py; git log --oneline | wc -l; {nap}; :"
         runs = [asyncio.ensure_future(rig.run(script, capture=True)) for _ in range(3)]
         await until(lambda: len(nap.processes()) == 3)
-        assert {node_of(cluster, process) for process in nap.processes()} == {"a", "b", "c"}
-        for process in (p for name in "abc" for p in psutil.Process(cluster.nodes[name].pid).children(True)):
+        busy = {cluster.node_of(process) for process in nap.processes()}
+        assert busy == cluster.nodes.keys() - {"head"}
+        for process in (p for name in busy for p in psutil.Process(cluster.nodes[name].pid).children(True)):
             assert "planted-key" not in process.environ().values()
 
-        cluster.kill("b")
+        cluster.kill(min(busy))
         await until(lambda: rig.sandbox.capacity == 2)
         while not all(run.done() for run in runs):
             nap.end()

@@ -4,6 +4,7 @@ import os
 import secrets
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,19 @@ class RayCluster:
         python = SimpleNamespace(executable=str(self.python))
         with mock.patch.dict(os.environ, self.env), mock.patch("sandbox.cluster.link.sys", python):
             yield
+
+    def listen(self):
+        """A listening socket on the namespace's loopback, for a server that runs outside it."""
+        program = "import socket as s; server = s.create_server(('127.0.0.1', 0)); "
+        program += "s.send_fds(s.socket(fileno=0), [b'.'], [server.fileno()])"
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            subprocess.run([self.python, "-c", program], stdin=theirs, check=True)
+            return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
+
+    def node_of(self, process):
+        pids = {parent.pid for parent in process.parents()}
+        return next(name for name, node in self.nodes.items() if node.pid in pids)
 
     def kill(self, name):
         os.killpg((process := self.nodes.pop(name)).pid, signal.SIGKILL)
