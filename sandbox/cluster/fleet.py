@@ -133,6 +133,6 @@ class Fleet:
             made = (await pack(project.store, revisions, Path(folder, "pack"))).decode().strip()
             with open(f"{folder}/pack-{made}.pack", "rb") as file:
                 size = os.fstat(file.fileno()).st_size
-                self._progress(f"Sending {size / 1024:,.0f} KiB of history to node {member.name}.")
+                self._progress(f"Sending {size // 1024 + 1:,} KiB of history to node {member.name}.")
                 while chunk := file.read(_CHUNK):
                     await self._link.call("on", member.id, "receive", name, chunk, file.tell() == size)
