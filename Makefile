@@ -2,7 +2,7 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen --all-extras
 
-.PHONY: demo test lint
+.PHONY: demo test lint ollama
 demo: $(UV)
 	@scripts/need.sh bwrap:bubblewrap
 	$(UV) run --frozen oxherd demo
@@ -20,3 +20,7 @@ lint: $(UV)
 .tools/bin/uv:
 	python3 -m venv .tools || { scripts/need.sh :python3-venv && python3 -m venv .tools; }
 	.tools/bin/pip install -q uv
+
+ollama: $(UV)
+	@scripts/need.sh bwrap:bubblewrap
+	$(RUN) --with huggingface-hub python scripts/ollama_check.py $(ARGS)
