@@ -11,3 +11,7 @@ class Paused(Exception):
 
 class ContextOverflow(Exception):
     """The provider refused a conversation as too long."""
+
+
+class NeedsPerson(Exception):
+    """A question has been put to a person. The work goes on from its journal once they answer."""

@@ -99,11 +99,16 @@ class Subtask(Strict):
     model: Text | None = None
 
 
-class Plan(Strict):
+class Terms(Strict):
+    """What "done" means. Frozen once the plan is approved."""
+
     goal: str = ""
     verify: CheckList = []
     done: CheckList = []
     unchecked: TextList = []
     test_changes: Annotated[list[TestChange], ONE_OR_MANY] = []
     gate: Literal["each", "end"] = "each"
+
+
+class Plan(Terms):
     subtasks: Annotated[list[Subtask], Field(min_length=1, max_length=MAX_SUBTASKS)]

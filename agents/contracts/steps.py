@@ -57,6 +57,7 @@ class Replied:
     currency: str | None = None
     seconds: float = 0.0
     rule: str = ""  # the routing rule that chose the model
+    cost_on_reasoning: float | None = None  # of the same tokens, in the reasoning model's currency
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class ToolRan:
     created: list[str] = field(default_factory=list)  # new files that a file tool made
     overflow: str = ""  # the whole output, when `result` holds only its head and tail
     failures: list[str] = field(default_factory=list)  # what went wrong, normalised, to judge progress by
+    cautions: list[str] = field(default_factory=list)  # keys of what the model was told a person must accept
     ends: bool = False  # the attempt is over
     node: str = ""
 
@@ -92,6 +94,7 @@ class Checked:
     seconds: float = 0.0
     cached: bool = False
     node: str = ""
+    purpose: str = ""  # baseline, plan, subtask, merge or final gate
 
 
 Turn = Opened | Said | Replied | ToolRan

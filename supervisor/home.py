@@ -1,0 +1,56 @@
+"""Where Oxherd keeps things. `OXHERD_HOME` moves all of it into one folder."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.contracts.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Home:
+    data: Path
+    config: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if chosen := os.environ.get("OXHERD_HOME"):
+            folder = Path(chosen).expanduser().resolve()
+            return cls(folder, folder / "config.toml")
+        import platformdirs
+
+        return cls(
+            platformdirs.user_data_path("oxherd"), platformdirs.user_config_path("oxherd") / "config.toml"
+        )
+
+    def environment(self) -> dict[str, str]:
+        """For a child process that must find this same home from any folder."""
+        moved = {"OXHERD_HOME": str(self.data)} if self.config.parent == self.data else {}
+        return dict(os.environ) | moved
+
+    def make_private(self) -> None:
+        try:
+            self.data.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if self.data.stat().st_mode & 0o077:
+                self.data.chmod(0o700)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot keep data in {self.data}: {error.strerror}. Set OXHERD_HOME to a folder of your own."
+            ) from None
+
+    @property
+    def journal(self) -> Path:
+        return self.data / "journal.db"
+
+    def folder(self, *names: str) -> Path:
+        path = self.data.joinpath(*names)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def project(self, checkout: str) -> Path:
+        digest = hashlib.sha256(os.fsencode(checkout)).hexdigest()[:12]
+        return self.data / "projects" / digest
+
+    def store(self, checkout: str) -> Path:
+        return self.project(checkout) / "store.git"

@@ -1,0 +1,1 @@
+"""The journal: events, and the task state derived from them."""
