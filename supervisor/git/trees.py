@@ -16,17 +16,23 @@ _RENAME_CANDIDATES = 2_000
 class GitTrees:
     def __init__(self, store: Path) -> None:
         self.repo = pygit2.Repository(str(store))
-        self.entries = lru_cache(maxsize=4)(self._entries)
+        self._listing = lru_cache(maxsize=4)(self._list)
+        self._comparison = lru_cache(maxsize=64)(self._compare)
+
+    def entries(self, tree: str) -> Mapping[str, Entry]:
+        return self._listing(tree)
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        return list(self._comparison(old, new))
 
     def entry(self, tree: str, path: str) -> Entry | None:
-        try:
-            found = self._tree(tree)[path]
-        except (KeyError, ValueError, pygit2.GitError):
-            return None
-        return _as_entry(found)
+        return _as_entry(self._find(tree, path))
+
+    def is_folder(self, tree: str, path: str) -> bool:
+        return _as_folder(self._find(tree, path)) is not None
 
     def blob(self, blob: str) -> bytes:
-        return self.repo[blob].read_raw()
+        return self.repo.odb.read(blob)[1]
 
     def store(self, content: bytes) -> str:
         return str(self.repo.create_blob(content))
@@ -34,7 +40,7 @@ class GitTrees:
     def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
         return str(self._edit(self._tree(tree), edits) or self.repo.TreeBuilder().write())
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def _compare(self, old: str, new: str) -> list[Change]:
         return sorted(_changes(self._tree(old), self._tree(new), ""), key=lambda change: change.path)
 
     def renames(self, old: str, new: str) -> dict[str, str]:
@@ -50,12 +56,18 @@ class GitTrees:
     def _tree(self, tree: str) -> pygit2.Tree:
         return self.repo[tree].peel(pygit2.Tree)
 
+    def _find(self, tree: str, path: str) -> pygit2.Object | None:
+        try:
+            return self._tree(tree)[path]
+        except KeyError:
+            return None
+
     def _diff(self, old: str, new: str) -> pygit2.Diff:
         diff = self._tree(old).diff_to_tree(self._tree(new))
         diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_RENAME_CANDIDATES)
         return diff
 
-    def _entries(self, tree: str) -> Mapping[str, Entry]:
+    def _list(self, tree: str) -> Mapping[str, Entry]:
         return {change.path: change.new for change in _changes(None, self._tree(tree), "") if change.new}
 
     def _edit(self, tree: pygit2.Tree | None, edits: Mapping[str, Entry | None]) -> pygit2.Oid | None:

@@ -1,0 +1,65 @@
+"""The two ways in which a result reaches the person's repository: a branch, and `apply`."""
+
+import itertools
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from agents.contracts.errors import UsageError
+from supervisor.git.process import GitFailed, git, git_text
+
+
+def branch_name(goal: str, run: str) -> str:
+    words = "-".join(re.findall(r"[a-z0-9]+", goal.lower())[:4])[:32].strip("-")
+    return f"oxherd/{words}-{run}" if words else f"oxherd/{run}"
+
+
+def free_branch(
+    root: Path, wanted: str, current: str | None, ours: Collection[str | None]
+) -> tuple[str, str]:
+    """A branch that may be moved, and where it points now: `current`, unless the person has used it."""
+    listing = git_text(
+        root,
+        "for-each-ref",
+        "--format=%(refname:lstrip=2) %(objectname) %(worktreepath)",
+        "refs/heads/oxherd*",
+        "refs/heads/oxherd/",
+    )
+    branches = {
+        name: (commit, used) for name, commit, used in (line.split(" ", 2) for line in listing.splitlines())
+    }
+    if current and current not in branches:
+        return current, ""
+    if current and branches[current][0] in ours and not branches[current][1]:
+        return current, branches[current][0]
+    # No branch can be under oxherd/ while one is called just that.
+    stem = wanted.replace("/", "-") if "oxherd" in branches else wanted
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in branches), ""
+
+
+def move_branch(root: Path, store: Path, branch: str, commit: str, previous: str, known: str) -> None:
+    """Copy the objects that came after `known`, then compare and swap."""
+    pack = git(store, "pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{commit}\n^{known}\n".encode())
+    git(root, "unpack-objects", "-q", stdin=pack)
+    git(root, "update-ref", "-m", "oxherd: deliver", f"refs/heads/{branch}", commit, previous)
+
+
+def patch_between(store: Path, old: str, new: str, *, binary: bool = False) -> bytes:
+    return git(store, "diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new)
+
+
+def apply_patch(root: Path, patch: bytes) -> bool:
+    """Change the working tree wholly or not at all, and never the index. False: it is there already."""
+    options = ("apply", "--whitespace=nowarn", "--no-ignore-whitespace")
+    try:
+        git(root, *options, "--check", stdin=patch)
+    except GitFailed as error:
+        try:
+            git(root, *options, "--check", "--reverse", stdin=patch)
+        except GitFailed:
+            cause = error.detail.replace("error: ", "")
+            raise UsageError(f"Nothing was changed, because your working tree differs: {cause}") from None
+        return False
+    git(root, *options, stdin=patch)
+    return True

@@ -1,0 +1,134 @@
+"""A project's private repository: commits and merges on top of its trees."""
+
+import fcntl
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pygit2
+
+from agents.contracts.trees import SUBMODULE, Entry
+from supervisor.git.process import git
+from supervisor.git.trees import GitTrees
+
+_LABELS = ("-L", "already landed", "-L", "before either", "-L", "your change")
+# git merge-file exits with the number of conflicts, up to 127, and with 255 for binary files.
+_MERGE_FILE_EXITS = (*range(128), 255)
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str  # with conflict markers, where there are conflicts
+    conflicts: dict[str, str]  # path to what happened
+
+    def describe(self) -> str:
+        lines = [f"- {path}: {what}" for path, what in self.conflicts.items()]
+        return "\n".join(["Your change conflicts with what has landed:", *lines]) if lines else ""
+
+
+class Store(GitTrees):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with self._exclusive():
+                if not path.exists():
+                    draft = path.with_suffix(".draft")
+                    pygit2.init_repository(draft, bare=True)
+                    draft.rename(path)
+        super().__init__(path)
+
+    def fetch(self, checkout: Path, commit: str, *, shallow: bool = False) -> None:
+        """Copy a commit's history and the tags, so that nothing depends on the person's repository later."""
+        with self._exclusive():
+            git(
+                self.path,
+                "fetch",
+                "--quiet",
+                "--keep",
+                "--prune",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                "--depth=1" if shallow else "--update-shallow",
+                str(checkout),
+                f"+{commit}:refs/oxherd/bases/{commit}",
+                "--no-tags" if shallow else "+refs/tags/*:refs/tags/*",
+            )
+
+    def tree_of(self, commit: str) -> str:
+        return str(self._commit(commit).tree_id)
+
+    def parent_of(self, commit: str) -> str:
+        return str(self._commit(commit).parent_ids[0])
+
+    def message_of(self, commit: str) -> str:
+        return self._commit(commit).message
+
+    def commits_between(self, base: str, tip: str) -> list[str]:
+        """Oldest first."""
+        commits = []
+        while tip != base:
+            commits.append(tip)
+            tip = self.parent_of(tip)
+        return commits[::-1]
+
+    def commit(self, tree: str, parent: str, message: str, author: list[str], *, dated_as: str = "") -> str:
+        name, email = (re.sub(r"[<>\n]", "", part).strip() or "Oxherd" for part in author)
+        when = self._commit(dated_as).commit_time if dated_as else -1
+        signature = pygit2.Signature(name, email, when)
+        text = message.replace("\0", "").encode(errors="replace")
+        return str(self.repo.create_commit(None, signature, signature, text, tree, [parent]))
+
+    def merge(self, ancestor: str, ours: str, theirs: str) -> Merged:
+        """Carry the change from `ancestor` to `theirs` over to `ours`. All three are trees."""
+        if ours == ancestor:
+            return Merged(theirs, {})
+        changes = self.changes(ancestor, theirs)
+        # The usual case, files that nobody else touched, needs no index of the whole tree.
+        if all(self.entry(ours, change.path) == change.old for change in changes):
+            tree = self.edit(ours, {change.path: change.new for change in changes})
+            if self.changes(ours, tree) == changes:
+                return Merged(tree, {})
+        index = self.repo.merge_trees(self._tree(ancestor), self._tree(ours), self._tree(theirs))
+        edits: dict[str, Entry | None] = {}
+        conflicts = {}
+        for sides in list(index.conflicts or ()):
+            path = next(side.path for side in reversed(sides) if side)
+            edits[path], conflicts[path] = self._mark(*(s and Entry(str(s.id), int(s.mode)) for s in sides))
+            for name in {side.path for side in sides if side}:
+                if index.conflicts and name in index.conflicts:
+                    del index.conflicts[name]
+        return Merged(self.edit(str(index.write_tree(self.repo)), edits), conflicts)
+
+    def replay(self, commit: str, onto: str) -> Merged:
+        return self.merge(self.tree_of(self.parent_of(commit)), self.tree_of(onto), self.tree_of(commit))
+
+    def _mark(
+        self, ancestor: Entry | None, ours: Entry | None, theirs: Entry | None
+    ) -> tuple[Entry | None, str]:
+        if ours is None:
+            return theirs, "a landed change deleted, moved or replaced it; your version is in place"
+        if theirs is None:
+            return ours, "you deleted or moved it, but a landed change edited it; that version is in place"
+        if SUBMODULE not in (ours.mode, theirs.mode):
+            with tempfile.TemporaryDirectory() as folder:
+                names = ("ours", "ancestor", "theirs")
+                for name, side in zip(names, (ours, ancestor, theirs), strict=True):
+                    Path(folder, name).write_bytes(self.blob(side.blob) if side else b"")
+                if marked := git(Path(folder), "merge-file", "-p", *_LABELS, *names, ok=_MERGE_FILE_EXITS):
+                    return Entry(
+                        self.store(marked), theirs.mode
+                    ), "both changed it; conflict markers show where"
+        return ours, "both changed it and it is not text; the landed version is in place"
+
+    def _commit(self, commit: str) -> pygit2.Commit:
+        return self.repo[commit].peel(pygit2.Commit)
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        with open(self.path.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
