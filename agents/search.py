@@ -1,12 +1,13 @@
 """Regular-expression search of a tree, shared by the search tool, `absent` checks and fan-outs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
 from agents.contracts.trees import SUBMODULE, Entry, Trees
+from sandbox.globs import Globs, is_literal
 
 SECONDS_PER_FILE = 5
 
@@ -22,6 +23,18 @@ class Match(NamedTuple):
 
 class PatternTooSlow(Exception):
     pass
+
+
+def files_matching(trees: Trees, tree: str, patterns: Sequence[str], hidden: Globs) -> dict[str, Entry]:
+    """Walks the tree only when a pattern is more than the name of a file."""
+    found = {pattern: entry for pattern in patterns if (entry := trees.entry(tree, pattern))}
+    wide = [
+        p for p in patterns if p not in found and (not is_literal(p) or p == "." or trees.is_folder(tree, p))
+    ]
+    if wide:
+        wanted = Globs(wide)
+        found |= {path: entry for path, entry in trees.entries(tree).items() if path in wanted}
+    return {path: entry for path, entry in found.items() if path not in hidden}
 
 
 def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> Iterator[Match]:

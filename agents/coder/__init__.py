@@ -1,0 +1,1 @@
+"""The coder: one subtask, in a workspace of its own."""

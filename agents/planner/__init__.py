@@ -1,0 +1,1 @@
+"""The planner: reads the repository and submits a plan."""

@@ -1,0 +1,59 @@
+"""What a coder is given, and what it hands in."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Carried:
+    """An earlier commit of this subtask, replayed on today's tip."""
+
+    commit: str
+    tree: str
+    conflicts: str
+    summary: str
+    facts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class CoderBrief:
+    id: str
+    goal: str
+    instruction: str
+    base: str  # commit
+    tree: str
+    files: Sequence[str]
+    checks: Sequence[str]
+    focus: Sequence[str]  # regular expressions for the regions that matter in a large file
+    conventions: str = ""
+    neighbours: Sequence[str] = ()
+    facts: Sequence[str] = ()
+    example: str = ""
+    hint: str = ""
+    last_failure: str = ""
+    codemod: str = ""
+    codemod_approved: bool = False
+    carried: Carried | None = None
+
+
+@dataclass(frozen=True)
+class Work:
+    base: str
+    tree: str
+    created: frozenset[str]
+    summary: str
+    facts: Sequence[str]
+    cautioned: frozenset[str] | None  # what the model was told that a person must accept; None with no model
+
+
+@dataclass(frozen=True)
+class Review:
+    accepted: bool
+    text: str
+    failures: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    base: str = ""  # with `tree`, set when the work was moved onto a newer tip
+    tree: str = ""
+
+
+HandIn = Callable[[Work], Awaitable[Review]]

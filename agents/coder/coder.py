@@ -1,0 +1,135 @@
+"""A coder's attempt: a codemod or a replay first, if there is one, and a model only when that is not enough."""
+
+import asyncio
+import time
+from functools import partial
+
+from agents.codemap.codemap import CodeMap
+from agents.coder.brief import CoderBrief, HandIn, Work
+from agents.coder.preload import preload
+from agents.contracts.collaborators import Collaborators, Failed
+from agents.contracts.plan import Strict, TextList
+from agents.contracts.steps import Replied, Said, ToolRan
+from agents.loop import Prompt, converse
+from agents.prompts import render
+from agents.tools.changing import CHANGING
+from agents.tools.desk import Desk
+from agents.tools.looking import LOOKING
+from agents.tools.running import RUN_COMMAND
+from agents.tools.toolbox import Tool, Toolbox, result
+
+_SHOWN_CHANGES = 40
+
+
+class FinishArguments(Strict):
+    summary: str
+    facts: TextList = []
+
+
+class GiveUpArguments(Strict):
+    reason: str
+
+
+class Coder:
+    def __init__(self, team: Collaborators, codemap: CodeMap, hand_in: HandIn) -> None:
+        self._team = team
+        self._codemap = codemap
+        self._hand_in = hand_in
+
+    async def attempt(self, brief: CoderBrief) -> Failed | None:
+        """None once the supervisor has accepted the work."""
+        desk = Desk(self._team, brief.base, brief.tree)
+        toolbox = Toolbox(desk, "coder", [*LOOKING, *CHANGING, RUN_COMMAND, *self._closing_tools()])
+        if self._team.inherited:
+            _go_on_from_fork(desk, brief)
+        elif await _suffices_without_a_model(desk, toolbox, brief):
+            return None
+        shared = render("coder/shared.md", brief=brief) + "\n\n"
+        prompt = Prompt(
+            render("coder/system.md"), shared, partial(self._task, desk, brief), "finish or give_up"
+        )
+        ending = await converse(desk, toolbox, prompt)
+        if isinstance(ending, Failed):
+            return ending
+        return None if ending.tool == "finish" else Failed(f"It gave up: {ending.arguments['reason']}")
+
+    async def _task(self, desk: Desk, brief: CoderBrief, with_files: bool) -> str:
+        changed = [change.path for change in self._team.trees.changes(desk.base, desk.tree)]
+        preloaded, unread = (
+            await asyncio.to_thread(preload, desk, self._codemap, brief) if with_files else ([], [])
+        )
+        prelude = [step for step in desk.results if not step.call_id]
+        values = {
+            "prelude": prelude,
+            "changed": changed[:_SHOWN_CHANGES],
+            "preloaded": preloaded,
+            "unread": unread,
+        }
+        return render("coder/task.md", brief=brief, **values)
+
+    def _closing_tools(self) -> list[Tool]:
+        finish = "Check your change and land it. summary: its commit message body. facts: what later subtasks must know."
+        return [
+            Tool("finish", finish, FinishArguments, self._finish, {"coder": "run"}, closes=True),
+            Tool(
+                "give_up",
+                "Hand the subtask back to the planner.",
+                GiveUpArguments,
+                _give_up,
+                {"coder": "run"},
+            ),
+        ]
+
+    async def _finish(self, desk: Desk, arguments: FinishArguments) -> ToolRan:
+        # Only what was said before the latest reply can have been read by the model.
+        replies = [index for index, turn in enumerate(desk.history) if isinstance(turn, Replied)]
+        read = [turn for turn in desk.history[: replies[-1]] if isinstance(turn, ToolRan)] if replies else []
+        cautioned = frozenset(key for turn in read for key in turn.cautions) if replies else None
+        review = await self._hand_in(
+            Work(desk.base, desk.tree, frozenset(desk.created), arguments.summary, arguments.facts, cautioned)
+        )
+        moved = {
+            "base": review.base,
+            "tree": review.tree,
+            "created": _new_files(desk, review.base, review.tree),
+        }
+        judged = {
+            "ok": review.accepted,
+            "ends": review.accepted,
+            "failures": review.failures,
+            "cautions": review.cautions,
+        }
+        return result(review.text, **judged, **moved)
+
+
+async def _give_up(desk: Desk, arguments: GiveUpArguments) -> ToolRan:
+    return result("The subtask goes back to the planner.", ends=True)
+
+
+def _new_files(desk: Desk, base: str, tree: str) -> list[str]:
+    return [change.path for change in desk.team.trees.changes(base, tree) if not change.old] if tree else []
+
+
+def _go_on_from_fork(desk: Desk, brief: CoderBrief) -> None:
+    if not desk.history:
+        hint = f" Hint from the user: {brief.hint}" if brief.hint else ""
+        told = max((turn.told for turn in desk.turns if isinstance(turn, Said)), default=0)
+        text = f"The user restarted the subtask from this point. Nothing of it has landed; go on and finish.{hint}"
+        desk.add(Said(desk.team.redact(text), told))
+
+
+async def _suffices_without_a_model(desk: Desk, toolbox: Toolbox, brief: CoderBrief) -> bool:
+    if not desk.history and (carried := brief.carried):
+        text = carried.conflicts or "Your earlier change applied cleanly to the newer files."
+        created = _new_files(desk, brief.tree, carried.tree)
+        replayed = result(text, ok=not carried.conflicts, tree=carried.tree, created=created)
+        toolbox.keep(replayed, "replay", {"commit": carried.commit}, time.monotonic())
+    elif not desk.history and brief.codemod:
+        await toolbox.use("run_command", {"command": brief.codemod}, approved=brief.codemod_approved)
+    first = desk.history[0] if len(desk.history) == 1 else None
+    if not isinstance(first, ToolRan) or not first.ok or brief.hint:
+        return False
+    # The workspace is free for others while this waits its turn to merge.
+    await desk.team.session.close()
+    summary, facts = (brief.carried.summary, list(brief.carried.facts)) if brief.carried else ("", [])
+    return (await toolbox.use("finish", {"summary": summary, "facts": facts})).ends

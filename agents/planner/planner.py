@@ -1,0 +1,90 @@
+"""The planner's attempt: look, then submit plans until the supervisor finds no fault."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from agents.codemap.codemap import CodeMap
+from agents.contracts.collaborators import Collaborators, Failed
+from agents.contracts.plan import Plan, Strict, Text
+from agents.contracts.steps import ToolRan
+from agents.loop import Prompt, converse
+from agents.progress import normalised
+from agents.prompts import render
+from agents.tools.desk import Desk
+from agents.tools.looking import LOOKING
+from agents.tools.running import TRY_COMMAND
+from agents.tools.toolbox import Tool, Toolbox, result
+
+
+@dataclass(frozen=True)
+class PlannerBrief:
+    goal: str
+    base: str  # commit
+    tree: str
+    checks: Sequence[str]  # what is already settled, and how the baseline went
+    conventions: str = ""
+    situation: str = ""  # when planning again: the task state, and what went wrong
+
+
+@dataclass(frozen=True)
+class PlanReview:
+    faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # said once; the same plan may then be submitted again
+
+
+class ReferenceArguments(Strict):
+    name: Text
+
+
+class Planner:
+    def __init__(
+        self, team: Collaborators, codemap: CodeMap, review: Callable[[Plan], Awaitable[PlanReview]]
+    ) -> None:
+        self._team = team
+        self._codemap = codemap
+        self._review = review
+
+    async def attempt(self, brief: PlannerBrief) -> Plan | Failed:
+        desk = Desk(self._team, brief.base, brief.tree)
+        references = "List the definitions, imports, calls and other mentions of a name, in code, docs and configuration."
+        own = [
+            Tool("references", references, ReferenceArguments, self._references, {"planner": "run"}),
+            Tool(
+                "submit_plan",
+                "Submit the plan. Faults come back as text.",
+                Plan,
+                self._submit,
+                {"planner": "run"},
+            ),
+        ]
+        toolbox = Toolbox(desk, "planner", [*LOOKING, TRY_COMMAND, *own])
+        prompt = Prompt(render("planner/system.md"), "", partial(self._task, desk, brief), "submit_plan")
+        ending = await converse(desk, toolbox, prompt)
+        return ending if isinstance(ending, Failed) else Plan.model_validate(ending.arguments)
+
+    async def _task(self, desk: Desk, brief: PlannerBrief, with_map: bool) -> str:
+        overview = (
+            await asyncio.to_thread(self._codemap.overview, desk.visible(), brief.goal) if with_map else ""
+        )
+        return render("planner/task.md", brief=brief, overview=overview)
+
+    async def _references(self, desk: Desk, arguments: ReferenceArguments) -> ToolRan:
+        return result(await asyncio.to_thread(self._codemap.references, desk.visible(), arguments.name))
+
+    async def _submit(self, desk: Desk, plan: Plan) -> ToolRan:
+        review = await self._review(plan)
+        warnings = [] if any(earlier.cautions for earlier in desk.results) else review.warnings
+        if not review.faults and not warnings:
+            return result("The plan is valid.", ends=True)
+        advice = (
+            "Mend this and submit the whole plan again."
+            if review.faults
+            else "If that is meant, submit it again."
+        )
+        text = "\n".join(
+            [*(f"Fault: {f}" for f in review.faults), *(f"Warning: {w}" for w in warnings), advice]
+        )
+        failures = [normalised(fault) for fault in review.faults]
+        return result(text, ok=False, failures=failures, cautions=["warned"] if warnings else [])

@@ -1,0 +1,113 @@
+"""Tools that edit files."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from pydantic import Field
+
+from agents.contracts.plan import Strict
+from agents.contracts.steps import ToolRan
+from agents.contracts.trees import REGULAR, Entry, read
+from agents.guard.secrets import holds_marker
+from agents.tools import editing
+from agents.tools.desk import Desk, Forbidden, ToolError
+from agents.tools.looking import content_of
+from agents.tools.toolbox import Tool, result
+
+
+class EditArguments(Strict):
+    path: str
+    old: str
+    new: str
+    everywhere: bool = Field(default=False, alias="all")
+
+
+class WriteArguments(Strict):
+    path: str
+    content: str
+
+
+class MoveArguments(Strict):
+    path: str
+    start: int
+    end: int
+    to: str
+
+
+async def edit_file(desk: Desk, arguments: EditArguments) -> ToolRan:
+    path = desk.locate(arguments.path)
+    with _editing(path):
+        content, count = editing.replace(
+            content_of(desk, path), arguments.old, arguments.new, arguments.everywhere
+        )
+    return _save(desk, {path: content}, f"Edited {path}" + (f" in {count} places." if count > 1 else "."))
+
+
+async def write_file(desk: Desk, arguments: WriteArguments) -> ToolRan:
+    path = desk.locate(arguments.path)
+    with _editing(path):
+        content = editing.rewrite(read(desk.team.trees, desk.tree, path), arguments.content)
+    return _save(desk, {path: content}, f"Wrote {path}.")
+
+
+async def move_lines(desk: Desk, arguments: MoveArguments) -> ToolRan:
+    path, target = desk.locate(arguments.path), desk.locate(arguments.to)
+    with _editing(path):
+        rest, piece = editing.cut_lines(content_of(desk, path), arguments.start, arguments.end)
+        joined = editing.append_lines(
+            rest if target == path else read(desk.team.trees, desk.tree, target), piece
+        )
+    lines = editing.as_text(piece).strip().split("\n")
+    moved = f"Moved {lines[0].strip()!r} ... {lines[-1].strip()!r} to the end of {target}."
+    shift = f" Later lines of {path} moved up by {arguments.end - arguments.start + 1}."
+    return _save(desk, {path: rest, target: joined}, moved + shift)
+
+
+@contextmanager
+def _editing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except editing.EditError as error:
+        raise ToolError(f"{path}: {error}") from None
+
+
+def _save(desk: Desk, contents: Mapping[str, bytes], text: str) -> ToolRan:
+    trees = desk.team.trees
+    edits, created = {}, []
+    for path, content in contents.items():
+        before = trees.entry(desk.tree, path)
+        if holds_marker(editing.as_text(content)) and not (
+            before and holds_marker(editing.as_text(trees.blob(before.blob)))
+        ):
+            raise Forbidden(
+                "That would write a redaction marker in place of a real value. Edit around it instead."
+            )
+        if before is None:
+            if path == "." or trees.is_folder(desk.tree, path):
+                raise ToolError(f"{path} is a folder.")
+            created.append(path)
+        edits[path] = Entry(trees.store(content), before.mode if before else REGULAR)
+    return result(text, tree=trees.edit(desk.tree, edits), created=created)
+
+
+CHANGING = [
+    Tool(
+        "edit_file",
+        "Replace old with new. old must match once, unless all is true.",
+        EditArguments,
+        edit_file,
+        {"coder": "run"},
+        edits=True,
+    ),
+    Tool(
+        "write_file", "Create or overwrite a file.", WriteArguments, write_file, {"coder": "run"}, edits=True
+    ),
+    Tool(
+        "move_lines",
+        "Cut lines start to end from path and append them to the file to. Later lines shift up.",
+        MoveArguments,
+        move_lines,
+        {"coder": "run"},
+        edits=True,
+    ),
+]
