@@ -1,0 +1,1 @@
+"""Driving one run, from its baseline to its branch."""

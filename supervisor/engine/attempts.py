@@ -1,0 +1,81 @@
+"""Working through the subtasks: each one's attempt, from its brief to its outcome."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from agents.autogen import dispatch
+from agents.coder.coder import Coder
+from agents.contracts.errors import NeedsPerson
+from sandbox.api import Command, Outcome, Session
+from supervisor.engine.briefs import Briefs
+from supervisor.engine.context import Context
+from supervisor.engine.fanout import fan_out
+from supervisor.engine.hand_in import CodemodConflicted, hand_in
+from supervisor.engine.merge_queue import MergeQueue
+from supervisor.engine.routing import route
+from supervisor.engine.scheduler import Scheduler
+from supervisor.store.events import AttemptStarted, PhaseChanged, SubtaskFailed
+from supervisor.store.state import SubtaskState
+
+
+class Attempts:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._scheduler = Scheduler(ctx.journal, ctx.models.jobs, ctx.sandbox.capacity)
+        self._queue = MergeQueue(ctx)
+        self._briefs = Briefs(ctx)
+
+    async def run(self) -> None:
+        try:
+            await self._scheduler.run(self._work)
+        finally:
+            await self._queue.close()
+
+    async def _work(self, subtask: SubtaskState) -> None:
+        ctx = self._ctx
+        if subtask.spec.get("each"):
+            return await fan_out(ctx, subtask)
+        if subtask.status == "pending":
+            # A replayed commit is the same attempt, carried over. A fork keeps the base of what it forks.
+            attempt = subtask.attempts + (not subtask.carry)
+            ctx.journal.append(
+                AttemptStarted(subtask.id, attempt, subtask.base if subtask.fork else ctx.run.tip)
+            )
+        while True:
+            try:
+                return await self._attempt(subtask)
+            except CodemodConflicted:
+                ctx.journal.append(AttemptStarted(subtask.id, subtask.attempts, ctx.run.tip))
+            except NeedsPerson:
+                return ctx.journal.append(PhaseChanged(subtask.id, "waiting"))
+
+    async def _attempt(self, subtask: SubtaskState) -> None:
+        ctx = self._ctx
+        session = _Announced(ctx.sandbox.session(), self._scheduler, subtask.id)
+        chosen = route(
+            ctx.run, "coder", ctx.config.routing, for_rerun=subtask.model, in_plan=subtask.spec.get("model")
+        )
+        try:
+            coder = Coder(
+                ctx.team(chosen, session, subtask), ctx.codemap, partial(hand_in, ctx, self._queue, subtask)
+            )
+            if failed := await dispatch("coder", coder.attempt, self._briefs.of(subtask)):
+                ctx.journal.append(SubtaskFailed(subtask.id, failed.reason))
+        finally:
+            await session.close()
+
+
+@dataclass(frozen=True)
+class _Announced:
+    """Tells the scheduler that a coder is waiting for a command, and has no use for a model meanwhile."""
+
+    session: Session
+    scheduler: Scheduler
+    subtask: str
+
+    async def run(self, tree: str, command: Command) -> Outcome:
+        with self.scheduler.in_command(self.subtask):
+            return await self.session.run(tree, command)
+
+    async def close(self) -> None:
+        await self.session.close()

@@ -1,0 +1,136 @@
+"""Driving a run until it stops, for whatever reason, and leaving it in a truthful state."""
+
+import asyncio
+import errno
+import signal
+import sqlite3
+import threading
+from contextlib import suppress
+
+from agents.contracts.errors import NeedsPerson, Paused, UsageError
+from sandbox.api import SandboxLost, SandboxUnavailable
+from supervisor.config import UserConfig
+from supervisor.engine.adoption import PlanDenied
+from supervisor.engine.assembly import assemble
+from supervisor.engine.context import RunFailed
+from supervisor.engine.ending import Stop, settle
+from supervisor.engine.inbox import POLL_SECONDS, take_messages
+from supervisor.engine.models import Models
+from supervisor.engine.phases import advance
+from supervisor.engine.routing import route
+from supervisor.store.events import Resumed, StatusChanged
+from supervisor.store.journal import Journal
+from supervisor.store.state import RunStatus
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_NO_SPACE = ("No space left on device", "database or disk is full", "Disk quota exceeded")
+
+
+def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
+    """`stays`: when a wait has a time limit, sit it out here, so that its default is applied on time."""
+    try:
+        stop = asyncio.run(_supervise(journal, config, stays))
+        return settle(journal, stop)
+    except Exception as error:
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or any(
+            text in str(error) for text in _NO_SPACE
+        )
+        reason = (
+            f"The disk that holds {journal.home.data} is full. Free some space, then resume."
+            if full
+            else f"Oxherd failed: {error!r}"
+        )
+        # Should this fail too, the dropped lock shows the run as paused.
+        with suppress(sqlite3.Error):
+            journal.append(StatusChanged("paused", reason))
+        if not full:
+            raise
+        return Stop("paused", reason)
+
+
+async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
+    """Watches the inbox, the clock and the signals while the work goes on."""
+    loop, limits = asyncio.get_running_loop(), config.limits
+    interrupted = asyncio.Event()
+    for number in _SIGNALS:
+        loop.add_signal_handler(number, interrupted.set)
+    journal.append(Resumed())
+    take_messages(journal, limits)
+    if journal.run.cancelling:
+        return Stop("cancelled")
+    work = asyncio.create_task(_work(journal, config, stays))
+    stop = None
+    try:
+        while not stop and not (await asyncio.wait([work], timeout=POLL_SECONDS))[0]:
+            take_messages(journal, limits)
+            if journal.run.cancelling:
+                stop = Stop("cancelled")
+            elif interrupted.is_set():
+                stop = Stop("paused", "It was interrupted.")
+            elif journal.run.working_seconds() > limits.seconds:
+                stop = Stop(
+                    "paused",
+                    f"Its time budget of {limits.seconds:g} s is used up. Raise limits.seconds in config.toml, then resume.",
+                )
+    finally:
+        work.cancel()
+        await asyncio.wait([work])
+    return stop or work.result()
+
+
+async def _work(journal: Journal, config: UserConfig, stays: bool) -> Stop:
+    models = Models(journal, config)
+    _load_sdk_meanwhile(journal, config, models)
+    try:
+        async with assemble(journal, config, models) as ctx:
+            while True:
+                try:
+                    await advance(ctx)
+                    return Stop("done")
+                except NeedsPerson:
+                    if not await _answered(journal, config, stays):
+                        return Stop("waiting_human")
+    except PlanDenied:
+        return Stop("cancelled", "The plan was denied.")
+    except RunFailed as error:
+        return Stop("failed", str(error))
+    except (Paused, SandboxLost) as error:
+        return Stop("paused", str(error))
+    except (UsageError, SandboxUnavailable) as error:
+        if any(text in str(error) for text in _NO_SPACE):
+            raise
+        run = journal.run
+        # Only a run that has nothing to lose ends over a mistake that can be put right.
+        status: RunStatus = (
+            "waiting_human"
+            if run.asks
+            else "paused"
+            if run.terms or run.proposals > bool(run.options.get("plan_file"))
+            else "failed"
+        )
+        return Stop("failed" if run.revision else status, str(error), bad_usage=True)
+
+
+async def _answered(journal: Journal, config: UserConfig, stays: bool) -> bool:
+    open_asks = len(journal.run.asks)
+    take_messages(journal, config.limits)
+    if len(journal.run.asks) == open_asks > 0:
+        if not (stays and config.limits.wait_seconds):
+            return False
+        journal.append(StatusChanged("waiting_human"))
+        while len(journal.run.asks) == open_asks or journal.run.cancelling:
+            await asyncio.sleep(POLL_SECONDS)
+    return True
+
+
+def _load_sdk_meanwhile(journal: Journal, config: UserConfig, models: Models) -> None:
+    run = journal.run
+    spec = models.spec(route(run, "coder" if run.proposals else "planner", config.routing).model)
+
+    def load() -> None:
+        # A missing key is reported by the call that needs it.
+        with suppress(UsageError):
+            if spec:
+                models.gateway.warm(spec)
+
+    threading.Thread(target=load, daemon=True).start()

@@ -1,0 +1,71 @@
+"""The one place that can say "done"."""
+
+import hashlib
+from dataclasses import asdict
+
+from agents.contracts.plan import Subtask
+from agents.contracts.verdict import CheckBrief, Verdict
+from agents.together import together
+from supervisor.engine.context import Context
+from supervisor.plans.graph import dependency_graph
+from supervisor.store.events import GateJudged, HoldsReleased
+from supervisor.views.evidence import final_verdict
+
+
+async def objection(ctx: Context) -> str:
+    """Why the tip is not done; empty when it is."""
+    run = ctx.run
+    if run.passed != run.tip:
+        verdict = await _judge(ctx)
+        ctx.journal.append(GateJudged(run.tip, asdict(verdict)))
+        if not verdict.passed:
+            return f"The final gate failed.\n{verdict.output}"
+    judged = final_verdict(ctx.journal.reader, run) or {}
+    concerns = [hold["text"] for hold in judged["holds"]] + _unproven(ctx)
+    if concerns := [concern for concern in concerns if concern not in run.accepted]:
+        listed = "\n".join(f"- {concern}" for concern in concerns)
+        reasons = "".join(
+            f"\n{s.id} said: {s.summary}" for s in ctx.state.having("held", "unchanged") if s.summary
+        )
+        key = hashlib.sha256(f"{run.tip} {run.repairs} {listed}".encode(errors="replace")).hexdigest()[:6]
+        answer = ctx.ask(
+            f"hold-{key}", "hold", f"Every check passes, but these need your word:\n{listed}{reasons}"
+        )
+        if not answer["approved"]:
+            return f"The user did not accept these, so they must be put right:\n{listed}\n{answer['text']}".rstrip()
+    ctx.journal.append(HoldsReleased(concerns))
+    return ""
+
+
+async def _judge(ctx: Context) -> Verdict:
+    terms, tree = ctx.terms, ctx.tip_tree
+    brief = CheckBrief(
+        "final", tree, ctx.base_tree, [*terms.verify, *terms.done], test_changes=terms.test_changes
+    )
+    verdict = await ctx.verify(brief, "final gate")
+    if terms.verify or not verdict.passed:
+        return verdict
+    # With no suite, the checks of the subtasks that nothing came after must all hold at once.
+    subtasks = ctx.state.subtasks
+    graph = dependency_graph(subtask for subtask in subtasks.values() if subtask.status != "dropped")
+    last = [
+        s
+        for s in ctx.state.having("landed", "held")
+        if not graph.out_degree[s.parent if s.parent in graph else s.id]
+    ]
+    specs = [Subtask.model_validate(subtask.spec) for subtask in last]
+    own = await together(
+        ctx.verify(CheckBrief("draft", tree, tree, s.verify, s.files), "final gate") for s in specs
+    )
+    return next((one for one in own if not one.passed), verdict)
+
+
+def _unproven(ctx: Context) -> list[str]:
+    if ctx.terms.done:
+        return []
+    words = {"unchanged": "changed nothing", "dropped": "was dropped when the run was planned again"}
+    return [
+        f"Subtask {subtask.id} {words[subtask.status]}, and the plan has no `done` check to show that this is right."
+        for subtask in ctx.state.having("unchanged", "dropped")
+        if subtask.status == "unchanged" or subtask.attempts or not subtask.parent
+    ]

@@ -1,0 +1,1 @@
+"""Plans: reading, checking, ordering and expanding them."""

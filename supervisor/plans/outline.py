@@ -1,0 +1,55 @@
+"""A plan in words, as a tree."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from agents.contracts.plan import Plan, Subtask, Terms, describe
+
+_SHOWN_SUBTASKS = 200
+
+
+def headline(subtask: Subtask, width: int = 72) -> str:
+    text = (subtask.title or subtask.instruction).strip().partition("\n")[0]
+    sentence = " ".join(text.partition(". ")[0].partition("。")[0].split()).rstrip(".:")
+    if len(sentence) <= width:
+        return sentence
+    return textwrap.wrap(sentence, width - 3, break_on_hyphens=False)[0] + "..."
+
+
+def terms_in_words(terms: Terms) -> list[str]:
+    return [
+        *(f"verify: {describe(check)}" for check in terms.verify),
+        *(f"done: {describe(check)}" for check in terms.done),
+        *(f"not checked: {clause}" for clause in terms.unchecked),
+        *(f"tests that may go or change: {c.tests} ({c.reason})" for c in terms.test_changes),
+        *(["gate: the tests run at the end, and the result is one commit"] if terms.gate == "end" else []),
+    ]
+
+
+def outline(plan: Plan, after: Mapping[str, Sequence[str]], owned: Mapping[str, Sequence[str]]) -> str:
+    shown = plan.subtasks[:_SHOWN_SUBTASKS]
+    lines = []
+    for subtask in shown:
+        last = subtask is plan.subtasks[-1]
+        lines.append(f"{'└─' if last else '├─'} {subtask.id}: {headline(subtask)}")
+        details = "\n".join(_details(subtask, after[subtask.id], len(owned[subtask.id])))
+        if details:
+            lines.append(textwrap.indent(details, "     " if last else "│    ", lambda _: True))
+    if len(plan.subtasks) > len(shown):
+        lines.append(f"└─ and {len(plan.subtasks) - len(shown):,} more subtasks")
+    return "\n".join([*lines, *terms_in_words(plan)])
+
+
+def _details(subtask: Subtask, after: Sequence[str], matches: int) -> list[str]:
+    each = subtask.each
+    containing = f" containing {each.contains}" if each and each.contains else ""
+    details = {
+        "": subtask.instruction.strip() if subtask.instruction.strip(" .。\n") != headline(subtask) else "",
+        "after: ": ", ".join(after),
+        "each: ": f"{', '.join(each.glob)}{containing} ({matches:,} files now)" if each else "",
+        "files: ": ", ".join(subtask.files),
+        "run: ": subtask.run,
+        "verify: ": "; ".join(map(describe, subtask.verify)),
+        "model: ": subtask.model,
+    }
+    return [label + text for label, text in details.items() if text]

@@ -1,0 +1,61 @@
+"""Which files each subtask of a plan owns."""
+
+from dataclasses import dataclass
+
+from agents.contracts.plan import Absent, Each, Plan
+from agents.contracts.trees import SUBMODULE, SYMLINK, Trees
+from agents.search import files_matching, search
+from sandbox.globs import Globs, is_literal
+
+_SHOWN_FILES = 15
+
+
+@dataclass(frozen=True)
+class Scope:
+    trees: Trees
+    tree: str
+    denied: Globs
+
+    def matches(self, each: Each) -> list[str]:
+        excluded = Globs(each.exclude)
+        found = files_matching(self.trees, self.tree, each.glob, self.denied)
+        files = [
+            (p, entry)
+            for p, entry in found.items()
+            if p not in excluded and entry.mode not in (SYMLINK, SUBMODULE)
+        ]
+        if each.contains:
+            return sorted({match.path for match in search(self.trees, files, each.contains)})
+        return sorted(path for path, _ in files)
+
+    def owned(self, plan: Plan) -> dict[str, list[str]]:
+        """Files that exist, and those that the plan names before they do."""
+        named = [path for subtask in plan.subtasks for path in subtask.files if is_literal(path)]
+        to_come = [path for path in named if not self.trees.entry(self.tree, path)]
+        owned = {}
+        for subtask in plan.subtasks:
+            existing = list(files_matching(self.trees, self.tree, subtask.files, self.denied))
+            wide = [
+                path
+                for path in subtask.files
+                if not is_literal(path) or self.trees.is_folder(self.tree, path)
+            ]
+            own = [*subtask.files, *existing, *(Globs(wide).select(to_come) if wide else [])]
+            owned[subtask.id] = self.matches(subtask.each) if subtask.each else list(dict.fromkeys(own))
+        return owned
+
+    def unowned_matches(self, plan: Plan, owned: dict[str, list[str]]) -> list[str]:
+        """A warning for each `absent` check that matches in a file which no subtask will change."""
+        if any(not subtask.files and not subtask.each for subtask in plan.subtasks):
+            return []
+        covered = {path for paths in owned.values() for path in paths}
+        warnings = []
+        for check in plan.done:
+            if isinstance(check, Absent):
+                within = Each(glob=check.within or ["."], exclude=check.excluding, contains=check.absent)
+                if left := [path for path in self.matches(within) if path not in covered]:
+                    more = f" and {len(left) - _SHOWN_FILES} more" if len(left) > _SHOWN_FILES else ""
+                    warnings.append(
+                        f"{check.absent} matches in files that no subtask owns: {', '.join(left[:_SHOWN_FILES])}{more}"
+                    )
+        return warnings
