@@ -1,0 +1,36 @@
+"""Handing a run to a process of its own, which outlives this one."""
+
+import subprocess
+import sys
+import threading
+
+from supervisor import launch
+from supervisor.store.events import Resumed
+from supervisor.store.journal import Journal
+
+
+def detach(journal: Journal) -> None:
+    """The lock goes with it, so the run is never without an owner."""
+    with journal, open(journal.home.folder("logs") / f"{journal.run.id}.log", "ab") as log:
+        journal.append(Resumed())
+        command = [
+            sys.executable,
+            "-P",
+            launch.__file__,
+            "drive",
+            journal.run.id,
+            "--lock",
+            str(journal.lock),
+        ]
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=journal.home.data,
+            env=journal.home.environment(),
+            pass_fds=[journal.lock],
+            start_new_session=True,
+        )
+    # A server lives long enough to collect zombies.
+    threading.Thread(target=child.wait, daemon=True).start()

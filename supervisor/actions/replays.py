@@ -1,0 +1,45 @@
+"""Recording a run's model replies, and starting a run that plays them."""
+
+import json
+import secrets
+from dataclasses import replace
+
+from agents.contracts.errors import UsageError
+from agents.contracts.steps import Replied
+from supervisor.store.events import PlanAdopted, PlanningStarted, PlanProposed, RevisionStarted, RunCreated
+from supervisor.store.journal import Journal
+from supervisor.store.reader import Reader
+from supervisor.store.state import Json, Run
+
+
+def recording(reader: Reader, run: str) -> Json:
+    """From the draft that was adopted, up to the first rerun or update."""
+    replies: list[Json] = []
+    plan, adopted = None, False
+    for entry in reader.entries(run):
+        match entry.event:
+            case Replied():
+                replies.append({"role": entry.role, "subtask": entry.subtask, "reply": vars(entry.event)})
+            case PlanningStarted() if not adopted:
+                replies, plan = [], None
+            case PlanProposed(source="person") if not adopted:
+                replies, plan = [], entry.event.plan
+            case PlanAdopted():
+                adopted = True
+            case RevisionStarted():
+                break
+    if not replies and not plan:
+        raise UsageError(f"Run {run} has no replies to play.")
+    return {"goal": reader.run(run).goal, "plan": plan, "replies": replies}
+
+
+def replay(reader: Reader, run_id: str, actor: str) -> Journal:
+    recorded = recording(reader, run_id)
+    original = Run(**next(reader.every(run_id, RunCreated)).run)
+    name = secrets.token_hex(4)
+    path = reader.home.folder("replays") / f"{name}.json"
+    path.write_text(json.dumps(recorded))
+    options = original.options | {"replay": str(path), "yes": True, "deploy": False}
+    run = replace(original, id=name, trace_id=secrets.token_hex(16), options=options, idempotency_key=None)
+    events = [PlanProposed(recorded["plan"], "person")] if recorded["plan"] else []
+    return Journal.create(reader.home, run, *events, actor=actor)

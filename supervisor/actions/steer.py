@@ -1,0 +1,120 @@
+"""Answering, telling, resuming and cancelling.
+
+A function that returns a Journal has made this process the run's owner, which must then drive it or detach.
+"""
+
+import time
+
+from agents.contracts.errors import UsageError
+from agents.contracts.plan import Plan
+from supervisor.actions.submit import checked_text, parse_budget
+from supervisor.config import RepositorySettings, user_config
+from supervisor.engine.inbox import take_messages
+from supervisor.plans.faults import structural_faults
+from supervisor.plans.terms import completed
+from supervisor.store.events import Answered, CancelRequested, Message, Noted, Resumed, Told
+from supervisor.store.journal import Journal, RunIsBusy, is_taken, post
+from supervisor.store.reader import Reader
+from supervisor.store.state import Ask, AskKind, Options, Run
+
+_POLL_SECONDS = 0.05
+_TAKES_WORDS: tuple[AskKind, ...] = ("question", "stalled")
+_TAKES_CONSENT: tuple[AskKind, ...] = ("plan", "checks", "hold", "permission", "stalled")
+
+
+def approve(
+    reader: Reader, run_id: str, actor: str, key: str = "", plan: Plan | None = None
+) -> Journal | None:
+    run = reader.run(run_id)
+    ask = _awaited(
+        run, key, ("plan",) if plan else _TAKES_CONSENT, "approve with a plan" if plan else "approve"
+    )
+    edited = None
+    if plan:
+        plan = completed(plan, run.options, RepositorySettings.model_validate(run.settings), by_person=True)
+        if faults := structural_faults(plan):
+            raise UsageError(f"The edited plan: {'; '.join(faults[:8])}.")
+        edited = plan.model_dump(exclude_defaults=True) | {"goal": run.goal}
+    return _send(reader, run.id, Answered(ask["key"], True, plan=edited), actor)
+
+
+def deny(reader: Reader, run_id: str, actor: str, key: str = "", feedback: str = "") -> Journal | None:
+    ask = _awaited(reader.run(run_id), key, (*_TAKES_CONSENT, "question"), "deny")
+    feedback = checked_text(feedback, "The feedback", blank=True)
+    # Feedback on a stalled run is advice for one more plan.
+    return _send(
+        reader, run_id, Answered(ask["key"], ask["kind"] == "stalled" and bool(feedback), feedback), actor
+    )
+
+
+def answer(reader: Reader, run_id: str, actor: str, text: str, key: str = "") -> Journal | None:
+    ask = _awaited(reader.run(run_id), key, _TAKES_WORDS, "answer")
+    return _send(reader, run_id, Answered(ask["key"], True, checked_text(text, "The answer")), actor)
+
+
+def tell(reader: Reader, run_id: str, actor: str, text: str) -> None:
+    """A run that is not running hears it when it goes on."""
+    run = reader.run(run_id)
+    if run.status == "done":
+        raise UsageError(f'Run {run.id} is done. Follow it up with: oxherd run --from {run.id} "GOAL"')
+    if journal := _send(reader, run.id, Told(checked_text(text, "The note")), actor):
+        with journal:
+            take_messages(journal, user_config(reader.home).limits)
+
+
+def cancel(reader: Reader, run_id: str, actor: str) -> None:
+    """Returns once the run has stopped."""
+    from supervisor.engine.ending import Stop, settle
+
+    run = reader.run(run_id)
+    if run.status in ("done", "failed", "cancelled"):
+        raise UsageError(f"Run {run.id} has already ended: it is {run.status}.")
+    post(reader, run.id, CancelRequested(), actor)
+    while not (journal := _try_to_own(reader, run.id)):
+        time.sleep(_POLL_SECONDS)
+    with journal:
+        take_messages(journal, user_config(reader.home).limits)
+        if journal.run.cancelling:
+            settle(journal, Stop(journal.run.status if journal.run.status == "done" else "cancelled"))
+
+
+def resume(reader: Reader, run_id: str, actor: str, budget: str | None = None) -> Journal | None:
+    """None when the run is already done."""
+    options = Options(budget=parse_budget(budget)) if budget is not None else Options()
+    journal = Journal.open(reader.home, reader.run(run_id).id)
+    if journal.run.status == "done":
+        journal.close()
+        return None
+    journal.append(Noted("resume", f"budget {budget}" if budget else ""), Resumed(options), actor=actor)
+    return journal
+
+
+def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
+    if not run.asks:
+        raise UsageError(f"Run {run.id} is not waiting for anyone: it is {run.status}.")
+    fitting = [ask for ask in run.asks if ask["kind"] in kinds and key in ("", ask["key"], ask["subtask"])]
+    if len(fitting) == 1:
+        return fitting[0]
+    waiting = ", ".join(f"{ask['key']} ({ask['kind']})" for ask in run.asks)
+    cause = "Choose one with --ask" if fitting else f"There is nothing {'of that name ' * bool(key)}to {verb}"
+    raise UsageError(f"{cause}. Run {run.id} is waiting on: {waiting}. See them with: oxherd status {run.id}")
+
+
+def _send(reader: Reader, run: str, message: Message, actor: str) -> Journal | None:
+    """None when a process that is running the run has taken the message."""
+    number = post(reader, run, message, actor)
+    while not (journal := _try_to_own(reader, run)):
+        if is_taken(reader, number) and reader.run(run).status in ("planning", "running"):
+            return None
+        time.sleep(_POLL_SECONDS)
+    if is_taken(reader, number) and journal.run.status != "waiting_human":
+        journal.close()
+        return None
+    return journal
+
+
+def _try_to_own(reader: Reader, run: str) -> Journal | None:
+    try:
+        return Journal.open(reader.home, run)
+    except RunIsBusy:
+        return None

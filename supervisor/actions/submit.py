@@ -1,0 +1,164 @@
+"""Starting a run: all that can be refused is refused before anything is stored."""
+
+import os
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.contracts.errors import UsageError
+from agents.contracts.plan import Plan
+from agents.gateway.presets import fallbacks, model_named, require_keys, resolve_models
+from agents.guard.secrets import denied_globs
+from supervisor.config import MAX_JOBS, UserConfig, repository_settings
+from supervisor.git.checkout import inspect
+from supervisor.git.snapshot import Snapshot, take_snapshot
+from supervisor.git.store import Store
+from supervisor.home import Home
+from supervisor.money import ANY_CURRENCY, parse_money
+from supervisor.plans.faults import structural_faults
+from supervisor.plans.terms import completed
+from supervisor.store.events import Event, PlanningStarted, PlanProposed
+from supervisor.store.journal import Journal
+from supervisor.store.state import Options, Run
+
+MAX_TEXT_CHARS = 20_000
+
+
+@dataclass(frozen=True)
+class Submission:
+    folder: Path
+    actor: str
+    goal: str = ""
+    plan: Plan | None = None
+    plan_file: Path | None = None
+    verify: Sequence[str] = ()
+    done: Sequence[str] = ()
+    jobs: int | None = None
+    model: str | None = None
+    budget: str | None = None
+    yes: bool = False
+    deploy: bool = False
+    follows: Run | None = None
+    replay: str = ""
+    tenant: str = ""
+    idempotency_key: str | None = None
+
+
+def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
+    goal = checked_text(
+        given.goal or (given.plan.goal if given.plan else ""), "The goal", blank=bool(given.plan)
+    )
+    options, earlier = _options(given), given.follows
+    checkout = inspect(Path(earlier.repo) if earlier else given.folder)
+    settings = repository_settings(checkout.root)
+    events: list[Event] = []
+    if given.plan:
+        goal = goal or "; ".join(subtask.instruction.strip() for subtask in given.plan.subtasks[:3])[:200]
+        plan = completed(given.plan, options, settings, by_person=True).model_copy(update={"goal": goal})
+        if faults := structural_faults(plan):
+            raise UsageError(f"{options['plan_file']}: {'; '.join(faults[:8])}.")
+        events.append(PlanProposed(plan.model_dump(exclude_defaults=True), "person"))
+    elif earlier:
+        events.append(PlanningStarted("first", f"This follows up on a finished refactor: {earlier.goal}"))
+    currency = None
+    if names := _models_needed(given):
+        currency = require_models(config, names, options.get("budget", {}))
+    home.make_private()
+    store = Store(home.store(str(checkout.root)))
+    if earlier:
+        head, snapshot = earlier.head, Snapshot(_result_of(earlier), [])
+    else:
+        denied = denied_globs([*config.deny, *settings.deny])
+        leave_out = given.plan_file.resolve() if given.plan_file else None
+        head, snapshot = checkout.head, take_snapshot(checkout, store, denied, leave_out)
+    run = Run(
+        id=secrets.token_hex(4),
+        goal=goal,
+        repo=str(checkout.root),
+        head=head,
+        base=snapshot.commit,
+        options=options,
+        settings=settings.model_dump(mode="json", exclude_defaults=True),
+        author=checkout.author,
+        trace_id=secrets.token_hex(16),
+        untracked=snapshot.untracked,
+        tenant=given.tenant,
+        idempotency_key=given.idempotency_key,
+        reasoning_currency=currency,
+    )
+    return Journal.create(home, run, *events, actor=given.actor)
+
+
+def checked_text(text: str, what: str, *, blank: bool = False) -> str:
+    if not text.strip() and not blank:
+        raise UsageError(f"{what} is empty. Say it in words, in quotes.")
+    if len(text) > MAX_TEXT_CHARS:
+        raise UsageError(f"{what} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}.")
+    if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
+        raise UsageError(f"{what} is not valid UTF-8 text. Check your terminal's encoding.")
+    return text.strip()
+
+
+def parse_budget(text: str) -> dict[str, float]:
+    try:
+        return parse_money(text)
+    except ValueError as error:
+        raise UsageError(f"--budget: {error}.") from None
+
+
+def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, float]) -> str | None:
+    """Checks that the models can be called, and the budget held. Returns the reasoning model's currency."""
+    models = resolve_models(config.models, os.environ)
+    specs = [model_named(models, name) for name in names]
+    require_keys(specs, os.environ)
+    priced = (model.price for spec in specs for model in (spec, *fallbacks(models, spec)))
+    currencies = sorted({price.currency for price in priced if price})
+    if budget and (unpriced := next((spec for spec in specs if not spec.price), None)):
+        raise UsageError(
+            f"--budget cannot be held, because {unpriced.id} has no price. Add `price` to its table in config.toml."
+        )
+    if ANY_CURRENCY in budget and len(currencies) > 1:
+        example = "+".join(f"{budget[ANY_CURRENCY]:g}{currency}" for currency in currencies)
+        raise UsageError(
+            f"--budget: the models are priced in {' and '.join(currencies)}. Give each, as in {example}."
+        )
+    if budget and ANY_CURRENCY not in budget and (missing := [c for c in currencies if c not in budget]):
+        raise UsageError(f"--budget: a model is priced in {missing[0]}, so give an amount in {missing[0]}.")
+    return price.currency if (price := models["reasoning"].price) else None
+
+
+def _options(given: Submission) -> Options:
+    if given.jobs is not None and not 1 <= given.jobs <= MAX_JOBS:
+        raise UsageError(f"--jobs must be between 1 and {MAX_JOBS}.")
+    verify = [checked_text(command, "--verify") for command in given.verify]
+    if not verify and not given.plan and given.follows and given.follows.terms:
+        verify = [check for check in given.follows.terms.get("verify", []) if isinstance(check, str)]
+    options = Options(yes=given.yes, deploy=given.deploy, verify=verify, replay=given.replay)
+    options["done"] = [checked_text(command, "--done") for command in given.done]
+    if given.jobs:
+        options["jobs"] = given.jobs
+    if given.model is not None:
+        options["model"] = checked_text(given.model, "--model")
+    if given.budget is not None:
+        options["budget"] = parse_budget(given.budget)
+    if given.plan:
+        options["plan_file"] = str(given.plan_file or "The plan")
+    if given.follows:
+        options["follows"] = given.follows.id
+    return options
+
+
+def _models_needed(given: Submission) -> list[str]:
+    if given.replay:
+        return []
+    if not given.plan:
+        return [given.model] if given.model else ["reasoning", "daily"]
+    coded = [subtask for subtask in given.plan.subtasks if not subtask.run or given.budget]
+    return list(dict.fromkeys(subtask.model or given.model or "daily" for subtask in coded))
+
+
+def _result_of(run: Run) -> str:
+    if not run.delivered:
+        raise UsageError(f"Run {run.id} has delivered nothing to follow up on.")
+    return run.delivered

@@ -1,0 +1,5 @@
+"""Commands that put a result live."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,150 @@
+"""Commands that only read."""
+
+import sys
+import time
+from enum import StrEnum
+from typing import Annotated, cast
+
+import typer
+
+from agents.contracts.errors import UsageError
+from supervisor.cli.output import emit_json, harmless, one_line, say, table
+from supervisor.cli.parameters import AnySubtask, AsJson, RunName, RunNames, example, find_run
+from supervisor.home import Home
+from supervisor.store.reader import Reader
+from supervisor.store.state import ACTIVE, FINISHED
+from supervisor.views.cost import By, cost_json, money_in_words, money_of
+from supervisor.views.status import run_json, status_json
+
+commands = typer.Typer()
+_FOLLOW_SECONDS = 0.2
+RoleName = StrEnum("RoleName", ["planner", "coder", "verifier", "deployer"])
+Grouping = StrEnum("Grouping", ["role", "subtask", "model"])
+
+
+@commands.command(epilog=example("oxherd runs"))
+def runs(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many, newest first.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """List runs."""
+    reader = Reader(Home.find())
+    found = reader.runs(limit)
+    if as_json:
+        emit_json([run_json(run) for run in found])
+        return
+    if not found:
+        say('No runs yet. Try: oxherd demo, or oxherd run "GOAL"')
+        return
+    rows = []
+    for run in found:
+        counts, started = (
+            reader.progress(run.id),
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created)),
+        )
+        landed = f"{sum(counts.get(status, 0) for status in FINISHED)}/{sum(counts.values())}"
+        cost = money_in_words(money_of(reader.spend(run.id)))
+        rows.append(
+            (run.id, started, run.status, landed, cost, run.repo.rpartition("/")[2], one_line(run.goal, 60))
+        )
+    table(("Run", "Started", "Status", "Landed", "Cost", "Repository", "Goal"), rows, numbers=(3, 4))
+
+
+@commands.command(epilog=example("oxherd status", "oxherd status 3fa9 --json"))
+def status(run: RunName = "last", as_json: AsJson = False) -> None:
+    """Show a run's subtasks, what it is waiting for, and what to do next."""
+    from supervisor.cli.summary import show_status
+
+    reader, run_id = find_run(run)
+    state = reader.state(run_id)
+    if as_json:
+        emit_json(status_json(state))
+    else:
+        show_status(reader, state)
+
+
+@commands.command(epilog=example("oxherd transcript last callers-2", "oxherd transcript last --role planner"))
+def transcript(
+    run: RunName,
+    subtask: AnySubtask = None,
+    role: Annotated[RoleName | None, typer.Option(help="Only this role's steps.")] = None,
+    attempt: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this attempt.")] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep printing until the run stops.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show exactly what each agent was sent, said and ran."""
+    from supervisor.cli.transcript import TranscriptPrinter
+    from supervisor.views.transcript import Transcript, line_json
+
+    reader, run_id = find_run(run)
+    source, printer, gathered = (
+        Transcript(reader, run_id, subtask, role and role.value, attempt),
+        TranscriptPrinter(),
+        [],
+    )
+    while True:
+        going = follow and reader.run(run_id).status in ACTIVE
+        for line in source.read():
+            if as_json:
+                gathered.append(line_json(line))
+            else:
+                printer.show(line)
+        if not going:
+            break
+        time.sleep(_FOLLOW_SECONDS)
+    if as_json:
+        emit_json(gathered)
+    elif not printer.shown:
+        say(f"No step matches. See what the run has done with: oxherd status {run_id}", err=True)
+
+
+@commands.command(epilog=example("oxherd diff last", "oxherd diff last callers-2"))
+def diff(run: RunName, subtask: AnySubtask = None) -> None:
+    """Show a run's changes, or one subtask's, as a patch."""
+    from supervisor.actions import results
+
+    patch = results.diff(*find_run(run), subtask)
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(patch)
+        return
+    for line in harmless(patch.decode(errors="replace")).splitlines():
+        say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]), bold=line.startswith("diff "))
+
+
+@commands.command(epilog=example("oxherd cost last", "oxherd cost 3fa9 last --by model --csv"))
+def cost(
+    run: RunNames = None,
+    by: Annotated[Grouping, typer.Option(help="What to group by.")] = Grouping.role,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Show calls, tokens and money, for one run or several side by side."""
+    from supervisor.cli.costs import show_costs, write_csv
+
+    if as_json and as_csv:
+        raise UsageError("Choose --json or --csv, not both.")
+    reader = Reader(Home.find())
+    reports = [cost_json(reader, reader.resolve(name), cast(By, by.value)) for name in run or ["last"]]
+    if as_json:
+        emit_json(reports if len(reports) > 1 else reports[0])
+    else:
+        (write_csv if as_csv else show_costs)(reports)
+
+
+@commands.command(epilog=example("oxherd report last > pull-request.md"))
+def report(run: RunName) -> None:
+    """Print Markdown for a pull request: the goal, evidence, changes to tests and cost."""
+    from supervisor.views.report import report_markdown
+
+    say(report_markdown(*find_run(run)).rstrip())
+
+
+@commands.command(epilog=example("oxherd audit last > audit.jsonl"))
+def audit(run: RunName) -> None:
+    """Print one JSON line for each tool call, check and act of a person."""
+    from supervisor.views.audit import audit_lines
+
+    for line in audit_lines(*find_run(run)):
+        emit_json(line)

@@ -1,0 +1,57 @@
+"""Commands for setting up and tidying."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from supervisor.cli.output import emit_json, say, table
+from supervisor.cli.parameters import AsJson, example
+from supervisor.home import Home
+from supervisor.store.reader import Reader
+
+commands = typer.Typer()
+
+
+@commands.command(epilog=example("oxherd init"))
+def init() -> None:
+    """Write an oxherd.toml for this repository, with its test command."""
+    from supervisor.actions import housekeeping
+
+    path, command = housekeeping.init(Path.cwd())
+    verify = (
+        f"It verifies with `{command}`; change that if it is wrong."
+        if command
+        else "Put your test command in its `verify`."
+    )
+    say(f"Wrote {path}. {verify}\nNext: oxherd doctor")
+
+
+@commands.command(epilog=example("oxherd doctor"))
+def doctor(as_json: AsJson = False) -> None:
+    """Check git, the configuration, the keys and the sandbox, and say how to fix what is wrong."""
+    from supervisor.actions import housekeeping
+
+    found = housekeeping.doctor(Home.find(), Path.cwd())
+    if as_json:
+        emit_json([vars(diagnosis) for diagnosis in found])
+    else:
+        table(("Part", "State", "Detail"), [(d.name, "ok" if d.ok else "problem", d.detail) for d in found])
+    raise typer.Exit(0 if all(diagnosis.ok for diagnosis in found) else 2)
+
+
+@commands.command(epilog=example("oxherd clean", "oxherd clean --forget 3fa9"))
+def clean(
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="Also delete this run's record. Repeatable.")
+    ] = None,
+) -> None:
+    """Free disk space: workspaces, caches and leftover containers. Runs and branches are kept."""
+    from supervisor.actions import housekeeping
+
+    reader = Reader(Home.find())
+    forgotten = [reader.resolve(name) for name in forget or ()]
+    projects, orphans = housekeeping.clean(reader, forgotten)
+    say(
+        f"Projects cleaned: {projects}. Leftover sandboxes removed: {orphans}. Runs forgotten: {len(forgotten)}."
+    )

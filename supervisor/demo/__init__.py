@@ -1,0 +1,1 @@
+"""The bundled demo: a small project, and recorded replies that refactor it."""

@@ -1,0 +1,105 @@
+"""The audit log: a line for each tool call, check and act of a person. It adds up to the cost report."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+
+from agents.contracts.steps import Checked, Replied, ToolRan
+from supervisor.store.events import Answered, CancelRequested, Noted, RunCreated, Told
+from supervisor.store.reader import Entry, Reader
+from supervisor.store.state import Json
+from supervisor.views.transcript import Line, Numbering, timestamp
+
+_PREFIX_CHARS = 120
+
+
+def audit_lines(reader: Reader, run: str) -> Iterator[Json]:
+    number = Numbering()
+    # A reply's tokens go on the line of its first tool call, or on a line of their own if it has none.
+    unbilled: dict[tuple[str, str], Line] = {}
+    models: dict[tuple[str, str], str] = {}
+    for entry in reader.entries(run):
+        if act := _act_of_a_person(entry):
+            yield _line(run, entry, 0, act[0], act[1]) | {"role": "person", "actor": entry.actor}
+        for line in number([entry]):
+            step, speaker = line.step, (entry.role, entry.subtask)
+            if isinstance(step, Replied):
+                if speaker in unbilled:
+                    yield _bare_reply(run, unbilled.pop(speaker))
+                unbilled[speaker], models[speaker] = line, step.model
+                if not step.calls:
+                    yield _bare_reply(run, unbilled.pop(speaker))
+            elif isinstance(step, ToolRan):
+                outcome = {
+                    "exit_code": int(not step.ok) if step.exit_code is None else step.exit_code,
+                    "decision": step.decision,
+                }
+                called = (
+                    {"model": models.get(speaker), **_billed(unbilled.pop(speaker, None))}
+                    if step.call_id
+                    else {}
+                )
+                yield (
+                    _line(run, entry, line.number, step.tool, step.arguments, step.seconds) | outcome | called
+                )
+            elif isinstance(step, Checked):
+                outcome = {"exit_code": int(not step.passed) if step.exit_code is None else step.exit_code}
+                yield (
+                    _line(run, entry, line.number, "check", {"command": step.command}, step.seconds) | outcome
+                )
+    yield from (_bare_reply(run, line) for line in unbilled.values())
+
+
+def _line(run: str, entry: Entry, step: int, tool: str, arguments: Json, seconds: float = 0) -> Json:
+    return {
+        "ts": timestamp(entry.ts),
+        "task_id": run,
+        "subtask": entry.subtask or None,
+        "attempt": entry.attempt,
+        "step": step,
+        "role": entry.role,
+        "tool": tool,
+        "args_digest": _digest(arguments),
+        "exit_code": None,
+        "duration_ms": round(seconds * 1000),
+        "model": None,
+        "tokens": {"in": 0, "out": 0},
+    }
+
+
+def _digest(arguments: Json) -> str:
+    text = json.dumps(arguments, ensure_ascii=False)
+    if len(text) <= _PREFIX_CHARS:
+        return text
+    return (
+        f"{text[:_PREFIX_CHARS]}... sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
+    )
+
+
+def _billed(line: Line | None) -> Json:
+    if line is None or not isinstance(reply := line.step, Replied):
+        return {}
+    return {
+        "model": reply.model,
+        "rule": reply.rule,
+        "tokens": {"in": reply.input_tokens, "out": reply.output_tokens},
+    }
+
+
+def _bare_reply(run: str, line: Line) -> Json:
+    return _line(run, line.entry, line.number, "(no tool)", {}) | _billed(line)
+
+
+def _act_of_a_person(entry: Entry) -> tuple[str, Json] | None:
+    match entry.event if entry.actor else None:
+        case RunCreated(run=run):
+            return "submit", {"goal": run["goal"]}
+        case Answered(key=key, approved=approved, text=text):
+            return "approve" if approved else "deny", {"ask": key, "text": text}
+        case Told(text=text):
+            return "tell", {"text": text}
+        case CancelRequested():
+            return "cancel", {}
+        case Noted(topic=topic, text=text):
+            return topic, {"text": text}
+    return None

@@ -1,0 +1,68 @@
+"""What a run cost. An unknown price makes a sum unknown, and currencies are never added together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from supervisor.money import show_amounts
+from supervisor.store.reader import Reader, Spend
+from supervisor.store.state import Json
+
+By = Literal["role", "subtask", "model"]
+COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+_ROLES = ("planner", "coder", "verifier", "deployer")
+
+
+def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
+    run, spend = reader.run(run_id), reader.spend(run_id)
+    groups: dict[str, list[Spend]] = defaultdict(list)
+    for row in sorted(spend, key=lambda row: (_ROLES.index(row.role), len(row.subtask), row.subtask)):
+        if row.calls or by != "model":
+            groups[getattr(row, by) or row.role].append(row)
+    total = money_of(spend)
+    alone = _sum(row.cost_on_reasoning for row in spend) if run.reasoning_currency else None
+    return {
+        "run": run.id,
+        "by": by,
+        "currency": total["currency"],
+        "total": total["cost"],
+        "totals": total["costs"],
+        "unpriced": total["unpriced"],
+        "on_reasoning_alone": {"currency": run.reasoning_currency, "total": alone},
+        "replay": bool(run.options.get("replay")),
+        "rows": [_row(key, rows) for key, rows in groups.items()],
+    }
+
+
+def money_of(rows: Sequence[Spend]) -> Json:
+    """`cost` is a number only when every price is known and in one currency; `costs` is the known part."""
+    known: dict[str, list[float]] = defaultdict(list)
+    for row in rows:
+        if row.currency and row.cost is not None:
+            known[row.currency].append(row.cost)
+    unpriced = any(row.cost is None for row in rows)
+    return {
+        "currency": next(iter(known)) if len(known) == 1 else None,
+        "cost": _sum(row.cost for row in rows) if len(known) <= 1 else None,
+        "costs": {currency: _sum(amounts) for currency, amounts in known.items()},
+        "unpriced": unpriced,
+    }
+
+
+def money_in_words(money: Json) -> str:
+    """For a report, a row of one, or the result of `money_of`."""
+    return show_amounts(money["totals" if "totals" in money else "costs"], money["unpriced"])
+
+
+def _row(key: str, rows: list[Spend]) -> Json:
+    counts = {name: sum(getattr(row, name) for row in rows) for name in COUNTS}
+    return {"key": key, **counts, **money_of(rows), "seconds": round(sum(row.seconds for row in rows), 3)}
+
+
+def _sum(amounts: Iterable[float | None]) -> float | None:
+    total = 0.0
+    for amount in amounts:
+        if amount is None:
+            return None
+        total += amount
+    return round(total, 12)
