@@ -15,11 +15,11 @@ PROJECT = Path(__file__).with_name("project")
 RECORDING = Path(__file__).with_name("recording.json")
 
 
-def start_demo(home: Home, config: UserConfig, actor: str) -> Journal:
+def start_demo(home: Home, config: UserConfig, actor: str, deploy: bool = False) -> Journal:
     # Outside Oxherd's home, which no sandbox may see.
     repo = copy_project(Path(tempfile.mkdtemp(prefix="oxherd-demo-"), "bookshop"))
     goal = json.loads(RECORDING.read_bytes())["goal"]
-    return submit(home, config, Submission(repo, actor, goal, yes=True, replay=str(RECORDING)))
+    return submit(home, config, Submission(repo, actor, goal, yes=True, deploy=deploy, replay=str(RECORDING)))
 
 
 def copy_project(repo: Path) -> Path:
