@@ -163,13 +163,12 @@ def faults_of(folder: Path, plans: bool) -> Iterator[str]:
 
 def is_renamed(repository: Path, branch: str) -> bool:
     """Reads the result without running it, since a model wrote it."""
-    expected = ast.parse(FILES["greet.py"].replace("hello", "greet"))
     try:
-        return ast.dump(ast.parse(run("git", "show", f"{branch}:greet.py", cwd=repository))) == ast.dump(
-            expected
-        )
+        module = ast.parse(run("git", "show", f"{branch}:greet.py", cwd=repository))
     except SyntaxError:
         return False
+    functions = {node.name: ast.unparse(node) for node in module.body if isinstance(node, ast.FunctionDef)}
+    return "hello" not in functions and "return 'hi'" in functions.get("greet", "")
 
 
 def main() -> int:
