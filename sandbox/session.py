@@ -136,6 +136,8 @@ class LocalSession:
             git, rows = workspace.root / ".git", list(filter(None, synced.rows))
             write_scratch_git(git, head, history.refs, rows, objects, extras.excludes, runner.owner)
             synced.added_or_removed.clear()
+            if runner.owner:  # A strict umask would hide the history from the user that commands run as.
+                await disk.let_others_read(history.mounted.folder)
         self._needs_reset = False
         return synced
 

@@ -116,6 +116,17 @@ def replace(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+async def let_others_read(root: Path) -> None:
+    """Only for a folder that no command can write."""
+    pace = Pace()
+    for name, found in [("", root.stat()), *walk(root)]:
+        needed = 0o055 if stat.S_ISDIR(found.st_mode) else 0o044
+        if found.st_mode & needed != needed:
+            with suppress(FileNotFoundError):
+                os.chmod(root / name, found.st_mode | needed)
+        await pace.breathe()
+
+
 def walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
     """All that can be reached under `root` without following a link, even while a command changes it."""
     prefixes = [""]

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from sandbox.backends import diagnose, remove_orphans
 from sandbox.container import engine as engine_module
 from sandbox.container.engine import LABEL, Engine
 from sandbox.policy import Policy
+from tests.support.docker_engine import HOST_TOOLS
 from tests.support.repos import make_repo, project_of
 from tests.support.sandboxes import Nap, open_rig, until
 
@@ -56,6 +58,20 @@ async def test_a_container_that_is_removed_under_a_command_costs_a_retry(engine,
         await until(lambda: set(nap.processes()) - set(first))
         nap.processes()[0].kill()
         assert await running == {"a.txt": "a\nb\n"}
+
+
+async def test_history_is_readable_under_a_strict_umask(engine, tmp_path):
+    before = os.umask(0o077)
+    try:
+        project = project_of(make_repo(tmp_path / "repo", {"a.txt": "a\n"}), tmp_path)[0]
+        async with open_rig(
+            project, backend="docker", address=engine.address, image="hollow", mounts=HOST_TOOLS
+        ) as rig:
+            assert (
+                await rig.output("git show HEAD~:a.txt HEAD:a.txt", rig.edited({"a.txt": "b\n"})) == "a\nb\n"
+            )
+    finally:
+        os.umask(before)
 
 
 async def test_only_containers_of_dead_supervisors_are_orphans(engine, busybox):

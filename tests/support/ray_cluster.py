@@ -3,16 +3,17 @@
 import os
 import secrets
 import shlex
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
+
+import psutil
 
 PORT = 6379
 _ROOT = os.geteuid() == 0
@@ -85,8 +86,12 @@ class RayCluster:
         return next(name for name, node in self.nodes.items() if node.pid in pids)
 
     def kill(self, name):
-        os.killpg((process := self.nodes.pop(name)).pid, signal.SIGKILL)
-        process.wait()
+        """Like a power cut: Ray's workers are outside the node's process group, and must not finish first."""
+        node = self.nodes.pop(name)
+        for process in [psutil.Process(node.pid), *psutil.Process(node.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        node.wait()
 
     def stop(self):
         self._holder.communicate()
