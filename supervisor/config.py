@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from agents.contracts.plan import CheckList, GlobList, Strict, Text, TextList
+from agents.deployer.settings import DeploySettings, Target
 from agents.gateway.spec import ModelSpec
 from agents.tools.mcp import McpServer
 from sandbox.policy import Policy
@@ -43,6 +44,11 @@ class UserConfig(Strict):
     deny: GlobList = []
     redact_personal_data: Annotated[bool, Field(strict=True)] = False
     mcp: dict[str, McpServer] = {}
+    targets: dict[str, Target] = {}
+
+    def target_variables(self) -> set[str]:
+        """The names of the environment variables that hold the targets' credentials."""
+        return {name for target in self.targets.values() for name in target.variables}
 
 
 class RepositorySettings(Strict):
@@ -51,6 +57,7 @@ class RepositorySettings(Strict):
     setup: TextList = []
     include: GlobList = []
     deny: GlobList = []
+    deploy: DeploySettings | None = None
 
     @model_validator(mode="before")
     @classmethod

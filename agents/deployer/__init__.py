@@ -1,0 +1,1 @@
+"""The deployer: plain code that uploads, switches, checks health and switches back."""

@@ -57,6 +57,7 @@ def redactor_for(project: Project, store: Store, config: UserConfig) -> Redactor
         for name in server.variables
         if (value := os.environ.get(name))
     }
+    keys |= {os.environ.get(name, "").strip() for name in config.target_variables()}
     return Redactor(keys, contents(denied=True), already_visible, config.redact_personal_data)
 
 
