@@ -20,7 +20,9 @@ def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
         if row.calls or by != "model":
             groups[getattr(row, by) or row.role].append(row)
     total = money_of(spend)
-    alone = _sum(row.cost_on_reasoning for row in spend) if run.reasoning_currency else None
+    # A recording brings its own prices.
+    currency = run.reasoning_currency or (total["currency"] if run.options.get("replay") else None)
+    alone = _sum(row.cost_on_reasoning for row in spend) if currency else None
     return {
         "run": run.id,
         "by": by,
@@ -28,7 +30,7 @@ def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
         "total": total["cost"],
         "totals": total["costs"],
         "unpriced": total["unpriced"],
-        "on_reasoning_alone": {"currency": run.reasoning_currency, "total": alone},
+        "on_reasoning_alone": {"currency": currency, "total": alone},
         "replay": bool(run.options.get("replay")),
         "rows": [_row(key, rows) for key, rows in groups.items()],
     }
