@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
-from sandbox.installs import holds_a_copy
+from sandbox.installs import is_shadowed
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.runner import Runner
@@ -85,8 +85,7 @@ async def open_local(
     runner = await _runner(backend, policy, project, list(extras.dependencies.values()), progress)
     extras = extras if runner.uses_host_dependencies else extras.without_dependencies()
     host = Host(policy, project, runner, objects)
-    environments = [*extras.dependencies.values(), *filter(None, [os.environ.get("VIRTUAL_ENV")])]
-    host.shadowed = any(holds_a_copy(Path(folder), str(project.checkout)) for folder in environments)
+    host.shadowed = is_shadowed(project.checkout, extras.dependencies.values())
     sandbox = LocalSandbox(host, extras, progress)
     try:
         if sandbox.setup:

@@ -52,6 +52,16 @@ async def test_a_fixed_copy_in_the_users_environment_does_not_hide_a_change(tmp_
         assert await rig.output("python -c 'import calc; print(calc.ANSWER)'", broken) == "0\n"
 
 
+async def test_a_release_in_a_python_on_the_path_does_not_hide_a_change(tmp_path, monkeypatch):
+    checkout = make_repo(tmp_path / "repo", {"src/calc/__init__.py": "ANSWER = 42\n"})
+    write_files(make_venv(tmp_path / "conda"), {"calc/__init__.py": "ANSWER = 42\n"})
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.setenv("PATH", f"{tmp_path}/conda/bin:/usr/bin:/bin")
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        broken = rig.edited({"src/calc/__init__.py": "ANSWER = 0\n"})
+        assert await rig.output("python -c 'import calc; print(calc.ANSWER)'", broken) == "0\n"
+
+
 @pytest.mark.parametrize("settings", ["bubblewrap", "docker"], indirect=True)
 async def test_dependency_folders_are_read_only_and_stay_in_place(settings, tmp_path):
     checkout = make_repo(tmp_path / "repo", {"web/app/index.js": "1\n"})
