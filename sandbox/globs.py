@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from wcmatch import glob
 
@@ -43,13 +43,26 @@ class Globs:
         self._always = Globs(always, loose=loose) if always else None
         # A name such as `pages/[id].tsx` matches itself, whatever it would mean as a glob.
         self._names = frozenset(self.patterns)
-        wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
-        self._wild = re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
+        self._loose = loose
+        self._known: dict[str, bool] = {}
 
     def __contains__(self, path: str) -> bool:
-        if self._always and path in self._always:
-            return True
-        return self._includes(path) and not (self._excluded and path in self._excluded)
+        if path not in self._known:
+            always = bool(self._always and path in self._always)
+            self._known[path] = always or (
+                self._includes(path) and not (self._excluded and path in self._excluded)
+            )
+        return self._known[path]
+
+    def __getstate__(self) -> dict[str, object]:
+        """What is sent to a cluster's nodes is the patterns, not the answers so far."""
+        return {name: value for name, value in vars(self).items() if name != "_wild"} | {"_known": {}}
+
+    @cached_property
+    def _wild(self) -> re.Pattern[str] | None:
+        loose = self._loose
+        wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
+        return re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
 
     def select(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path in self]
