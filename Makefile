@@ -2,10 +2,15 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen --all-extras
 
-.PHONY: demo test lint ollama
+.PHONY: install docs demo test lint ollama
 demo: $(UV)
 	@scripts/need.sh bwrap:bubblewrap
 	$(UV) run --frozen oxherd demo
+
+install: $(UV)
+	@scripts/need.sh bwrap:bubblewrap
+	$(UV) export --quiet --frozen --no-dev --no-emit-project --no-hashes --extra mcp --output-file .constraints.txt
+	$(UV) tool install --reinstall-package oxherd --compile-bytecode --constraints .constraints.txt '.[mcp]'
 
 test: lint
 	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2
@@ -16,6 +21,9 @@ lint: $(UV)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+
+docs: $(UV)
+	$(RUN) python -m scripts.write_commands_page
 
 .tools/bin/uv:
 	python3 -m venv .tools || { scripts/need.sh :python3-venv && python3 -m venv .tools; }
