@@ -17,7 +17,8 @@ from agents.tools.arguments import compact, parse
 from agents.tools.clipping import head_and_tail
 from agents.tools.desk import Desk, Forbidden, ToolError
 
-RESULT_CHARS = 12_000
+# A planner reads with commands, and each further call of its model is dear.
+RESULT_CHARS = {"planner": 24_000, "coder": 12_000}
 OUTPUT_PREFIX = "output:"
 
 
@@ -90,9 +91,7 @@ class Toolbox:
         shown = whole
         if not (tool and tool.pages_itself):
             number = 1 + sum(bool(earlier.overflow) for earlier in desk.results)
-            shown = head_and_tail(
-                whole, RESULT_CHARS, f'; read_file("{OUTPUT_PREFIX}{number}") has all of it'
-            )
+            shown = head_and_tail(whole, RESULT_CHARS[self._role], f"{OUTPUT_PREFIX}{number}")
         ran = replace(
             ran,
             tool=name,
@@ -131,7 +130,7 @@ class Toolbox:
         try:
             valid = tool.arguments.model_validate(arguments)
         except ValidationError as error:
-            raise ToolError(f"Wrong arguments for {tool.name}: {explain(error)}.") from None
+            raise ToolError(f"Wrong arguments for {tool.name}: {explain(error, tool.arguments)}.") from None
         permission, why = tool.judge(valid) if tool.judge else (tool.permissions[self._role], "")
         decision = (
             "approved"
