@@ -1,0 +1,82 @@
+"""Time and money on a 40-file refactor, beside the peers."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from benchmarks.peers.running import AUTOGEN, MINI, time_alone, time_copies
+from benchmarks.rig import Row, new_rig
+from benchmarks.shop import GOAL, Shop
+from benchmarks.simulation import ABSENT, INSTRUCTION, TIERS, Meter, Model
+from tests.support.cli import UNITTEST
+
+COPIES = 8
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    seconds: float
+    meter: Meter
+
+
+def refactor():
+    shop = Shop()
+    paths, task = list(shop.edits), f"{GOAL}\nTest with: {UNITTEST}"
+    split = [paths[number::COPIES] for number in range(COPIES)]
+    subtasks = [
+        {"id": f"part{number}", "instruction": INSTRUCTION, "files": files, "verify": [ABSENT]}
+        for number, files in enumerate(split)
+    ]
+    tasks = [f"{GOAL}\nFiles: {', '.join(files)}\n" for files in split]
+
+    def measure(name, work):
+        meter = Meter(Model(shop))
+        with new_rig(shop.before, meter) as rig:
+            return Result(name, work(rig), meter)
+
+    def oxherd(rig, *arguments):
+        return rig.time_run(*arguments, expected=shop.after).seconds
+
+    def alone(peer):
+        return measure(f"one {peer.name}", lambda rig: time_alone(peer, rig, task, shop.after))
+
+    planned = measure(
+        "Oxherd, planning included", lambda rig: oxherd(rig, GOAL, "--verify", UNITTEST, "--yes")
+    )
+    given = measure(
+        "Oxherd, given the split",
+        lambda rig: oxherd(rig, "--plan", rig.plan(*subtasks, goal=GOAL, done=[ABSENT])),
+    )
+    copies = measure(f"{COPIES} copies of {MINI.name}", lambda rig: time_copies(MINI, rig, tasks, shop.after))
+    # These two mostly wait for the model, so they can share the cores.
+    with ThreadPoolExecutor() as pool:
+        singles = list(pool.map(alone, (MINI, AUTOGEN)))
+    pairings = [*((planned, single, 4) for single in singles), (given, copies, 2)]
+    yield from (_speed(*pairing) for pairing in pairings)
+    yield from (_money(own, peer, tier) for tier in TIERS for own, peer, _ in pairings)
+    yield from map(_usage, (planned, given, *singles, copies))
+
+
+def _speed(own, peer, times):
+    ratio = peer.seconds / own.seconds
+    measured = f"{ratio:.2f}x ({own.seconds:.1f} s, {peer.seconds:.1f} s)"
+    return Row(
+        f"40 files, speed: {own.name}, against {peer.name}", f"at least {times}x", measured, ratio >= times
+    )
+
+
+def _money(own, peer, tier):
+    ours, theirs = own.meter.cost(), peer.meter.cost(tier)
+    measure = f"40 files, money: {own.name}, against {peer.name} on `{tier}`"
+    return Row(
+        measure, "at most 0.5x", f"{ours / theirs:.2f}x ({ours:.3f}, {theirs:.3f} CNY)", ours <= theirs / 2
+    )
+
+
+def _usage(result):
+    bill = result.meter.bill
+    sent, cached, written = (
+        sum(getattr(usage, key) for usage in bill) for key in ("sent", "cached", "written")
+    )
+    measured = f"{len(bill)} calls; {sent:,} in, of which {cached:,} cached; {written:,} out"
+    return Row(f"40 files, tokens: {result.name}", "", measured, None)
