@@ -24,6 +24,8 @@ def recording(reader: Reader, run: str) -> Json:
                 replies, plan = [], None
             case PlanProposed(source="person") if not adopted:
                 replies, plan = [], entry.event.plan
+            case PlanProposed() if plan and not adopted:
+                plan = entry.event.plan  # the planner's own again, after a faulty edit
             case PlanAdopted():
                 adopted = True
             case RevisionStarted():

@@ -12,7 +12,7 @@ from supervisor.config import UserConfig
 from supervisor.git.checkout import inspect, resolve_commit
 from supervisor.git.store import Store
 from supervisor.plans.graph import dependants, dependency_graph
-from supervisor.store.events import Noted, RevisionStarted
+from supervisor.store.events import AttemptStarted, Noted, RevisionStarted
 from supervisor.store.journal import Journal
 from supervisor.store.reader import Reader
 from supervisor.store.reducer import result_of
@@ -24,6 +24,7 @@ _AFRESH: Json = {
     "commit": None,
     "carry": "",
     "fork": [],
+    "follows": [],
     "hint": "",
     "model": "",
     "awaits_trial": False,
@@ -56,13 +57,17 @@ def rerun(
             require_models(config, [wanted], run.options.get("budget", {}))
         steered = _AFRESH | {"hint": hint, "model": model}
         if from_step is not None:
-            steered["fork"] = _steps_through(journal, chosen, from_step)
+            steered |= _fork_at(journal, chosen, from_step)
         tip, changes = _without(state, Store(reader.home.store(run.repo)), {target.id for target in targets})
         changes |= {target.id: steered for target in targets}
         again = [other for other in changes if state.subtasks[other].status in FINISHED]
-        fields = {"tip": tip, "passed": "", "options": run.options | {"replay": ""}}
+        undone = {
+            key for other, new in changes.items() if "status" in new for key in state.subtasks[other].holds
+        }
+        holds = [key for key in run.holds if key not in undone]
+        fields = {"tip": tip, "passed": "", "holds": holds, "options": run.options | {"replay": ""}}
         revision = Revision(
-            kind="rerun", must_finish=[*again, *(t.id for t in targets)], was_done=run.status == "done"
+            kind="rerun", must_finish=[*again, *(t.id for t in targets)], was_done=run.passed == run.tip
         )
         started = RevisionStarted(revision, fields, changes, result_of(state))
         journal.append(Noted("rerun", f"{name} {hint}".strip()), started, actor=actor)
@@ -76,8 +81,10 @@ def update(reader: Reader, run_id: str, actor: str, onto: str) -> Journal:
             raise UsageError(f"Only a run that is done can be updated, and {run.id} is {run.status}.")
         root = Path(run.repo)
         commit = resolve_commit(root, onto)
-        Store(reader.home.store(run.repo)).fetch(root, commit, shallow=inspect(root).partial)
-        changes = {subtask.id: _replayed(subtask) for subtask in state.having(*FINISHED, "expanded")}
+        store = Store(reader.home.store(run.repo))
+        store.fetch(root, commit, shallow=inspect(root).partial)
+        follows = _built_on(state, store)
+        changes = {s.id: _replayed(state, store, s, follows) for s in state.having(*FINISHED, "expanded")}
         fields = {
             "head": commit,
             "base": commit,
@@ -111,16 +118,39 @@ def _revising(reader: Reader, run_id: str) -> Iterator[Journal]:
         raise
 
 
-def _replayed(subtask: SubtaskState) -> Json:
+def _replayed(state: TaskState, store: Store, subtask: SubtaskState, follows: dict[str, list[str]]) -> Json:
     """A codemod is executed again and a fan-out looks for new files. Other commits are carried over."""
-    codemod_alone = subtask.spec.get("run") and not subtask.summary
-    return _AFRESH | {"carry": "" if codemod_alone else subtask.commit or "", "model": subtask.model}
+    carry, base = subtask.commit or "", state.run.base
+    if subtask.spec.get("each") or (subtask.spec.get("run") and not subtask.summary):
+        carry = ""
+    elif subtask.status == "unchanged":
+        # An empty commit, so that only its checks run again.
+        carry = store.commit(store.tree_of(base), base, subtask.id, state.run.author)
+    return _AFRESH | {"carry": carry, "model": subtask.model, "follows": follows.get(subtask.id, [])}
+
+
+def _built_on(state: TaskState, store: Store) -> dict[str, list[str]]:
+    """What each commit rests on, whatever the plan said: the last to change its files, or all that it was fitted to."""
+    owners = {subtask.commit: subtask for subtask in state.having(*FINISHED)}
+    last_to_change: dict[str, str] = {}
+    since_fitted: list[str] = []
+    follows = {}
+    for commit in store.commits_between(state.run.base, state.run.tip):
+        owner = owners[commit]
+        firsts = [last_to_change[path] for path in owner.changed if path in last_to_change]
+        if owner.fitted:
+            firsts, since_fitted = firsts + since_fitted, []
+        follows[owner.id] = list(dict.fromkeys(firsts))
+        last_to_change |= dict.fromkeys(owner.changed, owner.id)
+        since_fitted.append(owner.id)
+    return follows
 
 
 def _without(state: TaskState, store: Store, targets: set[str]) -> tuple[str, dict[str, Json]]:
     """The tip without these subtasks or what depends on them, and how each other subtask changes."""
     run, live = state.run, [subtask for subtask in state.subtasks.values() if subtask.status != "dropped"]
-    graph = dependency_graph(live)
+    graph, follows = dependency_graph(live), _built_on(state, store)
+    graph.add_edges_from((first, name) for name, firsts in follows.items() for first in firsts)
     redone = targets | dependants(graph, targets)
     owners = {subtask.commit: subtask for subtask in live if subtask.commit}
     changes: dict[str, Json] = {}
@@ -135,22 +165,23 @@ def _without(state: TaskState, store: Store, targets: set[str]) -> tuple[str, di
             # It built on the removed work without saying so.
             later = dependants(graph, [owner.id])
             redone |= {owner.id} | later
-            changes[owner.id] = {"after": [*owner.after, *sorted(targets - later)]}
+            follows[owner.id] += sorted(targets - later)
         else:
             tip = store.commit(merged.tree, tip, store.message_of(commit), run.author)
             changes[owner.id] = {"commit": tip}
     parents = {state.subtasks[name].parent for name in targets}
     for name in redone - targets - parents:
         subtask = state.subtasks[name]
-        changes[name] = changes.get(name, {}) | (
-            _AFRESH if subtask.status not in FINISHED else _replayed(subtask)
-        )
+        changes[name] = _replayed(state, store, subtask, follows) if subtask.status in FINISHED else _AFRESH
     return tip, changes
 
 
-def _steps_through(journal: Journal, subtask: SubtaskState, last: int) -> list[int]:
-    entries = journal.reader.entries_of(journal.run.id, subtask.id, role="coder")
-    turns = {e.seq: e.event for e in entries if e.attempt == subtask.attempts and isinstance(e.event, Turn)}
+def _fork_at(journal: Journal, subtask: SubtaskState, last: int) -> Json:
+    """The turns to go on from, and the commit that they started on, which a replay may have changed since."""
+    entries = [
+        e for e in journal.reader.entries_of(journal.run.id, subtask.id) if e.attempt == subtask.attempts
+    ]
+    turns = {e.seq: e.event for e in entries if e.role == "coder" and isinstance(e.event, Turn)}
     rounds = rounds_of(list(turns.values()))
     whole = [round_ for round_ in rounds if len(round_.results) == len(round_.reply.calls)]
     if not 1 <= last <= len(whole):
@@ -159,4 +190,8 @@ def _steps_through(journal: Journal, subtask: SubtaskState, last: int) -> list[i
         )
     final = [whole[last - 1].reply, *whole[last - 1].results][-1]
     end = next(seq for seq, turn in turns.items() if turn is final)
-    return [seq for seq in turns if seq <= end]
+    starts = {e.seq: e.event.base for e in entries if isinstance(e.event, AttemptStarted)}
+    start = max((seq for seq in starts if seq < end), default=min(starts))
+    # What an attempt inherited from a fork comes before its first start.
+    first = 0 if start == min(starts) else start
+    return {"fork": [seq for seq in turns if first < seq <= end], "base": starts[start]}

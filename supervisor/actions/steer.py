@@ -4,10 +4,11 @@ A function that returns a Journal has made this process the run's owner, which m
 """
 
 import time
+from collections.abc import Callable
 
 from agents.contracts.errors import UsageError
 from agents.contracts.plan import Plan
-from supervisor.actions.submit import checked_text, parse_budget
+from supervisor.actions.submit import checked_text, parse_budget, require_models
 from supervisor.config import RepositorySettings, user_config
 from supervisor.engine.inbox import take_messages
 from supervisor.plans.faults import structural_faults
@@ -18,6 +19,7 @@ from supervisor.store.reader import Reader
 from supervisor.store.state import Ask, AskKind, Options, Run
 
 _POLL_SECONDS = 0.05
+_PATIENCE_SECONDS = 30
 _TAKES_WORDS: tuple[AskKind, ...] = ("question", "stalled")
 _TAKES_CONSENT: tuple[AskKind, ...] = ("plan", "checks", "hold", "permission", "stalled")
 
@@ -69,19 +71,28 @@ def cancel(reader: Reader, run_id: str, actor: str) -> None:
     run = reader.run(run_id)
     if run.status in ("done", "failed", "cancelled"):
         raise UsageError(f"Run {run.id} has already ended: it is {run.status}.")
-    post(reader, run.id, CancelRequested(), actor)
-    while not (journal := _try_to_own(reader, run.id)):
-        time.sleep(_POLL_SECONDS)
+    number = post(reader, run.id, CancelRequested(), actor)
+    journal = _own_unless(reader, run.id, number, lambda: reader.run(run.id).status == "cancelled")
+    if not journal:
+        return
     with journal:
         take_messages(journal, user_config(reader.home).limits)
         if journal.run.cancelling:
-            settle(journal, Stop(journal.run.status if journal.run.status == "done" else "cancelled"))
+            stop = Stop("done" if journal.run.status == "done" else "cancelled")
+            # The time since its process was killed is not working time.
+            journal.append(Resumed())
+            settle(journal, stop)
 
 
 def resume(reader: Reader, run_id: str, actor: str, budget: str | None = None) -> Journal | None:
     """None when the run is already done."""
     options = Options(budget=parse_budget(budget)) if budget is not None else Options()
-    journal = Journal.open(reader.home, reader.run(run_id).id)
+    run = reader.run(run_id)
+    if budget is not None and not run.options.get("replay"):
+        usual = ["daily"] if run.options.get("plan_file") else ["reasoning", "daily"]
+        names = [chosen] if (chosen := run.options.get("model")) else usual
+        require_models(user_config(reader.home), names, options["budget"])
+    journal = Journal.open(reader.home, run.id)
     if journal.run.status == "done":
         journal.close()
         return None
@@ -103,18 +114,25 @@ def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
 def _send(reader: Reader, run: str, message: Message, actor: str) -> Journal | None:
     """None when a process that is running the run has taken the message."""
     number = post(reader, run, message, actor)
-    while not (journal := _try_to_own(reader, run)):
-        if is_taken(reader, number) and reader.run(run).status in ("planning", "running"):
-            return None
-        time.sleep(_POLL_SECONDS)
-    if is_taken(reader, number) and journal.run.status != "waiting_human":
+    journal = _own_unless(reader, run, number, lambda: is_taken(reader, number))
+    if journal and is_taken(reader, number) and journal.run.status != "waiting_human":
         journal.close()
         return None
     return journal
 
 
-def _try_to_own(reader: Reader, run: str) -> Journal | None:
-    try:
-        return Journal.open(reader.home, run)
-    except RunIsBusy:
-        return None
+def _own_unless(reader: Reader, run: str, message: int, handled: Callable[[], bool]) -> Journal | None:
+    """Waits until the run is free, or its owner has dealt with the message."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return Journal.open(reader.home, run)
+        except RunIsBusy:
+            if handled():
+                return None
+            if time.monotonic() > deadline and not is_taken(reader, message):
+                raise RunIsBusy(
+                    f"The process that has run {run} is not listening: it may be suspended, or at a prompt. "
+                    "It will take your message when it goes on."
+                ) from None
+        time.sleep(_POLL_SECONDS)

@@ -138,7 +138,7 @@ def _next_commands(state: TaskState) -> list[str]:
     elif run.status == "failed":
         commands += [f"oxherd transcript {run.id} --role {'verifier' if run.terms else 'planner'}"]
         commands += [f'oxherd run --from {run.id} "..."'] if run.delivered else []
-    if run.status in ("paused", "cancelled"):
+    if run.status in ("paused", "cancelled") or (run.status == "waiting_human" and not run.asks):
         commands.append(f"oxherd resume {run.id}" + (" --budget MONEY" if "--budget" in run.reason else ""))
     return commands
 

@@ -67,7 +67,8 @@ async def _refuse_if_faulty(ctx: Context, plan: Plan) -> None:
 def _escalates(ctx: Context, plan: Plan, owned: dict[str, list[str]], by_person: bool) -> bool:
     """True when the plan is to be drafted again, on the reasoning model."""
     run = ctx.run
-    if ctx.config.routing != "rules" or run.terms or run.escalated or run.options.get("model"):
+    chosen = run.options.get("model") or run.options.get("replay")
+    if ctx.config.routing != "rules" or run.terms or run.escalated or chosen:
         return False
     files = {
         path
@@ -137,6 +138,7 @@ def _adopted(
             subtask.model_dump(exclude_defaults=True),
             after[subtask.id],
             vetted=vetted,
+            fitted=ctx.run.terms is not None,
         )
         for position, subtask in enumerate(plan.subtasks, first)
     ]

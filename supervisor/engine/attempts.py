@@ -47,7 +47,9 @@ class Attempts:
             except CodemodConflicted:
                 ctx.journal.append(AttemptStarted(subtask.id, subtask.attempts, ctx.run.tip))
             except NeedsPerson:
-                return ctx.journal.append(PhaseChanged(subtask.id, "waiting"))
+                # The answer may have come while the workspace was being given back.
+                if any(ask["subtask"] == subtask.id for ask in ctx.run.asks):
+                    return ctx.journal.append(PhaseChanged(subtask.id, "waiting"))
 
     async def _attempt(self, subtask: SubtaskState) -> None:
         ctx = self._ctx

@@ -10,6 +10,7 @@ from agents.contracts.plan import Check, describe
 from agents.verifier.baseline import BadBaseline, Baseline
 from sandbox.ignored import mentioned_ignored_files
 from supervisor.engine.context import Context
+from supervisor.engine.disk import require_room
 from supervisor.store.events import BaselineTaken
 
 
@@ -33,9 +34,12 @@ async def ensure_baseline(ctx: Context, verify: Sequence[Check]) -> Baseline:
     try:
         baseline = await dispatch("verifier", take, ctx.base_tree)
     except BadBaseline as error:
+        require_room(ctx.journal.home)
         ignored = mentioned_ignored_files(ctx.project, error.output)
         advice = f"\n\nGit ignores {', '.join(ignored)}, so the sandbox lacks it. Add it to `include` in oxherd.toml."
         raise UsageError(f"{error}{advice if ignored else ''}") from None
+    # A test that failed for want of space would be forgiven for the rest of the run.
+    require_room(ctx.journal.home)
     tallies = [asdict(tally) for tally in baseline.tallies]
     ctx.journal.append(BaselineTaken(*wanted, baseline.model_dump(mode="json"), tallies, baseline.notes))
     ctx.verifier.baseline = baseline

@@ -40,26 +40,32 @@ class Budget:
         self._reserved: dict[str, float] = defaultdict(float)
         self._in_flight = 0
         self._settled = asyncio.Condition()
+        self._surplus = 0  # the most input that a provider has counted beyond our estimate
         for row in spent:
-            self.charge(row)
+            self._add(row)
 
-    def charge(self, used: Replied | Spend) -> None:
+    def charge(self, reply: Replied, expected_input: int) -> None:
+        self._surplus = max(self._surplus, reply.input_tokens - expected_input)
+        self._add(reply)
+
+    def _add(self, used: Replied | Spend) -> None:
         self._spent[_TOKENS] += used.input_tokens + used.output_tokens
         if used.currency and used.cost:
             self._spent[used.currency] += used.cost
 
     @asynccontextmanager
     async def reserve(
-        self, input_tokens: int, max_output: int, prices: Iterable[Price]
+        self, input_tokens: int, max_output: int, prices: Sequence[Price]
     ) -> AsyncIterator[int]:
         """Gives the output cap that the budget can pay for at any of `prices`."""
-        charges = _charges(input_tokens, prices)
         async with self._settled:
-            # Calls in flight usually cost far less than they reserved, so wait for them before cutting a reply short.
-            await self._settled.wait_for(
-                lambda: not self._in_flight or self._affordable(charges)[0] >= max_output
-            )
-            cap, tightest = self._affordable(charges)
+            while True:
+                charges = _charges(input_tokens + self._surplus, prices)
+                cap, tightest = self._affordable(charges)
+                # Calls in flight usually cost far less than they reserved, so wait before cutting a reply short.
+                if cap >= max_output or not self._in_flight:
+                    break
+                await self._settled.wait()
             if cap < min(SMALLEST_REPLY, max_output):
                 raise Paused(self._exhausted(tightest))
             cap = min(cap, max_output)

@@ -19,6 +19,7 @@ from agents.tools.mcp import McpTool
 from agents.verifier.verifier import Verifier
 from sandbox.api import Project, Sandbox, Session
 from supervisor.config import RepositorySettings, UserConfig
+from supervisor.engine.disk import require_room
 from supervisor.engine.models import Models
 from supervisor.engine.routing import Route
 from supervisor.git.store import Store
@@ -106,7 +107,10 @@ class Context:
 
     async def verify(self, brief: CheckBrief, purpose: str, subtasks: Sequence[SubtaskState] = ()) -> Verdict:
         check = partial(self.verifier.check, record=self.verifier_log(purpose, subtasks))
-        return await dispatch("verifier", check, brief)
+        verdict = await dispatch("verifier", check, brief)
+        if not verdict.passed:
+            require_room(self.journal.home)
+        return verdict
 
     def team(self, route: Route, session: Session, subtask: SubtaskState | None = None) -> Collaborators:
         """For the current attempt of a subtask's coder, or else of the planner."""

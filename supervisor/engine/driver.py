@@ -1,7 +1,6 @@
 """Driving a run until it stops, for whatever reason, and leaving it in a truthful state."""
 
 import asyncio
-import errno
 import signal
 import sqlite3
 import threading
@@ -13,6 +12,7 @@ from supervisor.config import UserConfig
 from supervisor.engine.adoption import PlanDenied
 from supervisor.engine.assembly import assemble
 from supervisor.engine.context import RunFailed
+from supervisor.engine.disk import full_disk
 from supervisor.engine.ending import Stop, settle
 from supervisor.engine.inbox import POLL_SECONDS, take_messages
 from supervisor.engine.models import Models
@@ -23,7 +23,6 @@ from supervisor.store.journal import Journal
 from supervisor.store.state import RunStatus
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_NO_SPACE = ("No space left on device", "database or disk is full", "Disk quota exceeded")
 
 
 def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
@@ -32,19 +31,14 @@ def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
         stop = asyncio.run(_supervise(journal, config, stays))
         return settle(journal, stop)
     except Exception as error:
-        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or any(
-            text in str(error) for text in _NO_SPACE
-        )
-        reason = (
-            f"The disk that holds {journal.home.data} is full. Free some space, then resume."
-            if full
-            else f"Oxherd failed: {error!r}"
-        )
+        full = full_disk(journal.home, error)
+        reason = full or f"Oxherd failed: {error!r}"
         # Should this fail too, the dropped lock shows the run as paused.
         with suppress(sqlite3.Error):
             journal.append(StatusChanged("paused", reason))
         if not full:
             raise
+        journal.run.status, journal.run.reason = "paused", reason
         return Stop("paused", reason)
 
 
@@ -58,11 +52,14 @@ async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
     take_messages(journal, limits)
     if journal.run.cancelling:
         return Stop("cancelled")
-    work = asyncio.create_task(_work(journal, config, stays))
+    leaving = asyncio.Event()
+    work = asyncio.create_task(_work(journal, config, stays, leaving))
     stop = None
     try:
         while not stop and not (await asyncio.wait([work], timeout=POLL_SECONDS))[0]:
-            take_messages(journal, limits)
+            # An answer taken now would never be acted on. Left in the inbox, its sender goes on with it.
+            if not leaving.is_set():
+                take_messages(journal, limits)
             if journal.run.cancelling:
                 stop = Stop("cancelled")
             elif interrupted.is_set():
@@ -78,7 +75,7 @@ async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
     return stop or work.result()
 
 
-async def _work(journal: Journal, config: UserConfig, stays: bool) -> Stop:
+async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyncio.Event) -> Stop:
     models = Models(journal, config)
     _load_sdk_meanwhile(journal, config, models)
     try:
@@ -89,16 +86,19 @@ async def _work(journal: Journal, config: UserConfig, stays: bool) -> Stop:
                     return Stop("done")
                 except NeedsPerson:
                     if not await _answered(journal, config, stays):
-                        return Stop("waiting_human")
+                        leaving.set()
+                        return Stop("cancelled" if journal.run.cancelling else "waiting_human")
     except PlanDenied:
         return Stop("cancelled", "The plan was denied.")
     except RunFailed as error:
         return Stop("failed", str(error))
-    except (Paused, SandboxLost) as error:
+    except Paused as error:
         return Stop("paused", str(error))
+    except SandboxLost as error:
+        return Stop("paused", full_disk(journal.home, error) or str(error))
     except (UsageError, SandboxUnavailable) as error:
-        if any(text in str(error) for text in _NO_SPACE):
-            raise
+        if reason := full_disk(journal.home, error):
+            return Stop("paused", reason)
         run = journal.run
         # Only a run that has nothing to lose ends over a mistake that can be put right.
         status: RunStatus = (
@@ -114,6 +114,8 @@ async def _work(journal: Journal, config: UserConfig, stays: bool) -> Stop:
 async def _answered(journal: Journal, config: UserConfig, stays: bool) -> bool:
     open_asks = len(journal.run.asks)
     take_messages(journal, config.limits)
+    if journal.run.cancelling:
+        return False
     if len(journal.run.asks) == open_asks > 0:
         if not (stays and config.limits.wait_seconds):
             return False

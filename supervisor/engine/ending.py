@@ -6,7 +6,7 @@ from agents.contracts.errors import UsageError
 from supervisor.engine.delivery import deliver
 from supervisor.store.events import RevisionEnded, RevisionStarted, StatusChanged
 from supervisor.store.journal import Journal
-from supervisor.store.state import FINISHED, RunStatus
+from supervisor.store.state import FINISHED, RunStatus, TaskState
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,9 @@ class Stop:
 def settle(journal: Journal, stop: Stop) -> Stop:
     run = journal.run
     if run.revision and stop.status in ("done", "failed", "cancelled"):
-        revision = run.revision
-        finished = all(journal.state.subtasks[name].status in FINISHED for name in revision["must_finish"])
-        if stop.status != "done" and (revision["was_done"] or not finished or stop.bad_usage):
-            started = next(journal.reader.every(run.id, RevisionStarted))
-            reason = f"The {revision['kind']} did not succeed, so the earlier result stands.\n{stop.reason}".rstrip()
+        started = next(journal.reader.every(run.id, RevisionStarted))
+        if stop.status != "done" and not _went_further(journal.state, started):
+            reason = f"The {run.revision['kind']} did not succeed, so the earlier result stands.\n{stop.reason}".rstrip()
             journal.append(RevisionEnded(started.earlier, reason))
             return Stop("failed", reason, stop.bad_usage)
         journal.append(RevisionEnded())
@@ -35,3 +33,11 @@ def settle(journal: Journal, stop: Stop) -> Stop:
         stop = Stop("paused", f"The result branch could not be written. {error}")
     journal.append(StatusChanged(stop.status, stop.reason))
     return stop
+
+
+def _went_further(state: TaskState, started: RevisionStarted) -> bool:
+    """Whether a revision that fell short of "done" still leaves an unfinished run better than it found it."""
+    before = {name for name, was in started.earlier["subtasks"].items() if was["status"] in FINISHED}
+    now = {subtask.id for subtask in state.having(*FINISHED)}
+    succeeded = now.issuperset(started.revision["must_finish"])
+    return not started.revision["was_done"] and (succeeded or now > before)

@@ -67,5 +67,5 @@ def _unproven(ctx: Context) -> list[str]:
     return [
         f"Subtask {subtask.id} {words[subtask.status]}, and the plan has no `done` check to show that this is right."
         for subtask in ctx.state.having("unchanged", "dropped")
-        if subtask.status == "unchanged" or subtask.attempts or not subtask.parent
+        if not subtask.withdrawn and (subtask.status == "unchanged" or subtask.attempts or not subtask.parent)
     ]

@@ -70,15 +70,17 @@ async def _review(
     if files and (outside := [path for path in changed if path not in wanted]):
         notes.append(f"Changed outside its files: {_names(outside)}")
     redact = ctx.redactor.redact
+    said = (redact(work.summary), [*map(redact, work.facts)])
     finished = Finished(
-        subtask.id, "unchanged", None, redact(work.summary), [*map(redact, work.facts)], changed, notes
+        subtask.id, "unchanged", None, *said, changed, notes, fitted=work.base != subtask.base
     )
     if not changed:
         return _accept_unchanged(ctx, finished, work)
     ctx.journal.append(PhaseChanged(subtask.id, "merging"))
     message = ctx.store.message_of(subtask.carry) if subtask.carry else _message(ctx, subtask, spec, finished)
     outcome = await queue.submit(Candidate(subtask, base, tree, message, finished, work.cautioned, brief))
-    if isinstance(outcome, Conflicted) and spec.run and work.cautioned is None:
+    outrun = isinstance(outcome, Conflicted | Refused) and outcome.tip != work.base
+    if outrun and spec.run and work.cautioned is None:
         raise CodemodConflicted
     return _told(outcome, work)
 

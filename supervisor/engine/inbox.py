@@ -3,7 +3,7 @@
 import time
 
 from supervisor.config import Limits
-from supervisor.store.events import Answered, CancelRequested, PlanProposed
+from supervisor.store.events import Answered, CancelRequested, Noted, PlanProposed
 from supervisor.store.journal import Journal
 
 POLL_SECONDS = 0.1
@@ -24,6 +24,8 @@ def take_messages(journal: Journal, limits: Limits) -> None:
 
 def _expire(journal: Journal, limits: Limits, now: float) -> None:
     for ask in list(journal.run.asks):
-        if limits.wait_seconds and now > ask["asked"] + limits.wait_seconds:
-            cancel = [CancelRequested()] if limits.on_timeout == "cancel" else []
-            journal.append(Answered(ask["key"], approved=False), *cancel, actor="timeout")
+        if limits.wait_seconds and now > ask["asked"] + limits.wait_seconds and not journal.run.cancelling:
+            # Cancelling leaves the question unanswered, so that it is put again on a resume.
+            default = CancelRequested() if limits.on_timeout == "cancel" else Answered(ask["key"], False)
+            noted = Noted("timeout", f"nobody answered {ask['key']} in {limits.wait_seconds:g} s")
+            journal.append(noted, default, actor="timeout")

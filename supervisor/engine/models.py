@@ -64,12 +64,10 @@ class Models:
         except UsageError as error:
             raise Paused(str(error)) from None
         prices = [model.price for model in (spec, *fallbacks(self.specs, spec)) if model.price]
-        async with (
-            self._slots,
-            self.budget.reserve(_most_input(conversation), spec.max_output, prices) as cap,
-        ):
+        expected = _most_input(conversation)
+        async with self._slots, self.budget.reserve(expected, spec.max_output, prices) as cap:
             reply = await self.gateway.reply(spec, conversation, headers, cap)
-            self.budget.charge(reply)
+            self.budget.charge(reply, expected)
         dear = self.specs["reasoning"].price
         tokens = (reply.input_tokens, reply.cached_tokens, reply.cache_write_tokens, reply.output_tokens)
         return replace(reply, rule=route.rule, cost_on_reasoning=dear.cost(*tokens) if dear else None)

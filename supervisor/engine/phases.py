@@ -8,7 +8,7 @@ from supervisor.engine.context import Context, RunFailed
 from supervisor.engine.final_gate import objection
 from supervisor.engine.planning import draft_plan
 from supervisor.store.events import PlanningStarted, StatusChanged
-from supervisor.store.state import RunStatus
+from supervisor.store.state import IN_PROGRESS, RunStatus
 
 _SHOWN_FAILURES = 5
 
@@ -34,12 +34,14 @@ async def _work(ctx: Context) -> bool:
     run = ctx.run
     await ensure_baseline(ctx, ctx.terms.verify)
     await Attempts(ctx).run()
+    if ctx.state.having(*IN_PROGRESS):
+        return False  # an answer came just as the work ran out
     if ctx.state.having("waiting"):
         raise NeedsPerson
     if ctx.state.having("failed"):
         _replan(ctx)
-    elif ctx.state.having("pending", "coding"):
-        return False
+    elif blocked := ctx.state.having("pending"):
+        raise RunFailed(f"Subtask {blocked[0].id} waits for work that will never land.")
     elif reason := await objection(ctx):
         if run.repairs >= ctx.config.limits.repairs or (run.revision and run.revision["kind"] == "rerun"):
             raise RunFailed(reason)

@@ -91,6 +91,7 @@ class Finished:
     changed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     holds: list[str] = field(default_factory=list)
+    fitted: bool = False  # it was handed back on a newer tip, and mended there
 
 
 @dataclass(frozen=True)

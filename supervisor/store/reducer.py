@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import assert_never
 
 from supervisor.store import events as e
-from supervisor.store.state import ACTIVE, Ask, Json, SubtaskState, TaskState
+from supervisor.store.state import ACTIVE, IN_PROGRESS, Ask, Json, SubtaskState, TaskState
 
 # What a failed rerun or update puts back. Attempts, spending and what people said are kept.
 _RESULT_FIELDS = (
@@ -19,6 +19,7 @@ _RESULT_FIELDS = (
     "asks",
     "passed",
     "terms",
+    "repairs",
 )
 
 
@@ -40,8 +41,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             run.status, run.reason = event.status, event.reason
             run.cancelling &= event.status in ACTIVE or event.status == "waiting_human"
             if event.status == "cancelled":
-                run.asks = []
-                return [_set(state, waiting.id, {"status": "coding"}) for waiting in state.having("waiting")]
+                return _withdraw_questions(state)
         case e.Resumed():
             run.options |= event.options
             run.status, run.reason = "running" if run.terms else "planning", ""
@@ -59,9 +59,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             run.proposals += 1
             run.goal = run.goal or event.plan.get("goal", "")
         case e.PlanAdopted():
-            run.terms, run.proposed, run.passed = event.terms, False, ""
-            dropped = [_set(state, name, {"status": "dropped"}) for name in event.dropped]
-            return dropped + [_add(state, fields) for fields in event.subtasks]
+            return _adopt(state, event)
         case e.FannedOut():
             return [_set(state, event.subtask, {"status": "expanded"})] + [
                 _add(state, b) for b in event.batches
@@ -72,10 +70,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
         case e.PhaseChanged():
             return [_set(state, event.subtask, {"status": event.phase})]
         case e.Finished():
-            if event.commit:
-                run.tip, run.holds = event.commit, event.holds
-            result = {name: value for name, value in vars(event).items() if name not in ("subtask", "holds")}
-            return [_set(state, event.subtask, result | {"carry": "", "fork": []})]
+            return [_finish(state, event)]
         case e.SubtaskFailed():
             failures = [*state.subtasks[event.subtask].failures, event.reason]
             return [_set(state, event.subtask, {"status": "failed", "failures": failures})]
@@ -95,10 +90,8 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
         case e.CancelRequested():
             run.cancelling = True
         case e.RevisionStarted():
-            vars(run).update(
-                deepcopy(event.run), revision=event.revision, asks=[], status="running", reason=""
-            )
-            return [_set(state, name, fields) for name, fields in event.subtasks.items()]
+            vars(run).update(deepcopy(event.run), revision=event.revision, status="running", reason="")
+            return _withdraw_questions(state) + [_set(state, *change) for change in event.subtasks.items()]
         case e.RevisionEnded():
             run.revision, run.planning, run.proposed, run.cancelling = None, None, False, False
             return _restore(state, event.earlier) if event.earlier else []
@@ -135,6 +128,31 @@ def _add(state: TaskState, fields: Json) -> SubtaskState:
     return added
 
 
+def _adopt(state: TaskState, event: e.PlanAdopted) -> list[SubtaskState]:
+    state.run.terms, state.run.proposed, state.run.passed = event.terms, False, ""
+    dropped = [_set(state, name, {"status": "dropped"}) for name in event.dropped]
+    added = [_add(state, fields) for fields in event.subtasks]
+    # When a plain subtask takes a fan-out's id, the batches that landed stand on their own.
+    plain = {subtask.id for subtask in added if not subtask.spec.get("each")}
+    orphans = [s for s in state.subtasks.values() if s.parent in plain and s.status != "dropped"]
+    return dropped + added + [_set(state, batch.id, {"parent": ""}) for batch in orphans]
+
+
+def _finish(state: TaskState, event: e.Finished) -> SubtaskState:
+    run, fitted = state.run, event.fitted or state.subtasks[event.subtask].fitted
+    result = {name: value for name, value in vars(event).items() if name != "subtask"}
+    result["holds"] = [key for key in event.holds if key not in run.holds]
+    if event.commit:
+        run.tip, run.holds = event.commit, event.holds
+    return _set(state, event.subtask, result | {"carry": "", "fork": [], "follows": [], "fitted": fitted})
+
+
+def _withdraw_questions(state: TaskState) -> list[SubtaskState]:
+    """Whoever still needs an answer asks again when the run goes on."""
+    state.run.asks = []
+    return [_set(state, waiting.id, {"status": "coding"}) for waiting in state.having("waiting")]
+
+
 def _answer(state: TaskState, event: e.Answered) -> list[SubtaskState]:
     run = state.run
     ask = next((ask for ask in run.asks if ask["key"] == event.key), None)
@@ -142,13 +160,20 @@ def _answer(state: TaskState, event: e.Answered) -> list[SubtaskState]:
         return []
     run.asks.remove(ask)
     run.answers[event.key] = {"approved": event.approved, "text": event.text}
-    return [_set(state, ask["subtask"], {"status": "coding"})] if ask["subtask"] else []
+    waits = ask["subtask"] and state.subtasks[ask["subtask"]].status == "waiting"
+    return [_set(state, ask["subtask"], {"status": "coding"})] if waits else []
 
 
 def _restore(state: TaskState, earlier: Json) -> list[SubtaskState]:
-    vars(state.run).update(deepcopy(earlier["run"]))
+    run = state.run
+    vars(run).update(deepcopy(earlier["run"]))
     for name, subtask in state.subtasks.items():
-        kept = {"attempts": subtask.attempts, "failures": subtask.failures}
-        # A batch that only the revision made has no earlier self.
-        _set(state, name, earlier["subtasks"].get(name, {"status": "dropped", "commit": None}) | kept)
+        was = earlier["subtasks"].get(name, {"status": "dropped", "commit": None, "withdrawn": True})
+        kept: Json = {"attempts": subtask.attempts, "failures": subtask.failures}
+        # A conversation that has ended or been replaced since cannot be taken up again.
+        over = subtask.status not in (*IN_PROGRESS, "waiting") or subtask.since != was.get("since")
+        if over and was["status"] in (*IN_PROGRESS, "waiting"):
+            kept["status"] = "pending"
+            run.asks = [ask for ask in run.asks if ask["subtask"] != name]
+        _set(state, name, was | kept)
     return list(state.subtasks.values())

@@ -61,7 +61,7 @@ class Answer(TypedDict):
 class Revision(TypedDict):
     kind: Literal["rerun", "update"]
     must_finish: list[str]  # subtasks; if one does not, the earlier result stands
-    was_done: bool
+    was_done: bool  # or wanted only a person's word
 
 
 @dataclass
@@ -126,6 +126,12 @@ class SubtaskState:
     model: str = ""  # chosen for a rerun
     carry: str = ""  # a commit to replay in place of coding
     fork: list[int] = field(default_factory=list)  # steps of an earlier attempt to go on from
+    follows: list[str] = field(
+        default_factory=list
+    )  # what it waits for besides `after`, while it is replayed
+    fitted: bool = False  # it was planned or mended to fit all that had landed before it
+    withdrawn: bool = False  # only a rerun or an update that was undone had it
+    holds: list[str] = field(default_factory=list)  # keys of the holds that its commit brought
     commit: str | None = None
     summary: str = ""
     facts: list[str] = field(default_factory=list)
