@@ -9,13 +9,18 @@ from agents.codemap.codemap import CodeMap
 from agents.contracts.collaborators import Collaborators, Failed
 from agents.contracts.plan import Plan, Strict, Text
 from agents.contracts.steps import ToolRan
+from agents.contracts.trees import SUBMODULE
 from agents.loop import Prompt, converse
+from agents.planner.codemods import TRY_CODEMOD, with_tried_codemods
 from agents.progress import normalised
 from agents.prompts import render
 from agents.tools.desk import Desk
+from agents.tools.editing import as_text
 from agents.tools.looking import LOOKING
 from agents.tools.running import TRY_COMMAND
 from agents.tools.toolbox import Tool, Toolbox, result
+
+WHOLE_REPOSITORY_CHARS = 10_000
 
 
 @dataclass(frozen=True)
@@ -57,24 +62,36 @@ class Planner:
                 Plan,
                 self._submit,
                 {"planner": "run"},
+                closes=True,
             ),
         ]
-        toolbox = Toolbox(desk, "planner", [*LOOKING, TRY_COMMAND, *own])
+        toolbox = Toolbox(desk, "planner", [*LOOKING, TRY_COMMAND, TRY_CODEMOD, *own])
         prompt = Prompt(render("planner/system.md"), "", partial(self._task, desk, brief), "submit_plan")
         ending = await converse(desk, toolbox, prompt)
-        return ending if isinstance(ending, Failed) else Plan.model_validate(ending.arguments)
+        if isinstance(ending, Failed):
+            return ending
+        return with_tried_codemods(desk, Plan.model_validate(ending.arguments))
 
     async def _task(self, desk: Desk, brief: PlannerBrief, with_map: bool) -> str:
-        overview = (
-            await asyncio.to_thread(self._codemap.overview, desk.visible(), brief.goal) if with_map else ""
-        )
+        overview = await asyncio.to_thread(self._overview, desk, brief.goal) if with_map else ""
         return render("planner/task.md", brief=brief, overview=overview)
+
+    def _overview(self, desk: Desk, goal: str) -> str:
+        """A repository that is no longer than its map would be is shown whole."""
+        files, texts, room = desk.visible(), [], WHOLE_REPOSITORY_CHARS
+        for path, entry in files.items():
+            content = self._team.trees.blob(entry.blob) if entry.mode != SUBMODULE else b""
+            texts.append(f'<file path="{path}">\n{as_text(content[:room]).rstrip()}\n</file>')
+            room -= max(len(content), len(texts[-1]))
+            if room <= 0:
+                return self._codemap.overview(files, goal)
+        return "\n".join(["# Every file of the repository", *texts])
 
     async def _references(self, desk: Desk, arguments: ReferenceArguments) -> ToolRan:
         return result(await asyncio.to_thread(self._codemap.references, desk.visible(), arguments.name))
 
     async def _submit(self, desk: Desk, plan: Plan) -> ToolRan:
-        review = await self._review(plan)
+        review = await self._review(with_tried_codemods(desk, plan))
         warnings = [] if any(earlier.cautions for earlier in desk.results) else review.warnings
         if not review.faults and not warnings:
             return result("The plan is valid.", ends=True)
