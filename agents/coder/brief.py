@@ -26,6 +26,7 @@ class CoderBrief:
     checks: Sequence[str]
     focus: Sequence[str]  # regular expressions for the regions that matter in a large file
     conventions: str = ""
+    test_changes: Sequence[str] = ()
     neighbours: Sequence[str] = ()
     facts: Sequence[str] = ()
     example: str = ""

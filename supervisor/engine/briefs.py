@@ -41,6 +41,7 @@ class Briefs:
             checks=list(dict.fromkeys(map(describe, checks))),
             focus=self._focus(subtask, spec),
             conventions=ctx.conventions,
+            test_changes=[f"{change.tests}: {change.reason}" for change in terms.test_changes],
             neighbours=self._neighbours(subtask),
             facts=self._facts(subtask, siblings),
             example=self._example(siblings),

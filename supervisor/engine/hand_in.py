@@ -13,7 +13,7 @@ from sandbox.globs import Globs
 from supervisor.engine.change import objections, without_litter
 from supervisor.engine.context import Context
 from supervisor.engine.merge_queue import Candidate, Conflicted, Held, Landed, MergeQueue, Refused
-from supervisor.plans.outline import headline
+from supervisor.plans.outline import batch_headline, headline
 from supervisor.store.events import Finished, PhaseChanged
 from supervisor.store.state import SubtaskState
 
@@ -142,7 +142,7 @@ async def _formatted(ctx: Context, subtask: SubtaskState, base: str, tree: str, 
 
 
 def _message(ctx: Context, subtask: SubtaskState, spec: Subtask, finished: Finished) -> str:
-    subject = f"{headline(spec, 60)} (part {subtask.position[-1]})" if subtask.parent else headline(spec)
+    subject = batch_headline(spec, subtask.position[-1]) if subtask.parent else headline(spec)
     body = finished.summary.strip() or spec.instruction.strip()
     paragraphs = [
         "\n".join(

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 
 from agents.contracts.plan import Plan, Subtask, Terms, describe
 
@@ -14,6 +15,12 @@ def headline(subtask: Subtask, width: int = 72) -> str:
     if len(sentence) <= width:
         return sentence
     return textwrap.wrap(sentence, width - 3, break_on_hyphens=False)[0] + "..."
+
+
+def batch_headline(batch: Subtask, number: int) -> str:
+    """Names the batch's files, where they fit on a subject line."""
+    named = f"{headline(batch)} ({', '.join(PurePosixPath(path).stem for path in batch.files)})"
+    return named if len(named) <= 72 and named.isprintable() else f"{headline(batch, 60)} (part {number})"
 
 
 def terms_in_words(terms: Terms) -> list[str]:
