@@ -1,6 +1,5 @@
 """What has been put on one target. It imports little, because views read it."""
 
-import fcntl
 import json
 import os
 import tempfile
@@ -71,14 +70,3 @@ def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None
         os.fchmod(file.fileno(), 0o644)
         os.fsync(file.fileno())
     os.replace(file.name, path)
-
-
-def try_lock(path: Path) -> int | None:
-    """The descriptor that holds the lock. The kernel drops it when its holder dies."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor

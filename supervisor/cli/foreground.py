@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from supervisor.actions.detach import detach
+from supervisor.cli.deploying import EXIT_CODES, deploy_result, show_result
 from supervisor.cli.output import emit_json, say, warn
 from supervisor.cli.parameters import actor
 from supervisor.cli.progress import progress_line
@@ -17,7 +18,7 @@ from supervisor.engine.ending import Stop
 from supervisor.store.events import Answered
 from supervisor.store.journal import Journal, post
 from supervisor.store.reader import Entry
-from supervisor.store.state import Ask
+from supervisor.store.state import Ask, Json
 from supervisor.views.status import status_json
 
 REPLAY_NOTICE = (
@@ -42,13 +43,18 @@ def carry_on(
             stop = watch(journal, config, stays=False)
         if stop.bad_usage or (as_json and stop.reason):
             warn(f"oxherd: {stop.reason}")
-        if as_json:
-            emit_json(
-                status_json(journal.state) | ({"error": stop.reason} if exit_code(stop) in (1, 2) else {})
-            )
-        elif not stop.bad_usage:
+        if not as_json and not stop.bad_usage:
             show_outcome(journal.reader, journal.state, stop)
-    raise typer.Exit(exit_code(stop))
+        code = exit_code(stop)
+        more: Json = {"error": stop.reason} if code in (1, 2) else {}
+        if stop.status == "done" and journal.run.options.get("deploy"):
+            result = deploy_result(journal, config)
+            code = EXIT_CODES[result["status"]]
+            more = {"deploy": result} | ({"error": result["error"]} if "error" in result else {})
+            show_result(result, err=as_json)
+        if as_json:
+            emit_json(status_json(journal.state) | more)
+    raise typer.Exit(code)
 
 
 def watch(journal: Journal, config: UserConfig, *, stays: bool) -> Stop:

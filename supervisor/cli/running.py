@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from agents.contracts.errors import UsageError
+from supervisor.cli.deploying import require_deployable
 from supervisor.cli.output import say
 from supervisor.cli.parameters import (
     AsJson,
@@ -48,6 +49,9 @@ def run(
         str | None, typer.Option("--from", metavar="RUN", help="Start from this run's result.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve the planner's plan unseen.")] = False,
+    deploy: Annotated[
+        bool, typer.Option("--deploy", help="When it is done, put it live on the test target.")
+    ] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
@@ -75,9 +79,12 @@ def run(
         model=model,
         budget=budget,
         yes=yes,
+        deploy=deploy,
         follows=earlier[0].run(earlier[1]) if earlier else None,
     )
     config = user_config(home)
+    if deploy:
+        require_deployable(home, config, Path(submission.follows.repo) if submission.follows else Path.cwd())
     carry_on(submit(home, config, submission), config, detached=detach, as_json=as_json)
 
 
@@ -179,8 +186,13 @@ def replay(run: RunName, as_json: AsJson = False) -> None:
     carry_on(replays.replay(reader, run_id, actor()), config, as_json=as_json)
 
 
-@commands.command(epilog=example("oxherd demo"))
-def demo(as_json: AsJson = False) -> None:
+@commands.command(epilog=example("oxherd demo", "oxherd demo --deploy"))
+def demo(
+    deploy: Annotated[
+        bool, typer.Option("--deploy", help="End in a link to the project's site, on loopback.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Refactor a small bundled project, with recorded model replies. It needs no key."""
     from supervisor.cli.foreground import carry_on
     from supervisor.config import user_config
@@ -188,7 +200,7 @@ def demo(as_json: AsJson = False) -> None:
 
     home = Home.find()
     config = user_config(home)
-    carry_on(start_demo(home, config, actor()), config, as_json=as_json)
+    carry_on(start_demo(home, config, actor(), deploy), config, as_json=as_json)
 
 
 @commands.command(hidden=True)

@@ -8,7 +8,8 @@ import threading
 import time
 from pathlib import Path
 
-from agents.deployer.ledger import try_lock, write_whole
+from agents.deployer.ledger import write_whole
+from sandbox.workspace.locks import try_lock
 
 IDLE_MINUTES = 60
 _LOCK, _PORT, _WANTED = "preview.lock", "preview.port", "preview.wanted"
@@ -18,8 +19,8 @@ def preview_url(folder: Path) -> str | None:
     """None when no preview is running for the target whose records are in `folder`."""
     if not (folder / _WANTED).exists():
         return None
-    if (lock := try_lock(folder / _LOCK)) is not None:
-        os.close(lock)
+    if lock := try_lock(folder / _LOCK):
+        lock.close()
         return None
     return _url(folder)
 
@@ -29,23 +30,20 @@ def start_preview(folder: Path, site: Path) -> str:
         if url := preview_url(folder):
             return url
         time.sleep(0.05)  # Another process is starting or stopping it.
-    try:
-        with _listen(folder) as listener:
-            write_whole(folder / _PORT, b"%d" % listener.getsockname()[1])
-            (folder / _WANTED).touch()
-            arguments = [listener.fileno(), site / "current", folder / _WANTED, IDLE_MINUTES * 60]
-            server = subprocess.Popen(
-                [sys.executable, "-I", Path(__file__).with_name("preview_server.py"), *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
-                pass_fds=[lock, listener.fileno()],
-                start_new_session=True,
-            )
-    finally:
-        os.close(lock)
+    with lock, _listen(folder) as listener:
+        write_whole(folder / _PORT, b"%d" % listener.getsockname()[1])
+        (folder / _WANTED).touch()
+        arguments = [listener.fileno(), site / "current", folder / _WANTED, IDLE_MINUTES * 60]
+        server = subprocess.Popen(
+            [sys.executable, "-I", Path(__file__).with_name("preview_server.py"), *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"},
+            pass_fds=[lock.fileno(), listener.fileno()],
+            start_new_session=True,
+        )
     threading.Thread(target=server.wait, daemon=True).start()
     return _url(folder)
 
@@ -54,8 +52,8 @@ def stop_preview(folder: Path) -> None:
     (folder / _WANTED).unlink(missing_ok=True)
     while (lock := try_lock(folder / _LOCK)) is None and not (folder / _WANTED).exists():
         time.sleep(0.05)
-    if lock is not None:
-        os.close(lock)
+    if lock:
+        lock.close()
 
 
 def _url(folder: Path) -> str:
