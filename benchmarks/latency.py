@@ -18,8 +18,12 @@ _READERS = {"status": "callers", "cost": "coder", "transcript": "edit_file"}
 
 def launch():
     work = Rename(40)
-    for source in ("a plan file", "the planner"):
-        own, imports = zip(*(_launch(work, source == "the planner") for _ in range(SAMPLES)), strict=True)
+    for source, planned, protocol in (
+        ("a plan file", False, "openai"),
+        ("the planner", True, "openai"),
+        ("the planner on Anthropic's protocol", True, "anthropic"),
+    ):
+        own, imports = zip(*(_launch(work, planned, protocol) for _ in range(SAMPLES)), strict=True)
         ratio, measured = _compared(own, imports)
         yield Row(
             f"Launch to the first request, with {source}", "at most 2.5x the import", measured, ratio <= 2.5
@@ -46,7 +50,7 @@ def readers():
                 yield Row(f"`{name}`, with {stored} stored", "under 0.5x the import", measured, ratio < 0.5)
 
 
-def _launch(work, planned):
+def _launch(work, planned, protocol):
     arrivals, answer = [], model()
 
     def script(request):
@@ -54,6 +58,7 @@ def _launch(work, planned):
         return answer(request)
 
     with new_rig(work.before, script) as rig:
+        rig.configure(protocol)
         arguments = (GOAL, "--verify", UNITTEST, "--yes") if planned else ("--plan", rig.plan(fan_out()))
         began = rig.time_run(*arguments, expected=work.after).began
         return arrivals[0] - began, _import_seconds(rig)

@@ -9,7 +9,7 @@ import typer
 
 from agents.contracts.errors import UsageError
 from supervisor.cli import deploying, reading, running, serving, setup, steering
-from supervisor.cli.deferred import defer
+from supervisor.cli.deferred import UNUSED_IN_SDKS, defer
 from supervisor.cli.output import emit_json, warn
 
 app = typer.Typer(
@@ -45,8 +45,7 @@ def _options(
 def main() -> None:
     # Start-up makes many objects and frees few, so collecting them often only costs time.
     gc.set_threshold(50_000, 20, 20)
-    # The gateway uses none of the SDK's generated models, which are three quarters of its import time.
-    defer("openai.types", "openai.types.responses", "openai.types.shared")
+    defer(UNUSED_IN_SDKS)
     try:
         app(prog_name="oxherd")
     except UsageError as error:
