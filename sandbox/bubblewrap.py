@@ -12,7 +12,18 @@ from pathlib import Path
 import psutil
 
 from sandbox.api import Project, SandboxUnavailable
-from sandbox.layout import CONTROL, GATE, Mount, arrange, common_mounts, home_for, made_file, workspace_mounts
+from sandbox.layout import (
+    CONTROL,
+    GATE,
+    Mount,
+    arrange,
+    common_mounts,
+    home_for,
+    made_file,
+    make_cache_folders,
+    missing_cache_folders,
+    workspace_mounts,
+)
 from sandbox.limits import Limits, descendants
 from sandbox.policy import Policy
 from sandbox.process import supervise
@@ -49,16 +60,20 @@ async def probe() -> str:
     """The program, once it has run a real command."""
     if not (program := shutil.which("bwrap")):
         raise SandboxUnavailable(_NOT_INSTALLED)
-    arguments = (*ISOLATION, *_identity(), *_system(), "/bin/sh", "-c", ":")
-    process = await asyncio.create_subprocess_exec(
-        program, *arguments, env={}, stdin=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
-    )
-    errors = (await process.communicate())[1].decode(errors="replace").strip()
-    if process.returncode:
+    if errors := await _failure_of(program, *ISOLATION, *_identity(), *_system()):
         restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
         fix = _APPARMOR if restricted or "RTM_NEWADDR" in errors or "uid map" in errors else _NAMESPACES
         raise SandboxUnavailable(f"bubblewrap cannot start a sandbox ({errors}).\n{fix}")
     return program
+
+
+async def _failure_of(*start: str) -> str:
+    """Why a sandbox with these arguments cannot run a command; empty when it can."""
+    process = await asyncio.create_subprocess_exec(
+        *start, "/bin/sh", "-c", ":", env={}, stdin=asyncio.subprocess.DEVNULL, stderr=asyncio.subprocess.PIPE
+    )
+    errors = (await process.communicate())[1].decode(errors="replace").strip()
+    return (errors or f"exit {process.returncode}") if process.returncode else ""
 
 
 class Bubblewrap:
@@ -81,6 +96,19 @@ class Bubblewrap:
         for path in sorted(path for path in private if within(path, SYSTEM) and os.path.isdir(path)):
             self._start += ["--tmpfs", path] if path not in (*SYSTEM, *SYSTEM_PATH) else []
 
+        self._overlaid: dict[str, list[str]] = {}
+
+    async def make_room_for_caches(self, scratch: Path, dependencies: Iterable[str]) -> None:
+        """A read-only node_modules cannot gain a folder, but an overlay can show it with one."""
+        for source in filter(missing_cache_folders, dependencies):
+            folders = scratch / "cache-folders"
+            folders.mkdir(parents=True, exist_ok=True)
+            make_cache_folders(folders)
+            overlay = ["--overlay-src", str(folders), "--overlay-src", source, "--ro-overlay"]
+            # It takes bubblewrap 0.11, and a file system that the kernel will overlay.
+            if not await _failure_of(*self._start, *overlay, "/run"):
+                self._overlaid[source] = overlay
+
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
         return {**self._toolchain.env, "HOME": self._home, "PATH": ":".join(self._toolchain.path)}
 
@@ -98,11 +126,19 @@ class Bubblewrap:
         ]
         arguments = list(self._start)
         for mount in arrange(mounts, None):
-            arguments += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
+            arguments += self._mounting(mount)
         arguments += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(self._checkout)]
         arguments += ["/bin/sh", "-c", f"{self._limits.backstop}{START}; exit $?", f"{CONTROL}/script"]
         with self._limits.guard(workspace) as guard:
             return await guard.conclude(await supervise(job, guard.wrap(arguments), guard.watch, _kill))
+
+    def _mounting(self, mount: Mount) -> Iterator[str]:
+        if overlay := self._overlaid.get(mount.source):
+            yield from (*overlay, mount.target)
+            for name in missing_cache_folders(mount.source):
+                yield from ("--size", str(int(self._policy.tmp_size)), "--tmpfs", f"{mount.target}/{name}")
+        else:
+            yield from ("--bind" if mount.writable else "--ro-bind", mount.source, mount.target)
 
     async def release(self, workspace: Workspace) -> None:
         """Nothing outlives a command."""

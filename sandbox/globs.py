@@ -1,5 +1,6 @@
 """The one meaning of a path pattern, wherever a plan, a setting or a tool takes one."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -13,11 +14,21 @@ def is_literal(pattern: str) -> bool:
     return not glob.is_magic(pattern, flags=_FLAGS)
 
 
+def is_too_wide(pattern: str) -> bool:
+    """Whether its braces stand for more patterns than can be matched."""
+    try:
+        return "{" in pattern and not _translate(pattern, False)
+    except Exception:  # wcmatch does not export its error
+        return True
+
+
 @lru_cache(maxsize=4096)
 def _translate(pattern: str, anywhere: bool) -> tuple[str, ...]:
     if "/" not in pattern and (anywhere or not is_literal(pattern)):
         pattern = f"**/{pattern}"
-    return tuple(glob.translate([pattern, f"{pattern}/**"], flags=_FLAGS)[0])
+    # In `pages/[id]/*.tsx` the brackets are far likelier to be a folder's name than a choice of letters.
+    forms = dict.fromkeys([pattern, re.sub(r"[\[\]]", r"\\\g<0>", pattern)])
+    return tuple(glob.translate([form + tail for form in forms for tail in ("", "/**")], flags=_FLAGS)[0])
 
 
 class Globs:
@@ -36,9 +47,7 @@ class Globs:
         loose: bool = False,
         always: Sequence[str] = (),
     ):
-        self.patterns = tuple(
-            pattern.removeprefix("./").strip("/") or "." for pattern in (*patterns, *always)
-        )
+        self.patterns = tuple(posixpath.normpath(pattern.strip("/")) for pattern in (*patterns, *always))
         self._excluded = Globs(exclude, loose=loose) if exclude else None
         self._always = Globs(always, loose=loose) if always else None
         # A name such as `pages/[id].tsx` matches itself, whatever it would mean as a glob.

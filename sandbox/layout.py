@@ -80,6 +80,11 @@ def make_cache_folders(modules: Path) -> None:
             disk.make_folders(modules, name)
 
 
+def missing_cache_folders(source: str) -> list[str]:
+    is_modules = os.path.basename(source) == "node_modules"
+    return [name for name in _CACHES if is_modules and not os.path.lexists(f"{source}/{name}")]
+
+
 def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:
     """Orders mounts parents first, and clears any link that an earlier command left where one will go."""
     ordered = sorted({m.target: m for m in mounts}.values(), key=lambda mount: mount.target.count("/"))

@@ -120,7 +120,9 @@ async def _runner(
     if backend == "bubblewrap":
         from sandbox.bubblewrap import Bubblewrap, probe
 
-        return Bubblewrap(await probe(), policy, project, dependencies)
+        bubblewrap = Bubblewrap(await probe(), policy, project, dependencies)
+        await bubblewrap.make_room_for_caches(project.scratch, dependencies)
+        return bubblewrap
     if backend == "none":
         from sandbox.unconfined import Unconfined
 

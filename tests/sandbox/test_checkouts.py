@@ -86,6 +86,18 @@ async def test_test_runners_can_keep_their_caches_in_node_modules(tmp_path):
     assert os.listdir(checkout / "node_modules/.vite-temp") == ["old"]
 
 
+@pytest.mark.skipif(
+    "--ro-overlay" not in subprocess.getoutput("bwrap --help"), reason="needs bubblewrap 0.11"
+)
+async def test_a_cache_folder_that_node_modules_lacks_can_be_written(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"index.js": "1\n"})
+    write_files(checkout, {"node_modules/left/index.js": "left\n"})
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        script = "cd node_modules; mkdir -p .vite-temp; touch .vite-temp/new && ! touch left/x && cat left/index.js"
+        assert await rig.output(script) == "left\n"
+    assert os.listdir(checkout / "node_modules") == ["left"]
+
+
 async def test_a_submodule_is_there_read_only_without_its_denied_files(tmp_path):
     library = make_repo(tmp_path / "library", {"lib/code.py": "shared\n", ".env": "secret"})
     checkout = make_repo(tmp_path / "repo", {"a.txt": "a\n"})
