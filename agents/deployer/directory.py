@@ -3,13 +3,15 @@
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
 from agents.deployer.ledger import write_whole
 from agents.deployer.settings import DirectoryTarget
 from agents.deployer.site import MANIFEST, Files, read_files, sha256
+from sandbox.workspace.locks import try_lock
 
 
 class Directory:
@@ -19,12 +21,20 @@ class Directory:
         self._root = Path(target.place)
         self._releases, self._current = self._root / "releases", self._root / "current"
         self._incoming = self._root / ".incoming"
-        self._releases.mkdir(parents=True, exist_ok=True)
-        self.lock = self._root / ".lock"
 
     def admit(self, files: Files) -> None:
-        shutil.rmtree(self._incoming, ignore_errors=True)
-        self._incoming.mkdir()
+        current = self._current
+        if not current.is_symlink() and (current.is_file() or any(current.glob("*"))):
+            raise UsageError(f"{current} must be a link, and it holds files. Move it out of the way.")
+
+    @contextmanager
+    def claim(self) -> Iterator[bool]:
+        self._releases.mkdir(parents=True, exist_ok=True)
+        with try_lock(self._root / ".lock") or nullcontext() as lock:
+            if lock:
+                shutil.rmtree(self._incoming, ignore_errors=True)
+                self._incoming.mkdir()
+            yield bool(lock)
 
     def fingerprint(self, content: bytes) -> str:
         return sha256(content)
@@ -37,12 +47,10 @@ class Directory:
 
     def live(self) -> str | None:
         """A link that someone else made, to a folder outside `releases`, is known by that folder's path."""
-        if self._current.is_symlink():
-            folder = self._current.resolve()
-            return folder.name if folder.parent == self._releases.resolve() else str(folder)
-        if self._current.is_file() or (self._current.exists() and any(self._current.iterdir())):
-            raise UsageError(f"{self._current} must be a link, and it holds files. Move it out of the way.")
-        return None
+        if not self._current.is_symlink():
+            return None
+        folder = self._current.resolve()
+        return folder.name if folder.parent == self._releases.resolve() else str(folder)
 
     def switch(self, version: str | None) -> None:
         if not self._current.is_symlink() and self._current.is_dir():

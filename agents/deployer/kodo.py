@@ -8,8 +8,10 @@ import io
 import mimetypes
 import os
 import re
+import socket
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +24,12 @@ from qiniu.utils import etag_stream
 from agents.contracts.errors import UsageError
 from agents.deployer.orders import Failed
 from agents.deployer.settings import KodoTarget
-from agents.deployer.site import MANIFEST, Files, file_for
+from agents.deployer.site import MANIFEST, Files, file_for, sha256
+from sandbox.workspace.locks import try_lock
 
 ENTRY = "index.html"
+_CLAIM = "oxherd.lock"
+_CLAIM_SECONDS = 3600  # beyond the wait for caches; after that, its writer is taken to have died
 _CDN = "https://fusion.qiniuapi.com"
 _PAUSES = (0.1, 0.4, 1.5, 4, 10)
 _TOO_OFTEN, _NO_OBJECT, _EXISTS, _NO_BUCKET = 573, 612, 614, 631
@@ -34,7 +39,7 @@ _ROOTED = rb"""\b(?:src|href)=["']?(/[^/"'\s>][^"'\s>]*)"""
 
 class Kodo:
     def __init__(self, target: KodoTarget, records: Path) -> None:
-        self.lock = records / "deploy.lock"
+        self._lock = records / "deploy.lock"
         self._target, self._bucket = target, target.bucket
         self._auth = qiniu.Auth(*(os.environ[name].strip() for name in target.variables))
         self._region = _region(target, target.region)
@@ -57,6 +62,19 @@ class Kodo:
                         'Build it with relative paths, as Vite does with base = "./".'
                     )
 
+    @contextmanager
+    def claim(self) -> Iterator[bool]:
+        """The kernel's lock keeps this home's deploys apart, and an object in the bucket those of others."""
+        with try_lock(self._lock) or nullcontext() as lock:
+            if not lock or not self._claim_bucket():
+                yield False
+                return
+            try:
+                yield True
+            finally:
+                with suppress(Failed):  # It expires, and this home may take it again at once.
+                    self._delete(_CLAIM)
+
     def fingerprint(self, content: bytes) -> str:
         return str(etag_stream(io.BytesIO(content)))
 
@@ -72,7 +90,7 @@ class Kodo:
         if (found := self._stat(ENTRY)) is None:
             return None
         for name, fingerprint in self._list("entries/"):
-            if fingerprint == found:
+            if fingerprint == found["hash"]:
                 return name.removesuffix(".html")
         raise UsageError(
             f"Bucket {self._bucket} has an {ENTRY} that Oxherd did not write, and will not replace. "
@@ -82,7 +100,7 @@ class Kodo:
     def switch(self, version: str | None) -> None:
         manager, bucket = self._manager, self._bucket
         if version is None:
-            self._call(f"remove {ENTRY}", lambda: manager.delete(bucket, ENTRY), _NO_OBJECT)
+            self._delete(ENTRY)
         else:
             source = f"entries/{version}.html"
             self._call(f"write {ENTRY}", lambda: manager.copy(bucket, source, bucket, ENTRY, force="true"))
@@ -129,11 +147,27 @@ class Kodo:
             if not (marker := page.get("marker")):
                 return
 
-    def _stat(self, key: str) -> str | None:
-        found = self._call(f"look up {key}", lambda: self._manager.stat(self._bucket, key), _NO_OBJECT)
-        return None if found is None else str(found["hash"])
+    def _claim_bucket(self) -> bool:
+        mine = sha256(os.fsencode(f"{socket.gethostname()} {self._lock}")).encode()
+        if held := self._stat(_CLAIM):
+            age = time.time() - held["putTime"] / 10**7
+            if held["hash"] != self.fingerprint(mine) and age < _CLAIM_SECONDS + self._target.wait_seconds:
+                return False
+            self._delete(_CLAIM)
+        return self._holds(_CLAIM, mine)
+
+    def _stat(self, key: str) -> Any:
+        return self._call(f"look up {key}", lambda: self._manager.stat(self._bucket, key), _NO_OBJECT)
+
+    def _delete(self, key: str) -> None:
+        self._call(f"remove {key}", lambda: self._manager.delete(self._bucket, key), _NO_OBJECT)
 
     def _insert(self, key: str, content: bytes) -> None:
+        if not self._holds(key, content):
+            raise Failed(f"{key} in bucket {self._bucket} differs from the build, and is never overwritten.")
+
+    def _holds(self, key: str, content: bytes) -> bool:
+        """Uploads unless the key is taken. False when it is taken by other content."""
         token = self._auth.upload_token(self._bucket, key, policy={"insertOnly": 1})
         kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
 
@@ -141,9 +175,8 @@ class Kodo:
             # As a stream, because the SDK takes empty bytes for a missing argument.
             return self._uploader.upload(key, data=io.BytesIO(content), mime_type=kind, up_token=token)
 
-        stored = self._call(f"upload {key}", upload, _EXISTS)
-        if (self._stat(key) if stored is None else stored.get("hash")) != self.fingerprint(content):
-            raise Failed(f"{key} in bucket {self._bucket} differs from the build, and is never overwritten.")
+        stored = self._call(f"upload {key}", upload, _EXISTS) or self._stat(key) or {}
+        return bool(stored.get("hash") == self.fingerprint(content))
 
     def _call(self, what: str, request: Callable[[], Any], *expected: int) -> Any:
         """The reply, which may be empty, or None for an `expected` status."""

@@ -23,32 +23,45 @@ from agents.deployer.site import (
     sha256,
 )
 from agents.deployer.storage import Storage, open_storage
-from sandbox.workspace.locks import try_lock
 
 Report = Callable[[ToolRan | str], None]  # a finished step, or a line of progress
 _UPLOADS = 8
 
 
 def carry_out(order: Order, report: Report) -> Outcome:
-    version = order.release.version if order.release else None
     try:
-        storage = open_storage(order.target, order.ledger.parent)
-        deadline = time.monotonic() + order.busy_seconds
-        if not (lock := try_lock(storage.lock)):
-            report(f"waiting for another deploy to {order.name}")
-        while not lock and time.monotonic() < deadline:
-            time.sleep(0.1)
-            lock = try_lock(storage.lock)
-        if not lock:
-            outcome = Outcome("busy", version, reason=f"Another deploy to {order.name} is still under way.")
-        else:
-            with lock:
-                outcome = Rollout(order, storage, report).run()
+        outcome = _in_turn(order, report)
     except UsageError as error:
-        outcome = Outcome("refused", version, reason=str(error))
+        outcome = Outcome("refused", reason=str(error))
     except (Failed, OSError) as error:
-        outcome = Outcome("failed", version, reason=str(error))
-    return replace(outcome, live=Ledger.read(order.ledger).live)
+        outcome = Outcome("failed", reason=str(error))
+    version = order.release.version if order.release else outcome.version
+    return replace(outcome, version=version, live=Ledger.read(order.ledger).live)
+
+
+def _in_turn(order: Order, report: Report) -> Outcome:
+    storage, files = open_storage(order.target, order.ledger.parent), _verified_files(order)
+    storage.admit(files)
+    deadline, pause = time.monotonic() + order.busy_seconds, 0.1
+    while True:
+        with storage.claim() as claimed:
+            if claimed:
+                return Rollout(order, storage, report).run(files)
+        if time.monotonic() >= deadline:
+            return Outcome("busy", reason=f"Another deploy to {order.name} is still under way.")
+        report(f"waiting for another deploy to {order.name}")
+        time.sleep(pause := min(2 * pause, 3))
+
+
+def _verified_files(order: Order) -> Files:
+    """They are read once, so the bytes that are hashed are the bytes that are sent."""
+    release, folder = order.release, order.files
+    if not release or not folder:
+        return {}
+    files = read_files(folder)
+    if artifact_hash(files) != release.artifact_hash:
+        raise Failed(f"The files in {folder} no longer have the hash {release.artifact_hash}.")
+    return {**files, MANIFEST: manifest(release.version, release.artifact_hash, files)}
 
 
 class Rollout:
@@ -57,7 +70,7 @@ class Rollout:
         self._url = order.target.url or order.preview or ""
         self._ledger = Ledger.read(order.ledger)
 
-    def run(self) -> Outcome:
+    def run(self, files: Files) -> Outcome:
         order, ledger = self._order, self._ledger
         if ledger.releases and ledger.production != order.production:
             role = "production" if ledger.production else f"the test target {ledger.name}"
@@ -66,8 +79,6 @@ class Rollout:
             )
         ledger.name, ledger.kind, ledger.url = order.name, order.target.kind, order.target.url
         ledger.production = order.production
-        files = self._verified_files()
-        self._storage.admit(files)
         ledger.live = self._storage.live()
         wanted = order.release.version if order.release else order.version
         if (switch := ledger.switch) and switch.failure:
@@ -87,16 +98,6 @@ class Rollout:
             release = self._earlier_release(wanted)
         self._check(release)
         return self._go_live(release)
-
-    def _verified_files(self) -> Files:
-        """They are read once, so the bytes that are hashed are the bytes that are sent."""
-        release, folder = self._order.release, self._order.files
-        if not release or not folder:
-            return {}
-        files = read_files(folder)
-        if artifact_hash(files) != release.artifact_hash:
-            raise Failed(f"The files in {folder} no longer have the hash {release.artifact_hash}.")
-        return {**files, MANIFEST: manifest(release.version, release.artifact_hash, files)}
 
     def _earlier_release(self, wanted: str) -> Release:
         ledger = self._ledger

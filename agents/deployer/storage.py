@@ -1,6 +1,7 @@
 """What a kind of target must offer."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -9,11 +10,13 @@ from agents.deployer.site import Files
 
 
 class Storage(Protocol):
-    lock: Path
     refresh: Callable[[], str] | None  # asks the CDN, if there is one, to forget the pointer
 
     def admit(self, files: Files) -> None:
         """Raises UsageError if the site cannot work here, or the credentials must not be used."""
+
+    def claim(self) -> AbstractContextManager[bool]:
+        """Keeps other deploys off the target. False when one of them has it."""
 
     def fingerprint(self, content: bytes) -> str: ...
 
