@@ -108,7 +108,7 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
             )
     notes = []
     if absent := [term.word for term in survey.terms if not term.counts and not term.longer]:
-        notes.append(f"Found nowhere: {', '.join(absent)}")
+        notes.append(f"Not in any text, as written: {', '.join(absent)}")
     if survey.weak:
         notes.append("; ".join(map(_heading, survey.weak)))
     if survey.unsought:

@@ -29,7 +29,7 @@ def test_an_overview_ranks_the_definition_and_counts_every_kind_of_file(codemap,
         "app/users.py (9 lines, imported by 1): def get_user 4-5",
         "get_user: 8 in 4 files (not counting get_user_name)",
         "app/: users.py, views.py 5",
-        "Found nowhere: fetch_user",
+        "Not in any text, as written: fetch_user",
         "1: entry = app.users:get_user",
     ):
         assert fact in text
@@ -115,4 +115,4 @@ def test_awkward_files_break_nothing(codemap, stored):
     assert "new\nline" not in overview + references
     assert sum(map(len, codemap.batches(files, list(files), None))) == len(files)
     assert all(len(codemap.excerpt(path, entry, ["get_user"], 900)) <= 900 for path, entry in files.items())
-    assert codemap.overview({}, "get_user").endswith("Found nowhere: get_user")
+    assert codemap.overview({}, "get_user").endswith("Not in any text, as written: get_user")
