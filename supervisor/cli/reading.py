@@ -3,6 +3,7 @@
 import sys
 import time
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
@@ -133,12 +134,34 @@ def cost(
         (write_csv if as_csv else show_costs)(reports)
 
 
-@commands.command(epilog=example("oxherd report last > pull-request.md"))
-def report(run: RunName) -> None:
+@commands.command(
+    epilog=example("oxherd report last > pull-request.md", "oxherd report last --html -o run.html")
+)
+def report(
+    run: RunName,
+    html: Annotated[
+        bool, typer.Option("--html", help="One file with the run's pages: transcripts, diffs and all.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here, not to stdout.")
+    ] = None,
+) -> None:
     """Print Markdown for a pull request: the goal, evidence, changes to tests and cost."""
-    from supervisor.views.report import report_markdown
+    if html:
+        from supervisor.web.report import report_html
 
-    say(report_markdown(*find_run(run)).rstrip())
+        text = report_html(*find_run(run)).decode()
+    else:
+        from supervisor.views.report import report_markdown
+
+        text = report_markdown(*find_run(run))
+    if not output:
+        say(text.rstrip())
+        return
+    try:
+        output.write_text(harmless(text), encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}.") from None
 
 
 @commands.command(epilog=example("oxherd audit last > audit.jsonl"))

@@ -127,6 +127,31 @@ class Reader:
         ]
         return sorted(found, key=lambda entry: (entry.attempt, entry.seq))
 
+    def entries_of_kinds(self, run: str, *kinds: type) -> Iterator[Entry]:
+        query = "SELECT * FROM events INDEXED BY events_by_kind WHERE run = ? AND kind IN ({}) ORDER BY seq"
+        names = [kind.__name__ for kind in kinds]
+        return map(_entry, self.db.execute(query.format(", ".join("?" * len(names))), (run, *names)))
+
+    def entry(self, run: str, seq: int) -> Entry | None:
+        row = self.db.execute("SELECT * FROM events WHERE seq = ? AND run = ?", (seq, run)).fetchone()
+        return _entry(row) if row else None
+
+    def steps_holding(self, run: str, text: str) -> Iterator[Entry]:
+        """Steps whose stored form holds the text, in any ASCII case. This one reads the whole run."""
+        query = (
+            "SELECT * FROM events WHERE run = ? AND role != '' AND instr(lower(data), lower(?)) ORDER BY seq"
+        )
+        return map(_entry, self.db.execute(query, (run, json.dumps(text)[1:-1])))
+
+    def position(self, run: str) -> int:
+        """Grows whenever anything happens to the run."""
+        return self.db.execute("SELECT max(seq) FROM events WHERE run = ?", (run,)).fetchone()[0] or 0
+
+    def repositories(self) -> list[str]:
+        """Those of earlier runs, the most recently used first."""
+        rows = self._runs("1 GROUP BY repo ORDER BY max(created) DESC", columns="repo")
+        return [row["repo"] for row in rows]
+
     def every(self, run: str, kind: type[E]) -> Iterator[E]:
         """Events of one kind, newest first."""
         query = "SELECT data FROM events WHERE run = ? AND kind = ? ORDER BY seq DESC"

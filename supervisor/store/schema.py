@@ -44,6 +44,40 @@ MIGRATIONS = [
         actor TEXT NOT NULL, data TEXT NOT NULL
     );
     """,
+    """
+    CREATE TABLE tenants (
+        name TEXT PRIMARY KEY, repositories TEXT NOT NULL, rate INTEGER NOT NULL, cap TEXT NOT NULL
+    );
+    CREATE TABLE tokens (
+        id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, tenant TEXT NOT NULL, person TEXT NOT NULL,
+        created REAL NOT NULL, revoked REAL
+    );
+    -- What was submitted under an idempotency key, so that the key cannot be reused for something else.
+    CREATE TABLE submissions (run TEXT PRIMARY KEY, digest TEXT NOT NULL) WITHOUT ROWID;
+    -- Forgetting a run does not give its tenant the money back.
+    CREATE TABLE forgotten_spend (tenant TEXT NOT NULL, currency TEXT NOT NULL, cost REAL NOT NULL);
+    CREATE TRIGGER keep_spend BEFORE DELETE ON spend WHEN old.cost > 0 BEGIN
+        INSERT INTO forgotten_spend
+        SELECT tenant, old.currency, old.cost FROM runs WHERE id = old.run AND tenant != '';
+    END;
+    CREATE TABLE webhooks (tenant TEXT PRIMARY KEY, url TEXT NOT NULL, secret TEXT NOT NULL);
+    -- `due` is null once the notice has been delivered.
+    CREATE TABLE notices (
+        id TEXT PRIMARY KEY, tenant TEXT NOT NULL, run TEXT NOT NULL, ts REAL NOT NULL, kind TEXT NOT NULL,
+        data TEXT NOT NULL, due REAL, tries INTEGER NOT NULL DEFAULT 0, error TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX notices_by_due ON notices (due) WHERE due IS NOT NULL;
+    -- A notice is queued in its event's own transaction, so none is lost while no server is up.
+    CREATE TRIGGER queue_notice AFTER INSERT ON events WHEN CASE new.kind
+        WHEN 'Asked' THEN 1
+        WHEN 'StatusChanged' THEN json_extract(new.data, '$.status') IN ('done', 'failed', 'cancelled', 'paused')
+        WHEN 'RevisionEnded' THEN json_type(new.data, '$.earlier') = 'object'
+    END BEGIN
+        INSERT INTO notices (id, tenant, run, ts, kind, data, due)
+        SELECT new.run || '-' || new.seq, tenant, new.run, new.ts, new.kind, new.data, new.ts
+        FROM runs JOIN webhooks USING (tenant) WHERE runs.id = new.run;
+    END;
+    """,
 ]
 
 

@@ -1,0 +1,80 @@
+"""The application: routes behind the guard, and what a refusal looks like."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from agents.contracts.errors import UsageError
+from agents.contracts.problems import explain
+from supervisor.web import api, forms, pages
+from supervisor.web.errors import Refusal, status_of
+from supervisor.web.guard import Guard
+from supervisor.web.live import Feeds
+from supervisor.web.rendering import STATIC, render
+from supervisor.web.site import Site
+from supervisor.web.webhooks import deliver_notices
+
+
+def create_app(site: Site) -> FastAPI:
+    feeds = Feeds(site)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        chores = [asyncio.create_task(feeds.poll()), asyncio.create_task(deliver_notices(site))]
+        yield
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+
+    app = FastAPI(
+        title="Oxherd",
+        summary="Submit refactors, watch them, steer them and fetch the result.",
+        version=version("oxherd"),
+        lifespan=lifespan,
+        # Both of FastAPI's own viewers load their scripts from the network.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.site, app.state.feeds = site, feeds
+    app.include_router(api.router)
+    app.include_router(pages.router, include_in_schema=False)
+    app.include_router(forms.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for kind in (UsageError, HTTPException, RequestValidationError, ValidationError, RecursionError):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Guard, site=site, refuse=_refuse)
+    return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    refusal, caller = _as_refusal(error), getattr(request.state, "caller", None)
+    message = request.app.state.site.without_paths(str(refusal), caller.tenant if caller else None)
+    if request.scope["path"].startswith(("/api/", "/openapi.json")):
+        return api.Json({"error": message}, refusal.status, refusal.headers)
+    title = "Sign in" if refusal.status == 401 else HTTPStatus(refusal.status).phrase
+    page = render("refusal.html", title=title, status=refusal.status, message=message, caller=caller)
+    return Response(page, refusal.status, refusal.headers, "text/html")
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case UsageError():
+            return Refusal(status_of(error), str(error))
+        case HTTPException():
+            return Refusal(error.status_code, f"{error.detail}.", dict(error.headers or {}))
+        case ValidationError():
+            return Refusal(422, explain(error))
+        case RequestValidationError():
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:8])
+            return Refusal(422, "; ".join(problems))
+    return Refusal(422, "The request is nested too deeply.")

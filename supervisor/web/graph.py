@@ -1,0 +1,116 @@
+"""The plan as a drawing: a column for each depth, with fan-outs and crowded columns folded into one box."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import networkx as nx
+
+from supervisor.plans.graph import dependency_graph
+from supervisor.store.state import FINISHED, SubtaskState, TaskState
+
+WIDTH, HEIGHT = 176, 54
+_GAP_X, _GAP_Y, _MARGIN = 44, 14, 4
+_MOST_IN_A_COLUMN = 8
+_MOST_TO_THIN_OUT = 200  # the reduction takes quadratic time
+# What most needs attention stands for a group.
+_URGENCY = ("failed", "waiting", "held", "coding", "verifying", "merging", "pending", "landed", "unchanged")
+
+
+class Cell(NamedTuple):
+    subtask: SubtaskState
+    x: int
+    y: int
+    size: int
+
+
+@dataclass
+class Box:
+    name: str  # empty for a folded column
+    label: str
+    status: str
+    note: str
+    members: list[str]
+    cells: list[Cell]
+    height: int
+    critical: bool
+    x: int = 0
+    y: int = 0
+
+    @property
+    def middle(self) -> int:
+        return self.y + self.height // 2
+
+
+class Drawing(NamedTuple):
+    boxes: list[Box]
+    edges: list[tuple[str, bool]]  # an SVG path, and whether it is critical
+    width: int
+    height: int
+
+
+def status_of_group(subtasks: list[SubtaskState]) -> str:
+    present = {subtask.status for subtask in subtasks}
+    return next((status for status in _URGENCY if status in present), "dropped")
+
+
+def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set[str]) -> Drawing:
+    planned = {s.id: s for s in state.ordered() if not s.parent and s.status != "dropped"}
+    graph, columns = dependency_graph(planned.values()), []
+    if len(planned) <= _MOST_TO_THIN_OUT:
+        graph = nx.transitive_reduction(graph)
+    for names in nx.topological_generations(graph):
+        column = sorted((planned[name] for name in names), key=lambda subtask: subtask.position)
+        groups = [column] if len(column) > _MOST_IN_A_COLUMN else [[subtask] for subtask in column]
+        columns.append([_box(group, batches, critical) for group in groups])
+    heights = [sum(box.height + _GAP_Y for box in column) - _GAP_Y for column in columns]
+    tallest = max(heights, default=0)
+    box_of: dict[str, Box] = {}
+    for depth, boxes in enumerate(columns):
+        # Boxes level with what they wait for have fewer edges that cross.
+        boxes.sort(key=lambda box: _level(box, graph, box_of))
+        y = _MARGIN + (tallest - heights[depth]) // 2
+        for box in boxes:
+            box.x, box.y, y = _MARGIN + depth * (WIDTH + _GAP_X), y, y + box.height + _GAP_Y
+            box_of |= dict.fromkeys(box.members, box)
+    edges = {_edge(box_of[first], box_of[then]) for first, then in graph.edges}
+    return Drawing(
+        [box for boxes in columns for box in boxes],
+        sorted(edges, key=lambda edge: edge[::-1]),
+        len(columns) * (WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN,
+        tallest + 2 * _MARGIN,
+    )
+
+
+def _level(box: Box, graph: "nx.DiGraph[str]", box_of: dict[str, Box]) -> float:
+    return fmean([box_of[first].middle for name in box.members for first in graph.pred[name]] or [0])
+
+
+def _box(group: list[SubtaskState], batches: dict[str, list[SubtaskState]], critical: set[str]) -> Box:
+    inside = [each for subtask in group for each in batches.get(subtask.id, [subtask])]
+    members, on_path = [subtask.id for subtask in group], any(each.id in critical for each in inside)
+    first = group[0]
+    if len(group) == 1 and first.id not in batches:
+        kind = "fan-out" if first.spec.get("each") else "codemod" if first.spec.get("run") else ""
+        note = f"attempt {first.attempts}" if first.attempts > 1 else kind
+        return Box(first.id, first.id, first.status, note, members, [], HEIGHT, on_path)
+    pitch = 15 if len(inside) <= 60 else 8 if len(inside) <= 300 else 5
+    across = (WIDTH - 24) // pitch
+    cells = [
+        Cell(each, 14 + index % across * pitch, HEIGHT - 4 + index // across * pitch, pitch * 4 // 5)
+        for index, each in enumerate(inside)
+    ]
+    height = HEIGHT + 6 + math.ceil(len(inside) / across) * pitch
+    counts = Counter(each.status in FINISHED for each in inside)
+    name, label = (first.id, first.id) if len(group) == 1 else ("", f"{len(group):,} subtasks")
+    note = f"{counts[True]:,} of {len(inside):,}"
+    return Box(name, label, status_of_group(inside), note, members, cells, height, on_path)
+
+
+def _edge(first: Box, then: Box) -> tuple[str, bool]:
+    """An edge that skips columns bends only in the last gap."""
+    turn, bend = then.x - _GAP_X, then.x - _GAP_X // 2
+    curve = f"C{bend} {first.middle} {bend} {then.middle} {then.x} {then.middle}"
+    return f"M{first.x + WIDTH} {first.middle}H{turn}{curve}", first.critical and then.critical

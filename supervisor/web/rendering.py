@@ -1,0 +1,111 @@
+"""Templates, and the small words that they share. Everything that they print is escaped."""
+
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from supervisor.money import show_amount, show_amounts
+from supervisor.store.state import ACTIVE, FINISHED
+from supervisor.views.cost import money_in_words
+from supervisor.views.evidence import describe_check
+from supervisor.views.transcript import timestamp
+
+STATIC = Path(__file__).with_name("static")
+_WORDS = {"waiting_human": "needs you", "waiting": "needs you", "expanded": "fanned out"}
+
+
+class Links:
+    """Where the parts of a run are, on the server."""
+
+    standalone = False
+
+    def __init__(self, run: str) -> None:
+        self.run = f"/runs/{run}"
+
+    def subtask(self, name: str) -> str:
+        return f"{self.run}/subtasks/{quote(name)}"
+
+    def role(self, name: str) -> str:
+        return f"{self.run}/roles/{name}"
+
+    def anchor(self, owner: str, attempt: int, seq: int) -> str:
+        return f"step-{attempt}-{seq}"
+
+
+class FileLinks(Links):
+    """The same, within a report that is one file."""
+
+    standalone = True
+
+    def subtask(self, name: str) -> str:
+        return f"#subtask-{name}"
+
+    def role(self, name: str) -> str:
+        return f"#role-{name}"
+
+    def anchor(self, owner: str, attempt: int, seq: int) -> str:
+        return f"step-{owner}-{attempt}-{seq}"
+
+
+def render(template: str, **values: object) -> bytes:
+    return _environment().get_template(template).render(values).encode(errors="replace")
+
+
+def render_block(template: str, block: str, **values: object) -> str:
+    found = _environment().get_template(template)
+    return "".join(found.blocks[block](found.new_context(values)))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms" if seconds else "0 s"
+    if seconds < 60:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min {rest} s".removesuffix(" 0 s")
+    return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+
+
+def _compact(number: float) -> str:
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= size:
+            return f"{number / size:.1f}".removesuffix(".0") + unit
+    return f"{number:.0f}"
+
+
+def _short(text: str, width: int) -> str:
+    line = " ".join(text[: 4 * width].split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"ACTIVE": ACTIVE, "FINISHED": FINISHED}
+    environment.filters |= {
+        "amount": show_amount,
+        "amounts": show_amounts,
+        "money": money_in_words,
+        "check": describe_check,
+        "duration": duration,
+        "compact": _compact,
+        "short": _short,
+        "iso": timestamp,
+        "utc": lambda ts: datetime.fromtimestamp(ts, UTC).strftime("%d %b %Y, %H:%M UTC"),
+        "number": "{:,}".format,
+        "word": lambda status: _WORDS.get(status, status.replace("_", " ")),
+        "count": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        "percent": lambda part, whole: round(min(100.0, 100 * part / whole), 2) if whole else 0,
+    }
+    return environment
