@@ -45,6 +45,8 @@ async def edit_file(desk: Desk, arguments: EditArguments) -> ToolRan:
 
 async def write_file(desk: Desk, arguments: WriteArguments) -> ToolRan:
     path = desk.locate(arguments.path)
+    if arguments.path.endswith("/"):
+        raise ToolError(f"{arguments.path} names a folder. Write a file inside it, and it is made.")
     with _editing(path):
         content = editing.rewrite(read(desk.team.trees, desk.tree, path), arguments.content)
     return _save(desk, {path: content}, f"Wrote {path}.")
@@ -63,6 +65,12 @@ async def move_lines(desk: Desk, arguments: MoveArguments) -> ToolRan:
     return _save(desk, {path: rest, target: joined}, moved + shift)
 
 
+def markers_in(content: bytes | None) -> int:
+    """The number of lines that hold a redaction marker."""
+    text = editing.as_text(content or b"")
+    return sum(map(holds_marker, text.split("\n"))) if holds_marker(text) else 0
+
+
 @contextmanager
 def _editing(path: str) -> Iterator[None]:
     try:
@@ -74,14 +82,14 @@ def _editing(path: str) -> Iterator[None]:
 def _save(desk: Desk, contents: Mapping[str, bytes], text: str) -> ToolRan:
     trees = desk.team.trees
     edits, created = {}, []
+    if (markers := sum(map(markers_in, contents.values()))) and markers > sum(
+        markers_in(read(trees, desk.tree, path)) for path in contents
+    ):
+        raise Forbidden(
+            "That would write a redaction marker in place of a real value. Edit around it instead."
+        )
     for path, content in contents.items():
         before = trees.entry(desk.tree, path)
-        if holds_marker(editing.as_text(content)) and not (
-            before and holds_marker(editing.as_text(trees.blob(before.blob)))
-        ):
-            raise Forbidden(
-                "That would write a redaction marker in place of a real value. Edit around it instead."
-            )
         if before is None:
             if path == "." or trees.is_folder(desk.tree, path):
                 raise ToolError(f"{path} is a folder.")
@@ -104,7 +112,7 @@ CHANGING = [
     ),
     Tool(
         "move_lines",
-        "Cut lines start to end from path and append them to the file to. Later lines shift up.",
+        "Cut lines start to end from path and append them, unchanged, to the file to. Later lines shift up.",
         MoveArguments,
         move_lines,
         {"coder": "run"},

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 
 from agents.contracts.collaborators import Collaborators
@@ -9,7 +10,10 @@ from agents.contracts.steps import ToolRan, Turn
 from agents.contracts.trees import SUBMODULE, SYMLINK, Entry
 
 _MAX_LINKS = 20
-_GIT_NAMES = (".git", "git~1")
+_MAX_DEPTH = 100
+# With the spellings that Windows and macOS take for the same folder.
+_GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
+_IGNORED_BY_MACOS = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 class ToolError(Exception):
@@ -18,6 +22,10 @@ class ToolError(Exception):
 
 class Forbidden(ToolError):
     """The role may not do this."""
+
+
+def is_inside_git(path: str) -> bool:
+    return bool(_GIT_FOLDER.search(_IGNORED_BY_MACOS.sub("", path)))
 
 
 class Desk:
@@ -61,16 +69,16 @@ class Desk:
         raise ToolError(f"{given} leads through too many symbolic links.")
 
     def _permitted(self, path: str, given: str) -> str:
-        path = posixpath.normpath(path).removeprefix(self.team.checkout + "/")
+        path = f"{posixpath.normpath(path)}/".removeprefix(f"{self.team.checkout}/")[:-1] or "."
         parts = path.split("/")
         if path.startswith("/") or ".." in parts:
             raise Forbidden(f"{given} is outside the repository. File tools take paths from its root.")
-        if any(part.lower().rstrip(". ") in _GIT_NAMES for part in parts):
+        if is_inside_git(path):
             raise Forbidden(f"{given} is inside .git, which is off limits.")
         if path in self.team.denied:
             raise Forbidden(f"{given} is on the deny list, so you can neither see nor change it.")
-        if any(len(part.encode(errors="replace")) > 255 for part in parts):
-            raise ToolError("That file name is too long.")
+        if len(parts) > _MAX_DEPTH or any(len(os.fsencode(part)) > 255 for part in parts):
+            raise ToolError("That path is too long.")
         return path
 
     def _follow_first_link(self, path: str) -> str | None:

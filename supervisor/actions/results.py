@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
-from supervisor.git.branch import apply_patch, patch_between
+from supervisor.git.branch import patch_between
 from supervisor.store.reader import Reader
 from supervisor.views.status import named_subtask
 
@@ -30,5 +30,14 @@ def apply(reader: Reader, run_id: str) -> bool:
         raise UsageError(
             f"Only a verified result is applied, and run {run.id} is {run.status}. See: oxherd status {run.id}"
         )
-    patch = diff(reader, run.id, binary=True)
-    return bool(patch) and apply_patch(Path(run.repo), patch)
+    if not Path(run.repo).is_dir():
+        raise UsageError(f"{run.repo} is gone. Apply the patch where you want it: oxherd diff {run.id}")
+    from supervisor.git.applying import apply_steps
+    from supervisor.git.store import Store
+
+    # A follow-up was verified on top of the results that it follows, so they come with it.
+    steps = [(run.base, run.tip)]
+    while (name := run.options.get("follows")) and run.base != run.head:
+        start, run = run.base, reader.run(name)
+        steps.insert(0, (run.base, start))
+    return apply_steps(Path(run.repo), Store(reader.home.store(run.repo)), steps)

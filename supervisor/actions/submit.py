@@ -3,13 +3,13 @@
 import os
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
 from agents.contracts.plan import Plan
-from agents.gateway.presets import fallbacks, model_named, require_keys, resolve_models
-from agents.guard.secrets import denied_globs
+from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
+from agents.guard.secrets import Redactor, denied_globs
 from supervisor.config import MAX_JOBS, UserConfig, repository_settings
 from supervisor.git.checkout import inspect
 from supervisor.git.snapshot import Snapshot, take_snapshot
@@ -49,6 +49,8 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
     goal = checked_text(
         given.goal or (given.plan.goal if given.plan else ""), "The goal", blank=bool(given.plan)
     )
+    keys = credentials(config.models, os.environ)
+    given, goal = _without_credentials(given, goal, keys)
     options, earlier = _options(given), given.follows
     checkout = inspect(Path(earlier.repo) if earlier else given.folder)
     settings = repository_settings(checkout.root)
@@ -70,8 +72,9 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
         head, snapshot = earlier.head, Snapshot(_result_of(earlier), [])
     else:
         denied = denied_globs([*config.deny, *settings.deny])
-        leave_out = given.plan_file.resolve() if given.plan_file else None
-        head, snapshot = checkout.head, take_snapshot(checkout, store, denied, leave_out)
+        # A plan file would match its own searches.
+        leave_out = [home.data, *([given.plan_file] if given.plan_file else [])]
+        head, snapshot = checkout.head, take_snapshot(checkout, store, denied, leave_out, keys)
     run = Run(
         id=secrets.token_hex(4),
         goal=goal,
@@ -126,6 +129,30 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
     if budget and ANY_CURRENCY not in budget and (missing := [c for c in currencies if c not in budget]):
         raise UsageError(f"--budget: a model is priced in {missing[0]}, so give an amount in {missing[0]}.")
     return price.currency if (price := models["reasoning"].price) else None
+
+
+def _without_credentials(given: Submission, goal: str, keys: set[str]) -> tuple[Submission, str]:
+    """Words can do without a key that was pasted into them. A command cannot, so it is refused."""
+    redactor = Redactor(keys, (), lambda _: True)
+
+    def redact(text: str) -> str:
+        return redactor.redact(text) if any(key in text for key in keys) else text
+
+    if plan := given.plan:
+        subtasks = [s.model_copy(update={"instruction": redact(s.instruction)}) for s in plan.subtasks]
+        plan = plan.model_copy(update={"goal": redact(plan.goal), "subtasks": subtasks})
+    places = {
+        "--verify": " ".join(given.verify),
+        "--done": " ".join(given.done),
+        "--model": given.model or "",
+        str(given.plan_file or "The plan"): plan.model_dump_json() if plan else "",
+    }
+    for place, text in places.items():
+        if redact(text) != text:
+            raise UsageError(
+                f"{place} holds the value of a model's key, which no command is given. Take it out."
+            )
+    return replace(given, plan=plan), redact(goal)
 
 
 def _options(given: Submission) -> Options:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from supervisor.git.process import GitFailed, git, git_text
+from supervisor.git.process import UNCONFIGURED, git, git_text
 
 
 def branch_name(goal: str, run: str) -> str:
@@ -40,26 +39,11 @@ def free_branch(
 
 def move_branch(root: Path, store: Path, branch: str, commit: str, previous: str, known: str) -> None:
     """Copy the objects that came after `known`, then compare and swap."""
-    pack = git(store, "pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{commit}\n^{known}\n".encode())
+    wanted = f"{commit}\n^{known}\n".encode()
+    pack = git(store, "pack-objects", "--revs", "--stdout", "--quiet", stdin=wanted, env=UNCONFIGURED)
     git(root, "unpack-objects", "-q", stdin=pack)
     git(root, "update-ref", "-m", "oxherd: deliver", f"refs/heads/{branch}", commit, previous)
 
 
 def patch_between(store: Path, old: str, new: str, *, binary: bool = False) -> bytes:
-    return git(store, "diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new)
-
-
-def apply_patch(root: Path, patch: bytes) -> bool:
-    """Change the working tree wholly or not at all, and never the index. False: it is there already."""
-    options = ("apply", "--whitespace=nowarn", "--no-ignore-whitespace")
-    try:
-        git(root, *options, "--check", stdin=patch)
-    except GitFailed as error:
-        try:
-            git(root, *options, "--check", "--reverse", stdin=patch)
-        except GitFailed:
-            cause = error.detail.replace("error: ", "")
-            raise UsageError(f"Nothing was changed, because your working tree differs: {cause}") from None
-        return False
-    git(root, *options, stdin=patch)
-    return True
+    return git(store, "diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new, env=UNCONFIGURED)

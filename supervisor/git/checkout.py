@@ -1,6 +1,8 @@
 """The person's repository, which is only read here."""
 
 import os
+import re
+import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,7 @@ from supervisor.git.process import GitFailed, git, git_text
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
@@ -44,7 +47,7 @@ def inspect(folder: Path) -> Checkout:
     for marker, operation in _UNFINISHED.items():
         if Path(git_dir, marker).exists():
             raise UsageError(
-                f"A {operation} is in progress in {root}. Finish it, or run: git {operation} --abort"
+                f"A git {operation} is in progress in {root}. Finish it, or run: git {operation} --abort"
             )
     listed = git_text(root, "config", "--null", "--list").split("\0")
     config = dict(item.partition("\n")[::2] for item in listed)
@@ -64,6 +67,8 @@ def resolve_commit(root: Path, name: str) -> str:
 
 
 def _ask(folder: Path, *questions: str) -> list[str]:
+    if re.search(r"[\n\ud800-\udfff]", str(folder)):
+        raise UsageError(f"The path {str(folder)!a} is not UTF-8, or holds a line break. Rename that folder.")
     try:
         return git_text(folder, "rev-parse", *questions, ok=(0, 1)).split("\n")
     except GitFailed as error:
@@ -75,14 +80,25 @@ def _ask(folder: Path, *questions: str) -> list[str]:
 
 
 def _require_filter_programs(root: Path, config: dict[str, str]) -> None:
-    programs = {"lfs": "git-lfs"} | {
-        key.split(".")[1]: value.split()[0].strip("'\"")
-        for key, value in config.items()
-        if key.startswith("filter.") and key.endswith((".clean", ".process")) and value.strip()
-    }
+    programs = {"lfs": "git-lfs"}
+    for key, command in config.items():
+        if found := re.fullmatch(r"filter\.([\w.-]+)\.(?:clean|process)", key):
+            programs[found[1]] = _program_of(command)
     for name, program in programs.items():
-        missing = "/" not in program and "=" not in program and not shutil.which(program)
+        place = str(root / os.path.expanduser(program)) if "/" in program else program
+        missing = program and not shutil.which(place)
         if missing and git(root, "ls-files", "-z", f":(attr:filter={name})"):
             raise UsageError(
                 f"{root} has files under git's {name} filter, but {program} is not installed. Install it."
             )
+
+
+def _program_of(command: str) -> str:
+    """Empty where only a shell could tell."""
+    try:
+        first, second, *_ = *shlex.split(command), "", ""
+    except ValueError:
+        return ""
+    if (first, second) == ("git", "lfs"):
+        return "git-lfs"
+    return "" if re.search(r"[=$(`{]|^(if|cd|exec|command)$", first) else first

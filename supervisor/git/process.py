@@ -12,12 +12,18 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.splitIndex=false",
     "core.quotePath=false",
+    "core.safecrlf=false",
     "gc.auto=0",
     "maintenance.auto=false",
     "protocol.file.allow=always",
 )
 # Set when Oxherd is started from a git hook or alias; they would point every call at one repository.
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_REDIRECTS = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"),
+    *("GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_LITERAL_PATHSPECS", "GIT_DIFF_OPTS"),
+)
+# For the private repository, which the person's settings could only break: safe.bareRepository, fsckObjects.
+UNCONFIGURED = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 class GitFailed(UsageError):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pygit2
 
-from agents.contracts.trees import SUBMODULE, Entry
-from supervisor.git.process import git
+from agents.contracts.trees import EXECUTABLE, REGULAR, Entry
+from supervisor.git.process import UNCONFIGURED, git
 from supervisor.git.trees import GitTrees
 
 _LABELS = ("-L", "already landed", "-L", "before either", "-L", "your change")
@@ -52,10 +52,13 @@ class Store(GitTrees):
                 "--prune",
                 "--no-write-fetch-head",
                 "--no-recurse-submodules",
+                # Git has already read the checkout under the person's own safe.directory.
+                "--upload-pack=git -c safe.directory='*' upload-pack",
                 "--depth=1" if shallow else "--update-shallow",
                 str(checkout),
                 f"+{commit}:refs/oxherd/bases/{commit}",
                 "--no-tags" if shallow else "+refs/tags/*:refs/tags/*",
+                env=UNCONFIGURED,
             )
 
     def tree_of(self, commit: str) -> str:
@@ -76,7 +79,9 @@ class Store(GitTrees):
         return commits[::-1]
 
     def commit(self, tree: str, parent: str, message: str, author: list[str], *, dated_as: str = "") -> str:
-        name, email = (re.sub(r"[<>\n]", "", part).strip() or "Oxherd" for part in author)
+        name, email = (
+            re.sub(r"[<>\n\ud800-\udfff]", "", part).strip(" \t.,:;\"'\\") or "Oxherd" for part in author
+        )
         when = self._commit(dated_as).commit_time if dated_as else -1
         signature = pygit2.Signature(name, email, when)
         text = message.replace("\0", "").encode(errors="replace")
@@ -113,15 +118,16 @@ class Store(GitTrees):
             return theirs, "a landed change deleted, moved or replaced it; your version is in place"
         if theirs is None:
             return ours, "you deleted or moved it, but a landed change edited it; that version is in place"
-        if SUBMODULE not in (ours.mode, theirs.mode):
+        if {ours.mode, theirs.mode} <= {REGULAR, EXECUTABLE}:
             with tempfile.TemporaryDirectory() as folder:
                 names = ("ours", "ancestor", "theirs")
                 for name, side in zip(names, (ours, ancestor, theirs), strict=True):
                     Path(folder, name).write_bytes(self.blob(side.blob) if side else b"")
-                if marked := git(Path(folder), "merge-file", "-p", *_LABELS, *names, ok=_MERGE_FILE_EXITS):
-                    return Entry(
-                        self.store(marked), theirs.mode
-                    ), "both changed it; conflict markers show where"
+                merging = ("merge-file", "-p", *_LABELS, *names)
+                marked = git(Path(folder), *merging, env=UNCONFIGURED, ok=_MERGE_FILE_EXITS)
+            if marked:
+                mode = ours.mode if ancestor and ancestor.mode == theirs.mode else theirs.mode
+                return Entry(self.store(marked), mode), "both changed it; conflict markers show where"
         return ours, "both changed it and it is not text; the landed version is in place"
 
     def _commit(self, commit: str) -> pygit2.Commit:

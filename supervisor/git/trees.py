@@ -1,16 +1,22 @@
 """Trees of the private repository, read and written in process, so no hook or filter can ever run."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DeltaStatus, DiffFind, FileMode
+from pygit2.enums import DeltaStatus, DiffFind, ObjectType
 
-from agents.contracts.trees import Change, Entry
+from agents.contracts.trees import REGULAR, Change, Entry
 
 _RENAME_CANDIDATES = 2_000
+# Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
+_RECORD = re.compile(rb"0*([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+_FOLDER = b"40000"
+_Item = tuple[bytes, bytes]  # a mode and an object's id
 
 
 class GitTrees:
@@ -18,6 +24,7 @@ class GitTrees:
         self.repo = pygit2.Repository(str(store))
         self._listing = lru_cache(maxsize=4)(self._list)
         self._comparison = lru_cache(maxsize=64)(self._compare)
+        self._items = lru_cache(maxsize=128)(self._read_folder)
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
@@ -26,10 +33,13 @@ class GitTrees:
         return list(self._comparison(old, new))
 
     def entry(self, tree: str, path: str) -> Entry | None:
-        return _as_entry(self._find(tree, path))
+        found = self._find(tree, path)
+        if found is None or isinstance(found, pygit2.Tree):
+            return None
+        return Entry(str(found.id), int(found.filemode))
 
     def is_folder(self, tree: str, path: str) -> bool:
-        return _as_folder(self._find(tree, path)) is not None
+        return isinstance(self._find(tree, path), pygit2.Tree)
 
     def blob(self, blob: str) -> bytes:
         return self.repo.odb.read(blob)[1]
@@ -38,17 +48,26 @@ class GitTrees:
         return str(self.repo.create_blob(content))
 
     def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
-        return str(self._edit(self._tree(tree), edits) or self.repo.TreeBuilder().write())
-
-    def _compare(self, old: str, new: str) -> list[Change]:
-        return sorted(_changes(self._tree(old), self._tree(new), ""), key=lambda change: change.path)
+        return (self._edit(self._tree(tree).id.raw, edits) or self._write_folder({})).hex()
 
     def renames(self, old: str, new: str) -> dict[str, str]:
         changes = self.changes(old, new)
-        if all(change.old for change in changes) or all(change.new for change in changes):
-            return {}
-        deltas = self._diff(old, new).deltas
-        return {d.old_file.path: d.new_file.path for d in deltas if d.status == DeltaStatus.RENAMED}
+        gone = {change.path: change.old for change in changes if not change.new}
+        added = {change.path: change.new for change in changes if not change.old}
+        # Files that only changed folder are paired here: libgit2 tries each pair, and gives up on thousands.
+        sources = defaultdict(list)
+        for path in reversed(gone):
+            sources[path.rpartition("/")[2], gone[path]].append(path)
+        moved = {}
+        for path in list(added):
+            if same := sources.get((path.rpartition("/")[2], added[path])):
+                moved[source := same.pop()] = path
+                del gone[source], added[path]
+        if gone and added:
+            deltas = self._diff(*((self._edit(None, side) or b"").hex() for side in (gone, added))).deltas
+            for delta in (delta for delta in deltas if delta.status == DeltaStatus.RENAMED):
+                moved[os.fsdecode(delta.old_file.raw_path)] = os.fsdecode(delta.new_file.raw_path)
+        return moved
 
     def patch(self, old: str, new: str) -> str:
         return b"".join(patch.data for patch in self._diff(old, new) if patch).decode(errors="replace")
@@ -68,53 +87,63 @@ class GitTrees:
         return diff
 
     def _list(self, tree: str) -> Mapping[str, Entry]:
-        return {change.path: change.new for change in _changes(None, self._tree(tree), "") if change.new}
+        return {c.path: c.new for c in self._changes(None, self._tree(tree).id.raw, "") if c.new}
 
-    def _edit(self, tree: pygit2.Tree | None, edits: Mapping[str, Entry | None]) -> pygit2.Oid | None:
-        builder = self.repo.TreeBuilder(tree) if tree else self.repo.TreeBuilder()
-        folders: dict[str, dict[str, Entry | None]] = {}
-        files: dict[str, Entry] = {}
+    def _compare(self, old: str, new: str) -> list[Change]:
+        found = self._changes(self._tree(old).id.raw, self._tree(new).id.raw, "")
+        return sorted(found, key=lambda change: change.path)
+
+    def _changes(self, old: bytes | None, new: bytes | None, folder: str) -> Iterator[Change]:
+        """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
+        before, after = self._items(old), self._items(new)
+        for name in {**before, **after}:
+            if (was := before.get(name)) == (now := after.get(name)):
+                continue
+            path = folder + os.fsdecode(name)
+            if (old_file := _as_entry(was)) != (new_file := _as_entry(now)):
+                yield Change(path, old_file, new_file)
+            if _as_folder(was) or _as_folder(now):
+                yield from self._changes(_as_folder(was), _as_folder(now), f"{path}/")
+
+    def _edit(self, tree: bytes | None, edits: Mapping[str, Entry | None]) -> bytes | None:
+        items = dict(self._items(tree))
+        folders: dict[bytes, dict[str, Entry | None]] = defaultdict(dict)
+        files = {}
         for path, entry in edits.items():
-            name, _, rest = path.partition("/")
+            first, _, rest = path.partition("/")
+            name = os.fsencode(first)
             if rest:
-                folders.setdefault(name, {})[rest] = entry
+                folders[name][rest] = entry
             elif entry:
-                files[name] = entry
-            elif _as_entry(builder.get(name)):
-                builder.remove(name)
+                files[name] = (b"%o" % entry.mode, bytes.fromhex(entry.blob))
+            elif _as_entry(items.get(name)):
+                del items[name]
         for name, inner in folders.items():
-            before = _as_folder(builder.get(name))
+            before = _as_folder(items.get(name))
             if after := self._edit(before, inner):
-                builder.insert(name, after, FileMode.TREE)
-            elif before is not None:
-                builder.remove(name)
+                items[name] = (_FOLDER, after)
+            elif before:
+                del items[name]
         # Files go last, because one may take the place of a folder that was just emptied.
-        for name, entry in files.items():
-            builder.insert(name, entry.blob, entry.mode)
-        return builder.write() if len(builder) else None
+        items |= files
+        return self._write_folder(items) if items else None
+
+    def _read_folder(self, tree: bytes | None) -> Mapping[bytes, _Item]:
+        records = _RECORD.findall(self.blob(tree.hex())) if tree else []
+        return {name: (mode, oid) for mode, name, oid in records}
+
+    def _write_folder(self, items: Mapping[bytes, _Item]) -> bytes:
+        names = sorted(items, key=lambda name: name + b"/" if items[name][0] == _FOLDER else name)
+        content = b"".join(b"%b %b\0%b" % (items[name][0], name, items[name][1]) for name in names)
+        return self.repo.odb.write(ObjectType.TREE, content).raw
 
 
-def _as_entry(found: pygit2.Object | None) -> Entry | None:
-    return (
-        None
-        if found is None or found.filemode == FileMode.TREE
-        else Entry(str(found.id), int(found.filemode))
-    )
+def _as_entry(item: _Item | None) -> Entry | None:
+    if item is None or item[0] == _FOLDER:
+        return None
+    # Early versions of git recorded a file's group write bit.
+    return Entry(item[1].hex(), REGULAR if item[0] == b"100664" else int(item[0], 8))
 
 
-def _as_folder(found: pygit2.Object | None) -> pygit2.Tree | None:
-    return found if isinstance(found, pygit2.Tree) else None
-
-
-def _changes(old: pygit2.Tree | None, new: pygit2.Tree | None, folder: str) -> Iterator[Change]:
-    """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
-    before, after = ({item.raw_name or b"": item for item in tree or ()} for tree in (old, new))
-    for name in before | after:
-        was, now = before.get(name), after.get(name)
-        if was is not None and now is not None and (was.id, was.filemode) == (now.id, now.filemode):
-            continue
-        path = folder + os.fsdecode(name)
-        if _as_entry(was) or _as_entry(now):
-            yield Change(path, _as_entry(was), _as_entry(now))
-        if _as_folder(was) or _as_folder(now):
-            yield from _changes(_as_folder(was), _as_folder(now), f"{path}/")
+def _as_folder(item: _Item | None) -> bytes | None:
+    return item[1] if item and item[0] == _FOLDER else None
