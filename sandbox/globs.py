@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
@@ -16,10 +17,7 @@ def is_literal(pattern: str) -> bool:
 
 def is_too_wide(pattern: str) -> bool:
     """Whether its braces stand for more patterns than can be matched."""
-    try:
-        return "{" in pattern and not _translate(pattern, False)
-    except Exception:  # wcmatch does not export its error
-        return True
+    return "{" in pattern and not _translate(pattern, False)
 
 
 @lru_cache(maxsize=4096)
@@ -28,7 +26,10 @@ def _translate(pattern: str, anywhere: bool) -> tuple[str, ...]:
         pattern = f"**/{pattern}"
     # In `pages/[id]/*.tsx` the brackets are far likelier to be a folder's name than a choice of letters.
     forms = dict.fromkeys([pattern, re.sub(r"[\[\]]", r"\\\g<0>", pattern)])
-    return tuple(glob.translate([form + tail for form in forms for tail in ("", "/**")], flags=_FLAGS)[0])
+    try:
+        return tuple(glob.translate([form + tail for form in forms for tail in ("", "/**")], flags=_FLAGS)[0])
+    except PatternLimitException:
+        return ()
 
 
 class Globs:

@@ -1,7 +1,9 @@
 """Where Oxherd keeps things. `OXHERD_HOME` moves all of it into one folder."""
 
+import errno
 import hashlib
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +18,7 @@ class Home:
     @classmethod
     def find(cls) -> "Home":
         if chosen := os.environ.get("OXHERD_HOME"):
-            folder = Path(chosen).expanduser().resolve()
+            folder = Path(os.path.realpath(os.path.expanduser(chosen)))
             return cls(folder, folder / "config.toml")
         import platformdirs
 
@@ -31,8 +33,14 @@ class Home:
 
     def make_private(self) -> None:
         try:
+            if any("\ud800" <= char <= "\udfff" for char in str(self.data)):
+                raise OSError(errno.EILSEQ, "its path is not UTF-8")
             self.data.mkdir(parents=True, exist_ok=True, mode=0o700)
-            if self.data.stat().st_mode & 0o077:
+            mode = self.data.stat().st_mode
+            # As root, making a folder such as /tmp private would succeed, and lock everyone else out.
+            if mode & stat.S_ISVTX or self.data == self.data.parent:
+                raise OSError(errno.EPERM, "other users share that folder")
+            if mode & 0o077:
                 self.data.chmod(0o700)
         except OSError as error:
             raise UsageError(

@@ -1,5 +1,6 @@
 """Amounts of money. Currencies are never added together."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -14,17 +15,19 @@ def parse_money(text: str) -> dict[str, float]:
     amounts = {}
     for part in text.upper().split("+"):
         found = _AMOUNT.fullmatch(part.strip())
-        if not found or (found[1] and found[3]) or float(found[2]) <= 0:
+        if not found or (found[1] and found[3]) or not 0 < float(found[2]) < math.inf:
             raise ValueError(f"{text!r} is not an amount above zero. Write it as 5, 2.50USD or 20CNY+3USD")
         unit = found[1] or found[3] or ANY_CURRENCY
         amounts[_SYMBOLS.get(unit, unit)] = float(found[2])
+    if len(amounts) <= text.count("+") or (len(amounts) > 1 and ANY_CURRENCY in amounts):
+        raise ValueError(f"{text!r} must name each currency once, as in 20CNY+3USD")
     return amounts
 
 
 def show_amount(amount: float | None, currency: str | None) -> str:
     if amount is None:
         return "unknown"
-    digits = 2 if amount >= 10 or not amount else 4 if amount >= 0.0001 else 6
+    digits = 2 if amount >= 10 or amount <= 0 else max(4, 1 - math.floor(math.log10(amount)))
     return f"{amount:,.{digits}f} {currency or ''}".rstrip()
 
 

@@ -3,13 +3,16 @@
 import asyncio
 import difflib
 from itertools import groupby
+from typing import Annotated
 
-from agents.contracts.plan import Pattern, Strict, Text
+from pydantic import AfterValidator
+
+from agents.contracts.plan import Pattern, Strict, Text, usable_glob
 from agents.contracts.steps import ToolRan
 from agents.contracts.trees import read
 from agents.search import PatternTooSlow, search
 from agents.tools.desk import Desk, ToolError
-from agents.tools.editing import as_text
+from agents.tools.editing import as_text, is_binary
 from agents.tools.toolbox import OUTPUT_PREFIX, Tool, result
 from sandbox.globs import Globs
 
@@ -26,7 +29,7 @@ class ReadArguments(Strict):
 
 class SearchArguments(Strict):
     pattern: Pattern
-    glob: str | None = None
+    glob: Annotated[str, AfterValidator(usable_glob)] | None = None
 
 
 class AskArguments(Strict):
@@ -74,13 +77,13 @@ def _text_to_read(desk: Desk, given: str) -> tuple[str, str]:
         return given, output
     path = desk.locate(given)
     content = content_of(desk, path)
-    if b"\0" in content[:8000]:
+    if is_binary(content):
         raise ToolError(f"{path} is a binary file of {len(content):,} bytes.")
     return path, as_text(content)
 
 
 async def search_files(desk: Desk, arguments: SearchArguments) -> ToolRan:
-    wanted = Globs([arguments.glob or "."])
+    wanted = Globs([(arguments.glob or ".").removeprefix(f"{desk.team.checkout}/")])
     files = [(path, entry) for path, entry in desk.visible().items() if path in wanted]
     if not files:
         raise ToolError(f"The glob {arguments.glob!r} matches no file.")

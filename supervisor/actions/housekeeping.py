@@ -1,11 +1,15 @@
 """Setting a repository up, checking the machine, and freeing disk space."""
 
 import asyncio
+import fcntl
 import json
 import os
+import re
 import shutil
+import uuid
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 
 import tomli_w
@@ -17,8 +21,10 @@ from sandbox.workspace.disk import remove
 from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings, user_config
 from supervisor.git.checkout import find_root, inspect
 from supervisor.home import Home
-from supervisor.store.journal import Journal, RunIsBusy, forget
+from supervisor.store.journal import Journal, forget
+from supervisor.store.ownership import is_owned
 from supervisor.store.reader import Reader
+from supervisor.store.schema import transaction
 
 _TEST_COMMANDS = {
     "Cargo.toml": "cargo test --offline",
@@ -44,17 +50,24 @@ def init(folder: Path) -> tuple[Path, str | None]:
         raise UsageError(f"{path} exists already, and was left as it is.")
     command = next(_test_commands(root), None)
     verify = tomli_w.dumps({"verify": [command]}) if command else '# verify = ["make test"]\n'
-    path.write_text(f"# The commands that must keep passing.\n{verify}{_OPTIONAL_SETTINGS}", encoding="utf-8")
+    try:
+        path.write_text(f"# The commands that must keep passing.\n{verify}{_OPTIONAL_SETTINGS}", "utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
     return path, command
 
 
 def _test_commands(root: Path) -> Iterator[str]:
-    package = root / "package.json"
-    if package.is_file() and b'"test"' in package.read_bytes():
-        yield "npm test"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        # `npm init` writes a test script that only fails.
+        if "no test specified" not in json.loads((root / "package.json").read_bytes())["scripts"]["test"]:
+            yield "npm test"
     yield from (command for name, command in _TEST_COMMANDS.items() if (root / name).exists())
     if any(root.glob("test*/test_*.py")) or any(root.glob("test_*.py")):
         yield _TEST_COMMANDS["pytest.ini"]
+    with suppress(OSError):
+        if re.search(rb"^test *:(?!=)", (root / "Makefile").read_bytes(), re.MULTILINE):
+            yield "make test"
 
 
 def doctor(home: Home, folder: Path) -> list[Diagnosis]:
@@ -92,25 +105,33 @@ def _repository(folder: Path) -> Iterator[Diagnosis]:
 
 def clean(reader: Reader, forgotten: list[str]) -> tuple[int, int]:
     """Removes workspaces and caches, and the runs in `forgotten`. Returns the projects and orphans cleaned."""
-    home = reader.home
-    for run in forgotten:
-        with Journal.open(home, run) as journal:
+    home, sandbox = reader.home, user_config(reader.home).sandbox
+    emptied = set()
+    for name in forgotten:
+        with Journal.open(home, name) as journal:
+            emptied.add(home.project(journal.run.repo))
             forget(journal)
-        for path in (home.data / "logs" / f"{run}.log", home.data / "replays" / f"{run}.json"):
+        for path in (home.data / "logs" / f"{name}.log", home.data / "replays" / f"{name}.json"):
             path.unlink(missing_ok=True)
-    runs, projects = reader.runs(), 0
-    for folder in home.folder("projects").iterdir():
-        own = [run.id for run in runs if home.project(run.repo) == folder]
-        try:
-            with ExitStack() as held:
-                # Holding the runs that are not finished keeps them from starting meanwhile.
-                for run in (
-                    run.id for run in runs if run.id in own and run.status not in ("done", "cancelled")
-                ):
-                    held.enter_context(Journal.open(home, run))
-                target = folder if forgotten and not own else folder / "scratch"
-                projects += target.exists()
-                asyncio.run(remove(target))
-        except RunIsBusy:
-            continue
-    return projects, remove_orphans(user_config(home).sandbox)
+    trash = home.folder("trash")
+    projects = _set_aside_unused(reader, emptied, trash)
+    with open(trash.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for folder in trash.iterdir():
+            asyncio.run(remove(folder))
+    return projects, remove_orphans(sandbox)
+
+
+def _set_aside_unused(reader: Reader, emptied: set[Path], trash: Path) -> int:
+    home, count = reader.home, 0
+    # A run writes to the journal before it takes a workspace, so none can start while this holds the journal.
+    with transaction(reader.db):
+        runs = defaultdict(list)
+        for run in reader.runs():
+            runs[home.project(run.repo)].append(run.id)
+        for folder in home.folder("projects").iterdir():
+            target = folder if folder in emptied and not runs[folder] else folder / "scratch"
+            if target.exists() and not any(is_owned(home, name) for name in runs[folder]):
+                target.rename(trash / uuid.uuid4().hex)
+                count += 1
+    return count

@@ -28,7 +28,7 @@ def one_line(text: str, width: int) -> str:
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
-    text = harmless(text)
+    text = _writable(harmless(text), err)
     typer.echo(
         typer.style(text, fg=colour, bold=bold) if _in_colour(err) and (colour or bold) else text, err=err
     )
@@ -39,7 +39,7 @@ def warn(text: str) -> None:
 
 
 def emit_json(value: object) -> None:
-    print(_escaped(json.dumps(value, ensure_ascii=False)))
+    print(_escaped(json.dumps(value, ensure_ascii=sys.stdout.encoding.lower() != "utf-8")))
 
 
 def table(
@@ -47,7 +47,7 @@ def table(
 ) -> None:
     """`numbers` are the columns that are set to the right."""
     cells = [
-        [harmless(f"{cell:,}" if isinstance(cell, int) else str(cell)) for cell in row]
+        [harmless(f"{cell:,}" if isinstance(cell, int) else str(cell)).replace("\n", " ") for cell in row]
         for row in (head, *rows)
     ]
     widths = [max(_width(row[column]) for row in cells) for column in range(len(head))]
@@ -60,7 +60,12 @@ def table(
                 cell = typer.style(cell, fg=COLOURS.get(cell) if index else None, bold=not index)
             parts.append(padding + cell if column in numbers else cell + padding)
         lines.append("  ".join(parts).rstrip())
-    typer.echo("\n".join(lines), err=err)
+    typer.echo(_writable("\n".join(lines), err), err=err)
+
+
+def _writable(text: str, err: bool) -> str:
+    encoding = (sys.stderr if err else sys.stdout).encoding
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _escaped(json_text: str) -> str:

@@ -47,7 +47,7 @@ ModelName = Annotated[
 
 def find_run(name: str) -> tuple[Reader, str]:
     reader = Reader(Home.find())
-    return reader, reader.resolve(name)
+    return reader, reader.resolve(name.encode(errors="replace").decode())
 
 
 def actor() -> str:

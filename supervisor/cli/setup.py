@@ -50,7 +50,7 @@ def clean(
     from supervisor.actions import housekeeping
 
     reader = Reader(Home.find())
-    forgotten = [reader.resolve(name) for name in forget or ()]
+    forgotten = list(dict.fromkeys(reader.resolve(name) for name in forget or ()))
     projects, orphans = housekeeping.clean(reader, forgotten)
     say(
         f"Projects cleaned: {projects}. Leftover sandboxes removed: {orphans}. Runs forgotten: {len(forgotten)}."

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from agents.contracts.steps import Checked, Replied, ToolRan
-from supervisor.store.events import Answered, CancelRequested, Noted, RunCreated, Told
+from supervisor.store.events import Answered, Asked, CancelRequested, Noted, RunCreated, Told
 from supervisor.store.reader import Entry, Reader
 from supervisor.store.state import Json
 from supervisor.views.transcript import Line, Numbering, timestamp
@@ -21,6 +21,9 @@ def audit_lines(reader: Reader, run: str) -> Iterator[Json]:
     for entry in reader.entries(run):
         if act := _act_of_a_person(entry):
             yield _line(run, entry, 0, act[0], act[1]) | {"role": "person", "actor": entry.actor}
+        if isinstance(ask := entry.event, Asked) and ask.kind == "permission":
+            asker = {"role": "coder" if ask.subtask else "planner", "decision": "asked"}
+            yield _line(run, entry, 0, "ask", {"ask": ask.key, "text": ask.text}) | asker
         for line in number([entry]):
             step, speaker = line.step, (entry.role, entry.subtask)
             if isinstance(step, Replied):

@@ -10,7 +10,8 @@ from supervisor.views.cost import COUNTS, cost_json, money_in_words
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of, shown_subtasks
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|~#!&]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~#!&$]|(?<![^\W_])_|_(?![^\W_])")
+_STARTS_A_LIST = re.compile(r"^(?:(?=[-+])|\d+(?=[.)](?: |$)))")
 
 
 def report_markdown(reader: Reader, run_id: str) -> str:
@@ -82,9 +83,10 @@ def _list(items: Iterable[str]) -> str:
 def _text(text: str) -> str:
     """Keeps `code` spans, and makes all other markup plain."""
     parts = re.split(r"(?<!`)`([^`|]+)`(?!`)", " ".join(text.split()))
-    return "".join(
+    line = "".join(
         _code(part) if index % 2 else _MARKUP.sub(r"\\\g<0>", part) for index, part in enumerate(parts)
     )
+    return _STARTS_A_LIST.sub(r"\g<0>\\", line)
 
 
 def _fence(text: str, shortest: int) -> str:
