@@ -2,10 +2,11 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen --all-extras
 
-.PHONY: install docs demo test lint ollama
+.PHONY: install docs demo test lint ollama bench
 demo: $(UV)
 	@scripts/need.sh bwrap:bubblewrap
-	$(UV) run --frozen oxherd demo
+	$(UV) run --frozen --no-dev oxherd demo
+	@echo; echo "To have the oxherd command for these, run: make install"
 
 install: $(UV)
 	@scripts/need.sh bwrap:bubblewrap
@@ -24,6 +25,11 @@ lint: $(UV)
 
 docs: $(UV)
 	$(RUN) python -m scripts.write_commands_page
+
+bench: $(UV)
+	@scripts/need.sh bwrap:bubblewrap unshare:util-linux ip:iproute2
+	$(RUN) python -m benchmarks.targets
+	$(RUN) python -m benchmarks.cluster
 
 .tools/bin/uv:
 	python3 -m venv .tools || { scripts/need.sh :python3-venv && python3 -m venv .tools; }
