@@ -51,7 +51,8 @@ def main():
 def _start_again_without_a_network():
     """Every tool then has a private loopback, and can reach nothing but its scripted model."""
     again = [sys.executable, "-m", "benchmarks.targets", "--isolated", *sys.argv[1:]]
-    os.execvp("unshare", ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again])
+    script = 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"'
+    os.execvp("unshare", ["unshare", "-rn", "sh", "-c", script, "sh", *again])
 
 
 def _table(names):
