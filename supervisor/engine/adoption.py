@@ -6,6 +6,7 @@ from contextlib import suppress
 from agents.contracts.errors import NeedsPerson, UsageError
 from agents.contracts.plan import Plan, Subtask, Terms
 from agents.gateway.spec import Price
+from sandbox.globs import is_literal
 from supervisor.engine.baseline import ensure_baseline
 from supervisor.engine.context import Context
 from supervisor.engine.planning import review_plan
@@ -74,7 +75,7 @@ def _escalates(ctx: Context, plan: Plan, owned: dict[str, list[str]], by_person:
         path
         for paths in owned.values()
         for path in paths
-        if not ctx.store.is_folder(run.tip, path) and "*" not in path
+        if ctx.store.entry(run.tip, path) or (is_literal(path) and not ctx.store.is_folder(run.tip, path))
     }
     reason = reason_to_escalate(run.goal, len(files), len(plan.subtasks))
     again = (

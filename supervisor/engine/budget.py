@@ -34,18 +34,21 @@ def money_limit(currency: str, *choices: Mapping[str, float]) -> float:
 
 
 class Budget:
-    def __init__(self, tokens: int, money: Sequence[Mapping[str, float]], spent: Iterable[Spend]) -> None:
+    def __init__(self, tokens: int, money: Sequence[Mapping[str, float]], spent: Sequence[Spend]) -> None:
         self._tokens, self._money = tokens, money
         self._spent: dict[str, float] = defaultdict(float)
         self._reserved: dict[str, float] = defaultdict(float)
         self._in_flight = 0
         self._settled = asyncio.Condition()
         self._surplus = 0  # the most input that a provider has counted beyond our estimate
+        # That is not known after a resume, so until a reply comes a call is taken to be as large as those before.
+        self._least_input = max((row.input_tokens // row.calls for row in spent if row.calls), default=0)
         for row in spent:
             self._add(row)
 
     def charge(self, reply: Replied, expected_input: int) -> None:
         self._surplus = max(self._surplus, reply.input_tokens - expected_input)
+        self._least_input = 0
         self._add(reply)
 
     def _add(self, used: Replied | Spend) -> None:
@@ -60,7 +63,7 @@ class Budget:
         """Gives the output cap that the budget can pay for at any of `prices`."""
         async with self._settled:
             while True:
-                charges = _charges(input_tokens + self._surplus, prices)
+                charges = _charges(max(input_tokens + self._surplus, self._least_input), prices)
                 cap, tightest = self._affordable(charges)
                 # Calls in flight usually cost far less than they reserved, so wait before cutting a reply short.
                 if cap >= max_output or not self._in_flight:

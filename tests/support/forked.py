@@ -1,0 +1,198 @@
+"""The real command, forked from a process that has already imported everything, so a run costs little.
+
+Run as a module, this is that process. It reads one JSON request a line and answers each with a number.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from functools import cache
+from pathlib import Path
+
+from supervisor.home import Home
+from supervisor.store.reader import Reader
+from tests.support.cli import Oxherd, edit, finish, write
+from tests.support.model_server import Reply, call
+from tests.support.repos import git
+
+ROOT = Path(__file__).parents[2]
+# Text files and a shell check make the cheapest run: any file that says BROKEN fails it.
+NOTES = {"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n"}
+SOUND = 'test -z "$(cat *.txt | grep BROKEN)"'
+GIVE_UP = Reply(call("give_up", reason="Too hard."))
+_PRELOADED = (
+    "supervisor.cli.app",
+    "supervisor.cli.foreground",
+    "supervisor.engine.driver",
+    "supervisor.actions.revise",
+    "supervisor.actions.steer",
+    "agents.gateway.connection",
+    "sandbox.bubblewrap",
+    "sandbox.local",
+    "openai.resources",
+    "anthropic",
+)
+
+
+def task(name, **fields):
+    return {"id": name, "instruction": f"Do {name}."} | fields
+
+
+def submit(*subtasks, **terms):
+    return Reply(call("submit_plan", subtasks=list(subtasks), **terms))
+
+
+def writes(path, content, **more):
+    return Reply(write(path, content), finish(**more))
+
+
+def edits(path, old, new):
+    return Reply(edit(path, old, new), finish())
+
+
+def transition(entry):
+    """A name for the kind of a journal entry."""
+    event = entry.event
+    details = (getattr(event, name, "") for name in ("kind", "status", "phase", "tool", "ok", "purpose"))
+    return " ".join(str(part) for part in (type(event).__name__, entry.role, *details) if part != "")
+
+
+class Forked(Oxherd):
+    """`start` takes `kill_after`, a count of journal entries, or `spare`, the transitions not to die at."""
+
+    def start(self, *arguments, cwd=None, **killing):
+        folder = cwd or (self.repo if self.repo.exists() else self.folder)
+        output = tempfile.mkdtemp(dir=self.folder)
+        request = {"argv": list(map(str, arguments)), "cwd": str(folder), "env": self.env, "output": output}
+        return _Child(_ask(request | killing), Path(output))
+
+    def notes_plan(self, *subtasks, **terms):
+        if not self.repo.exists():
+            self.make_repo(NOTES)
+        return self.plan(*subtasks, **{"verify": [SOUND]} | terms)
+
+    def run(self, *subtasks, code=0, options=(), **terms):
+        return self.json("run", "--plan", self.notes_plan(*subtasks, **terms), *options, code=code)
+
+    def entries(self, kind=object, run=None):
+        reader = Reader(Home(self.home, self.home / "config.toml"))
+        try:
+            runs = [run] if run else [latest.id for latest in reader.runs(1)]
+            return [entry for name in runs for entry in reader.entries(name) if isinstance(entry.event, kind)]
+        finally:
+            reader.close()
+
+    def subjects(self, status, since="main"):
+        return git(self.repo, "log", "--reverse", "--format=%s", f"{since}..{status['branch']}").splitlines()
+
+
+class _Child:
+    def __init__(self, pid, output):
+        self.pid, self.returncode, self._output = pid, None, output
+        self._handle = os.pidfd_open(pid)
+
+    def send_signal(self, number):
+        with _asking:
+            if self.returncode is None:
+                signal.pidfd_send_signal(self._handle, number)
+
+    def communicate(self, timeout=120):
+        ended = select.select([self._handle], [], [], timeout)[0]
+        if not ended:
+            self.send_signal(signal.SIGKILL)
+        with _asking:
+            self.returncode = _ask({"reap": self.pid})
+            os.close(self._handle)
+        self.stdout, stderr = ((self._output / name).read_text() for name in ("1", "2"))
+        assert ended, f"it never ended\n{stderr[-3000:]}"
+        return self.stdout, stderr
+
+
+_asking = threading.RLock()
+
+
+@cache
+def _parent():
+    env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([sys.executable, "-m", "tests.support.forked"], cwd=ROOT, env=env, **pipes)
+    atexit.register(process.communicate)
+    return process
+
+
+def _ask(request):
+    with _asking:
+        print(json.dumps(request), file=_parent().stdin, flush=True)
+        return int(_parent().stdout.readline())
+
+
+def _serve():
+    for name in _PRELOADED:
+        importlib.import_module(name)
+    from agents.contracts.plan import Strict
+
+    for model in Strict.__subclasses__():
+        for each in (model, *model.__subclasses__()):
+            each.model_rebuild()
+    gc.freeze()
+    for request in map(json.loads, sys.stdin):
+        if "reap" in request:
+            answer = os.waitstatus_to_exitcode(os.waitpid(request["reap"], 0)[1])
+        elif not (answer := os.fork()):
+            os._exit(_command(request))
+        print(answer, flush=True)
+
+
+def _command(request):
+    from supervisor.cli.app import main
+
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for number in (1, 2):
+        os.dup2(os.open(f"{request['output']}/{number}", os.O_WRONLY | os.O_CREAT), number)
+    os.chdir(request["cwd"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    sys.argv = ["oxherd", *request["argv"]]
+    if "spare" in request or "kill_after" in request:
+        _arm(request)
+    try:
+        main()
+    except SystemExit as end:
+        return end.code or 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    return 70
+
+
+def _arm(request):
+    from supervisor.store.journal import Journal
+
+    heard, construct = [], Journal.__init__
+
+    def listen(entry):
+        heard.append(transition(entry))
+        if heard[-1] not in request.get("spare", heard) or len(heard) == request.get("kill_after"):
+            print(heard[-1], flush=True)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def construct_and_listen(journal, *arguments):
+        construct(journal, *arguments)
+        journal.listeners.append(listen)
+
+    Journal.__init__ = construct_and_listen
+
+
+if __name__ == "__main__":
+    _serve()
