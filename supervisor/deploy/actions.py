@@ -5,7 +5,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
-from agents.contracts.steps import ToolRan
 from agents.deployer.orders import Failed, Outcome
 from sandbox.api import SandboxLost, SandboxUnavailable
 from supervisor.config import UserConfig
@@ -44,14 +43,12 @@ def deploy(journal: Journal, config: UserConfig, chosen: Chosen, actor: str, pro
     except SandboxUnavailable as error:
         raise UsageError(redactor.redact(str(error))) from None
     except (Failed, SandboxLost, OSError) as error:
-        reason = redactor.redact(str(error))
-        journal.record(ToolRan("stop", {}, reason, ok=False), "deployer")
-        return sender.result(Outcome("failed", reason=reason)) | {"run": run.id}
+        return sender.conclude(Outcome("failed", reason=redactor.redact(str(error)))) | {"run": run.id}
     outcome = asyncio.run(sender.send(release, builds(home) / release.version / FILES))
     request: Path | None = None
     if outcome.status == "live":
         request = write_request(journal, release, f"on {chosen.name}, {outcome.evidence}")
-    return sender.result(outcome) | {
+    return sender.conclude(outcome) | {
         "run": run.id,
         "artifact_hash": release.artifact_hash,
         "request": request and str(request),
@@ -69,4 +66,4 @@ def rollback(home: Home, chosen: Chosen, version: str, actor: str, progress: Pro
         with suppress(UsageError):
             if leaving := ledger.releases.get(ledger.live or ""):
                 sender.journal = stack.enter_context(Journal.open(home, leaving.run))
-        return sender.result(asyncio.run(sender.send(version=version)))
+        return sender.conclude(asyncio.run(sender.send(version=version)))

@@ -63,7 +63,7 @@ class _Tree:
         self._members: dict[str, tarfile.TarInfo] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         for member in tar:
-            if (name := posixpath.normpath(member.name)) == ".":
+            if (name := posixpath.normpath(member.name)) == "." or ".git" in name.split("/"):
                 continue
             if name.partition("/")[0] in ("", "..") or not name.isprintable():
                 raise Failed(f"The artifact {name!a} has a name that cannot be published.")

@@ -30,7 +30,7 @@ _SCRIPT = """\
 root=$(pwd -P); out=${exchange}
 cd {artifacts} 2>/dev/null || {{ echo missing >"$out/packed"; exit 1; }}
 case "$(pwd -P)/" in "$root"/*) ;; *) echo outside >"$out/packed"; exit 1;; esac
-{{ COPYFILE_DISABLE=1 tar -cf - --exclude=.git . && echo ok >"$out/packed"; }} | head -c {most} >"$out/site.tar"
+{{ COPYFILE_DISABLE=1 tar -cf - . && echo ok >"$out/packed"; }} | head -c {most} >"$out/site.tar"
 """
 
 

@@ -73,10 +73,14 @@ class Dispatcher:
             stop_preview(self._folder)
         return outcome
 
-    def result(self, outcome: Outcome) -> Json:
+    def conclude(self, outcome: Outcome) -> Json:
         name, target = self.chosen
         live = self.ledger().live
         failed = outcome.status in ("failed", "refused")
+        if self.journal and outcome.reason:
+            self.journal.record(
+                ToolRan("stop", {"status": outcome.status}, outcome.reason, ok=False), "deployer"
+            )
         return {
             "status": outcome.status,
             "target": name,

@@ -39,9 +39,9 @@ def promote(
 ) -> Json:
     sender = Dispatcher(home, chosen, actor, progress, production=True)
     outcome = asyncio.run(sender.send(request.release(), folder / FILES))
-    return sender.result(outcome) | {"run": request.run, "artifact_hash": request.artifact_hash}
+    return sender.conclude(outcome) | {"run": request.run, "artifact_hash": request.artifact_hash}
 
 
 def roll_back(home: Home, chosen: Chosen, version: str, actor: str, progress: Progress) -> Json:
     sender = Dispatcher(home, chosen, actor, progress, production=True)
-    return sender.result(asyncio.run(sender.send(version=version)))
+    return sender.conclude(asyncio.run(sender.send(version=version)))
