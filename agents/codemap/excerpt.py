@@ -132,7 +132,7 @@ def _note(lines: list[str], matches: _Matches, spans: list[Span], cut: bool) -> 
         where = f"from line {missed[0]} to {missed[-1]}"
         state = f"{counted(len(missed), 'matching line')} LEFT OUT, {where}: read or search there."
     elif matches.spans:
-        state = "Every matching line is shown."
+        state = "Every line with a name from your instruction or checks is shown; other lines may matter too."
     else:
         state = "No line matched: read what you need."
     if cut:

@@ -1,14 +1,20 @@
 """A coder's files, put in its first message so that it can edit without reading."""
 
+import math
+from collections import Counter, defaultdict
+
 from agents.codemap.codemap import CodeMap
+from agents.codemap.words import identifiers
 from agents.coder.brief import CoderBrief
 from agents.contracts.trees import EXECUTABLE, REGULAR, Entry
 from agents.search import files_matching, search
 from agents.tools.desk import Desk
+from sandbox.globs import Globs, is_literal
 
 TOTAL_CHARS = 64_000
 FILE_CHARS = 24_000
 MAX_FILES = 20
+SAMPLE_FILES = 5  # of more than can be shown: the coder will search or script the change anyway
 SHOWN_NAMES = 60
 
 
@@ -19,11 +25,12 @@ def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple
     files = {path: entry for path, entry in found.items() if entry.mode in (REGULAR, EXECUTABLE)}
     # After a codemod, the failure says which of its many files matter.
     prelude = "\n".join(step.result for step in desk.results)
-    chosen = list(files)
+    chosen, matching = list(files), {}
     if brief.codemod and len(chosen) > 3:
         chosen = [path for path in chosen if path in prelude][:5]
     elif len(chosen) > MAX_FILES:
-        chosen = _most_relevant(desk, files, brief)
+        matching = _ranked(desk, files, brief)
+        chosen = list(matching)[: MAX_FILES if len(matching) <= MAX_FILES else SAMPLE_FILES]
     shown, room = [], TOTAL_CHARS
     by_size = sorted(chosen, key=lambda path: len(team.trees.blob(files[path].blob)))
     for index, path in enumerate(by_size):
@@ -31,14 +38,30 @@ def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple
         text = codemap.excerpt(path, files[path], brief.focus, share)
         shown.append((path, text.removesuffix("\n")))
         room -= len(text)
-    unread = [path for path in files if path not in chosen]
+    unread = [
+        f"{path} ({matching[path]} matching lines)" if matching.get(path) else path
+        for path in matching or files
+        if path not in chosen
+    ]
     more = [f"and {len(unread) - SHOWN_NAMES} more"] if len(unread) > SHOWN_NAMES else []
     return sorted(shown), unread[:SHOWN_NAMES] + more
 
 
-def _most_relevant(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> list[str]:
-    named = [path for path in files if path in brief.files or path in brief.instruction]
-    matching = [
-        match.path for pattern in brief.focus for match in search(desk.team.trees, files.items(), pattern)
-    ]
-    return list(dict.fromkeys(named + matching))[:MAX_FILES]
+def _ranked(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> dict[str, int]:
+    """Each relevant file with its number of matching lines, best first.
+
+    A pattern that few files match says more about them than one that most do.
+    """
+    scores: dict[str, float] = defaultdict(float)
+    lines: dict[str, set[int]] = defaultdict(set)
+    for pattern in brief.focus:
+        matches = list(search(desk.team.trees, files.items(), pattern))
+        counts = Counter(match.path for match in matches)
+        for path, count in counts.items():
+            scores[path] += math.log(1 + len(files) / len(counts)) * math.log(1 + count)
+        for match in matches:
+            lines[match.path].add(match.line)
+    words = identifiers(brief.instruction)
+    named = Globs([*filter(is_literal, brief.files), *(word for word in words if "/" in word or "." in word)])
+    order = sorted({*scores, *named.select(files)}, key=lambda path: (path not in named, -scores[path], path))
+    return {path: len(lines[path]) for path in order}

@@ -21,7 +21,8 @@ class TrialArguments(Strict):
 
 
 async def try_codemod(desk: Desk, arguments: TrialArguments) -> ToolRan:
-    script = f"bash -c {shlex.quote(arguments.run)} || exit\ngit add --intent-to-add .\n{arguments.then}"
+    show_new_files = "git add --intent-to-add . ':!*__pycache__/*'"
+    script = f"bash -c {shlex.quote(arguments.run)} || exit\n{show_new_files}\n{arguments.then}"
     ran = await run_command(desk, CommandArguments(command=script), keep_changes=False)
     return replace(ran, result=f'This is "codemod:{len(_tried(desk)) + 1}".\n{ran.result}')
 

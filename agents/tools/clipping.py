@@ -3,7 +3,8 @@
 
 def head_and_tail(text: str, limit: int, kept_as: str = "") -> str:
     """`kept_as` is the name under which read_file finds the whole text."""
-    if len(text) <= limit:
+    # A small cut saves little, and may cost a call to undo.
+    if len(text) <= limit * (1.25 if kept_as else 1):
         return text
     # The end of a command's output is where its verdict is.
     head, tail = text[: limit // 3], text[-(limit - limit // 3) :]

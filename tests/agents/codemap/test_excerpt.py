@@ -23,7 +23,7 @@ def test_a_match_comes_with_imports_its_definition_and_an_outline(excerpt):
     text = excerpt([r"\bf7\b"], 4000)
     assert "[lines 1-2]\nimport os\nimport sys\n[lines 235-266]\ndef f7(value):\n" in text
     assert "return helper7(value)\n[outline" in text
-    assert "Every matching line is shown" in text
+    assert "or checks is shown" in text
     assert "def f8 268-299" in text
     assert "def f7 " not in text
 
@@ -37,7 +37,7 @@ def test_regions_are_true_within_budget_and_omissions_are_owned_up_to(excerpt, m
     for start, end, body in regions:
         assert body == "\n".join(lines[int(start) - 1 : int(end)]) + "\n"
     missing = 60 - text.count("return helper")
-    assert (f"{missing} matching lines LEFT OUT" if missing else "Every matching line is shown") in text
+    assert (f"{missing} matching lines LEFT OUT" if missing else "or checks is shown") in text
     assert most < 8000 or not missing
 
 
