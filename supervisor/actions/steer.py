@@ -17,6 +17,7 @@ from supervisor.store.events import Answered, CancelRequested, Message, Noted, R
 from supervisor.store.journal import Journal, RunIsBusy, is_taken, post
 from supervisor.store.reader import Reader
 from supervisor.store.state import Ask, AskKind, Options, Run
+from supervisor.views.releases import releases_json
 
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 30
@@ -93,11 +94,18 @@ def resume(reader: Reader, run_id: str, actor: str, budget: str | None = None) -
         names = [chosen] if (chosen := run.options.get("model")) else usual
         require_models(user_config(reader.home), names, options["budget"])
     journal = Journal.open(reader.home, run.id)
-    if journal.run.status == "done":
+    if journal.run.status == "done" and not _owes_a_deploy(reader, journal.run):
         journal.close()
         return None
     journal.append(Noted("resume", f"budget {budget}" if budget else ""), Resumed(options), actor=actor)
     return journal
+
+
+def _owes_a_deploy(reader: Reader, run: Run) -> bool:
+    """It was started with --deploy, and stopped before its release was found good or bad."""
+    targets = releases_json(reader.home, run=run.id)["targets"]
+    states = {release["state"] for target in targets for release in target["releases"]}
+    return bool(run.options.get("deploy")) and states <= {"unfinished", "propagating"}
 
 
 def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:

@@ -43,6 +43,8 @@ def carry_on(
             stop = watch(journal, config, stays=False)
         if stop.bad_usage or (as_json and stop.reason):
             warn(f"oxherd: {stop.reason}")
+        if as_json and stop.status == "waiting_human":
+            warn(f"oxherd: it is waiting for you. See why with: oxherd status {journal.run.id}")
         if not as_json and not stop.bad_usage:
             show_outcome(journal.reader, journal.state, stop)
         code = exit_code(stop)

@@ -121,6 +121,17 @@ def test_an_approved_and_detached_run_ends_in_a_loopback_link(oxherd):
     assert get(oxherd.json("preview")["url"]) == "Welcome\n"
 
 
+def test_resume_finishes_the_deploy_of_a_run_that_was_killed_during_its_build(oxherd):
+    oxherd.make_repo({"page.txt": "Old\n"} | settings(f"sleep 1 && {BUILD}"))
+    killed = oxherd.start("run", "--plan", page_plan(oxherd, "Welcome"), "--deploy")
+    wait_until(lambda: [run for run in Reader(home_of(oxherd)).runs() if run.status == "done"])
+    killed.kill()
+    killed.communicate()
+    assert get(oxherd.json("resume", "last")["deploy"]["url"]) == "Welcome\n"
+    assert "deploy" not in oxherd.json("resume", "last")
+    oxherd("preview", "--stop")
+
+
 def test_only_a_confirmed_release_reaches_production_and_no_credential_leaks(oxherd, tmp_path):
     spying = f"env && {BUILD} && env >dist/env.txt && ls -a >dist/seen.txt"
     oxherd.make_repo({"page.txt": "Old\n", ".env": "DB_PASSWORD=h0rse-battery-9\n"} | settings(spying))
