@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pygit2
 
@@ -106,10 +106,19 @@ class Store(GitTrees):
             for name in {side.path for side in sides if side}:
                 if index.conflicts and name in index.conflicts:
                     del index.conflicts[name]
-        return Merged(self.edit(str(index.write_tree(self.repo)), edits), conflicts)
+        tree = self.edit(str(index.write_tree(self.repo)), edits)
+        # libgit2 misses some clashes of a file with a folder, and then keeps one of them without a word.
+        for change in (*self.changes(ancestor, ours), *changes):
+            if change.new and self._is_displaced(tree, change.path):
+                conflicts[change.path] = "a file and a folder need the same name, so this file is missing"
+        return Merged(tree, conflicts)
 
     def replay(self, commit: str, onto: str) -> Merged:
         return self.merge(self.tree_of(self.parent_of(commit)), self.tree_of(onto), self.tree_of(commit))
+
+    def _is_displaced(self, tree: str, path: str) -> bool:
+        folders = map(str, PurePosixPath(path).parents)
+        return self.is_folder(tree, path) or any(self.entry(tree, folder) for folder in folders)
 
     def _mark(
         self, ancestor: Entry | None, ours: Entry | None, theirs: Entry | None

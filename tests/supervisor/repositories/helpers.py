@@ -25,7 +25,9 @@ def files_of(repo, revision):
     def output(*arguments):
         return subprocess.check_output(["git", *arguments], cwd=repo)
 
-    rows = (re.split(b"[ \t]", row, maxsplit=3) for row in output("ls-tree", "-rz", revision).split(b"\0") if row)
+    rows = (
+        re.split(b"[ \t]", row, maxsplit=3) for row in output("ls-tree", "-rz", revision).split(b"\0") if row
+    )
     return {
         os.fsdecode(name): output("cat-file", "blob", oid) for _, kind, oid, name in rows if kind == b"blob"
     }

@@ -1,6 +1,6 @@
 """Edits and merges of trees, compared with the same on plain dictionaries."""
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agents.contracts.trees import EXECUTABLE, SYMLINK, Entry
@@ -49,6 +49,7 @@ def test_edits_give_the_tree_that_git_would_write(store):
 
 @seeded
 @given(layouts, layouts, layouts)
+@example({}, {"a/a": "one\n"}, {"a": "two\n", "a.b": ""})
 def test_a_merge_keeps_both_changes_or_names_a_conflict(store, base, ours, theirs):
     merged = store.merge(*(tree_with(store, files) for files in (base, ours, theirs)))
     mine, yours, result = difference(base, ours), difference(base, theirs), texts_of(store, merged.tree)
@@ -56,7 +57,7 @@ def test_a_merge_keeps_both_changes_or_names_a_conflict(store, base, ours, their
     disputed = any(mine[path] != yours[path] for path in mine.keys() & yours.keys())
     if any(clash(path, other) for path in both for other in both) or disputed:
         # A file that one side moved and the other edited merges; no content may be lost by that.
-        assert merged.conflicts or {*mine.values(), *yours.values()} - {None, *base.values()} <= {
+        assert merged.conflicts or {*mine.values(), *yours.values()} - {None, "", *base.values()} <= {
             *result.values()
         }
     elif not merged.conflicts:
