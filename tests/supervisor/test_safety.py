@@ -61,15 +61,21 @@ def test_denied_files_and_keys_reach_no_model_while_the_verifier_has_what_it_nee
         ),
         shell("git push --force origin main"),
     ]
-    subtask = {"id": "note", "instruction": "Comment add.", "files": ["**"]}
+    subtask = {"id": "note", "instruction": "Comment add.", "files": ["*.txt", "calc.py", ".env", "prod"]}
     plan = call("submit_plan", subtasks=[subtask])
     oxherd.script = in_turn(
         planner=[Reply(*looks, call("references", name="hidden_function")), Reply(plan)],
         note=[
             Reply(*looks, write("notes.txt", f"The key is {MARKER}\n"), write("prod/new.py", "")),
-            Reply(shell(f"echo '{MARKER}' >a.txt; echo 'token = \"{NEW_TOKEN}\"' >b.txt"), finish()),
             Reply(
-                shell("rm a.txt b.txt; echo '# x' >prod; echo x >.env"), edit("calc.py", "+", "*"), finish()
+                shell("echo >>test_calc.py; touch try.sh"),
+                shell(f"echo '{MARKER}' >a.txt; echo 'token = \"{NEW_TOKEN}\"' >b.txt"),
+                finish(),
+            ),
+            Reply(
+                shell("rm a.txt b.txt; git checkout test_calc.py; echo '# x' >prod; echo x >.env"),
+                edit("calc.py", "+", "*"),
+                finish(),
             ),
             Reply(edit("calc.py", "*", "+"), COMMENT, finish()),
         ],
@@ -84,6 +90,7 @@ def test_denied_files_and_keys_reach_no_model_while_the_verifier_has_what_it_nee
         assert "Use tabs" in first.text and "Be brief" in first.text and "hidden_function" not in first.text
     assert f"The key is {MARKER}" in asked[0].text
     assert "a.txt holds a redaction marker" in asked[2].last and "b.txt gains a secret" in asked[2].last
+    assert "test_calc.py is a test outside" in asked[2].last and "litter: try.sh" in asked[2].last
     assert "DB_PASSWORD=[REDACTED" in asked[3].last and "2 != 3" in asked[3].last
     assert git(repo, "diff", "--name-only", "main", status["branch"]) == "calc.py"
     refused = [(line["role"], line["tool"]) for line in audit_of(oxherd) if line.get("decision") == "refused"]
