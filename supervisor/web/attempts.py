@@ -92,7 +92,10 @@ def _arguments(call: ToolCall) -> dict[str, str]:
 
 
 def _as_text(arguments: Json) -> dict[str, str]:
-    return {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-        for name, value in arguments.items()
-    }
+    return {name: _text(value) for name, value in arguments.items()}
+
+
+def _text(value: object) -> str:
+    if value and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(f"- {item}" for item in value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)

@@ -10,9 +10,9 @@ from supervisor.config import Limits
 from supervisor.engine.budget import money_limit
 from supervisor.git.branch import patch_between
 from supervisor.plans.writing import plan_toml
-from supervisor.store.events import PlanProposed
+from supervisor.store.events import PlanProposed, Resumed, RevisionEnded
 from supervisor.store.reader import Reader, Spend
-from supervisor.store.state import FINISHED, Json, SubtaskState, TaskState
+from supervisor.store.state import FINISHED, Json, Run, SubtaskState, TaskState
 from supervisor.views.cost import COUNTS, By, cost_json, money_of
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of
@@ -41,7 +41,7 @@ def overview(reader: Reader, state: TaskState, limits: Limits) -> Json:
     currencies = list(money["costs"]) or [currency for currency in chosen if currency]
     proposal = reader.latest(run.id, PlanProposed) if any(a["kind"] == "plan" for a in run.asks) else None
     return {
-        "drawing": draw(state, batches, set(line.critical)),
+        "drawing": draw(_proposed(state, proposal.plan) if proposal else state, batches, set(line.critical)),
         "box_width": WIDTH,
         "line": line,
         "critical": set(line.critical),
@@ -108,6 +108,21 @@ def costs(reader: Reader, runs: Sequence[str]) -> Json:
         "in_money": in_money,
         "charts": {by: (rows, _largest(rows[0][1])) for by, rows in charts.items() if rows},
     }
+
+
+def _proposed(state: TaskState, plan: Json) -> TaskState:
+    subtasks = (
+        SubtaskState(spec["id"], [position], spec, spec.get("after", []))
+        for position, spec in enumerate(plan["subtasks"])
+    )
+    return TaskState(state.run, {subtask.id: subtask for subtask in subtasks})
+
+
+def reason_of(reader: Reader, run: Run) -> str:
+    """A rerun that fails puts the earlier status back, so its own reason has to be looked up."""
+    events = [entry.event for entry in reader.entries_of_kinds(run.id, RevisionEnded, Resumed)]
+    undone = events[-1].reason if events and isinstance(events[-1], RevisionEnded) else ""
+    return "\n\n".join(filter(None, [undone, run.reason]))
 
 
 def _largest(rows: list[Json | None]) -> float:

@@ -1,5 +1,6 @@
 """Templates, and the small words that they share. Everything that they print is escaped."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,9 @@ from supervisor.views.evidence import describe_check
 from supervisor.views.transcript import timestamp
 
 STATIC = Path(__file__).with_name("static")
+# These could make a diff or a command read as something that it is not.
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SENTENCE_END = re.compile(r"(?<=[^\s.]{3}[.!?])\s|(?<=[。！？])|\n")
 _WORDS = {"waiting_human": "needs you", "waiting": "needs you", "expanded": "fanned out"}
 
 
@@ -51,12 +55,20 @@ class FileLinks(Links):
 
 
 def render(template: str, **values: object) -> bytes:
-    return _environment().get_template(template).render(values).encode(errors="replace")
+    return _visible(_environment().get_template(template).render(values)).encode()
 
 
 def render_block(template: str, block: str, **values: object) -> str:
     found = _environment().get_template(template)
-    return "".join(found.blocks[block](found.new_context(values)))
+    return _visible("".join(found.blocks[block](found.new_context(values))))
+
+
+def _visible(html: str) -> str:
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], html)
+
+
+def _headline(goal: str) -> str:
+    return _short(_SENTENCE_END.split(goal, maxsplit=1)[0], 160)
 
 
 def duration(seconds: float) -> str:
@@ -101,6 +113,7 @@ def _environment() -> Environment:
         "duration": duration,
         "compact": _compact,
         "short": _short,
+        "headline": _headline,
         "iso": timestamp,
         "utc": lambda ts: datetime.fromtimestamp(ts, UTC).strftime("%d %b %Y, %H:%M UTC"),
         "number": "{:,}".format,

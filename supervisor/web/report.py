@@ -22,7 +22,7 @@ def report_html(reader: Reader, run: str, reason: str | None = None) -> bytes:
     return render(
         "report.html",
         run=state.run,
-        reason=state.run.reason if reason is None else reason,
+        reason=contents.reason_of(reader, state.run) if reason is None else reason,
         repository=state.run.repo.rpartition("/")[2],
         links=FileLinks(run),
         style=Markup(style),

@@ -16,6 +16,7 @@ from supervisor.store.reader import Reader
 from supervisor.store.state import Json, Run, SubtaskState, TaskState
 from supervisor.views.status import named_subtask, run_json, status_json
 from supervisor.web.allowance import Allowance
+from supervisor.web.contents import reason_of
 from supervisor.web.errors import Refusal
 from supervisor.web.site import Caller, Site
 
@@ -88,7 +89,7 @@ class Visit:
     def _public(self, run: Run) -> Json:
         return {
             "repo": self.repository_of(run) if self.tenant else run.repo,
-            "reason": self.site.without_paths(run.reason, self.tenant),
+            "reason": self.site.without_paths(reason_of(self.reader, run), self.tenant),
             "tenant": run.tenant or None,
             "url": f"{self.site.url}/runs/{run.id}",
         }
