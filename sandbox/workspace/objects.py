@@ -20,7 +20,9 @@ FOLDER, FILE, EXECUTABLE, LINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o12000
 Node = tuple[str, int]  # an object's id and its mode
 Listing = Mapping[str, Node]  # in git's order
 
-_ENTRY = re.compile(rb"(\d+) ([^\0]*)\0(.{20})", re.DOTALL)
+# Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
+_RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
+_CACHED_NAMES = 200_000
 _NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
 
 
@@ -37,7 +39,8 @@ class Objects:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.odb = pygit2.Odb(str(folder))
-        self.listing = lru_cache(maxsize=16384)(self._listing)
+        self._listings: dict[str, Listing] = {}
+        self._cached_names = 0
 
     def read(self, oid: str) -> bytes:
         return self.odb.read(oid)[1]
@@ -54,39 +57,62 @@ class Objects:
         kind, content = self.odb.read(oid)[:2]
         return content[5:45].decode() if kind == ObjectType.COMMIT else oid
 
+    def listing(self, tree: str) -> Listing:
+        if (listing := self._listings.get(tree)) is None:
+            listing = dict(filter(None, map(_parsed, _RECORD.findall(self.read(tree)))))
+            # Counted in names, because each change to a folder of thousands of files is a new listing.
+            if self._cached_names > _CACHED_NAMES:
+                self._listings, self._cached_names = {}, 0
+            self._listings[tree] = listing
+            self._cached_names += len(listing)
+        return listing
+
     def write_tree(self, listing: Listing) -> str:
-        order = sorted(listing, key=lambda name: os.fsencode(name) + b"/" * (listing[name][1] == FOLDER))
-        rows = (b"%o %s\0%s" % (listing[n][1], os.fsencode(n), bytes.fromhex(listing[n][0])) for n in order)
-        return self.write(ObjectType.TREE, b"".join(rows))
+        return self.write(
+            ObjectType.TREE, b"".join(record for _, record in sorted(map(_record, listing.items())))
+        )
 
-    def edit(self, tree: str, edits: Mapping[str, Node | None]) -> str:
-        return self.write_tree(self._edited(self.listing(tree), edits)) if edits else tree
+    def edit(self, tree: str, edits: Mapping[str, Node | None], *, displace: bool = False) -> str:
+        """Unless `displace`, a file that no edit removes keeps a folder out of its place, and the reverse."""
+        return self.write_tree(self._edited(self.listing(tree), edits, displace)) if edits else tree
 
-    def _edited(self, before: Listing, edits: Mapping[str, Node | None]) -> Listing:
+    def _edited(self, before: Listing, edits: Mapping[str, Node | None], displace: bool) -> Listing:
         listing = dict(before)
         folders: dict[str, dict[str, Node | None]] = {}
         for path, node in edits.items():
             name, _, rest = path.partition("/")
             if rest:
                 folders.setdefault(name, {})[rest] = node
-            elif not node:
-                listing.pop(name, None)
+            elif not node and name in listing and listing[name][1] != FOLDER:
+                del listing[name]
         for name, inner in folders.items():
             oid, mode = listing.pop(name, ("", 0))
-            if mode not in (0, FOLDER):
+            after = self._edited(self.listing(oid) if mode == FOLDER else {}, inner, displace)
+            if mode not in (0, FOLDER) and not (displace and after):
                 listing[name] = oid, mode
-            elif after := self._edited(self.listing(oid) if mode else {}, inner):
+            elif after:
                 listing[name] = self.write_tree(after), FOLDER
+        # Files go last, because one may take the place of a folder that was just emptied.
         for name, node in edits.items():
-            # A folder that is still here holds denied files, which no command may displace.
-            if node and "/" not in name and listing.get(name, node)[1] != FOLDER:
+            if node and "/" not in name and (displace or listing.get(name, node)[1] != FOLDER):
                 listing[name] = node
         return listing
 
-    def _listing(self, tree: str) -> Listing:
-        rows = _ENTRY.findall(self.read(tree))
-        listing = {os.fsdecode(name): (oid.hex(), int(mode, 8)) for mode, name, oid in rows}
-        return {name: node for name, node in listing.items() if is_storable(name)}
+
+# The versions of a folder share nearly all of their records, so each is converted once.
+@lru_cache(maxsize=65536)
+def _parsed(record: bytes) -> tuple[str, Node] | None:
+    digits, _, raw_name = record[:-21].partition(b" ")
+    name, mode = os.fsdecode(raw_name), int(digits, 8)
+    # Early versions of git recorded a file's group write bit.
+    return (name, (record[-20:].hex(), FILE if mode == 0o100664 else mode)) if is_storable(name) else None
+
+
+@lru_cache(maxsize=65536)
+def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
+    """Its place in git's order, and its bytes."""
+    name, (oid, mode) = os.fsencode(item[0]), item[1]
+    return name + b"/" * (mode == FOLDER), b"%o %s\0%s" % (mode, name, bytes.fromhex(oid))
 
 
 class Censor:
@@ -95,7 +121,6 @@ class Censor:
     def __init__(self, objects: Objects, denied: Globs) -> None:
         self._objects = objects
         self._denied = denied
-        self._is_denied = lru_cache(maxsize=65536)(denied.__contains__)
         self._folder = lru_cache(maxsize=65536)(self._censored)
 
     def __call__(self, tree: str) -> str:
@@ -107,7 +132,7 @@ class Censor:
         listing, kept = self._objects.listing(tree), {}
         for name, (oid, mode) in listing.items():
             if mode != FOLDER:
-                if not self._is_denied(prefix + name):
+                if prefix + name not in self._denied:
                     kept[name] = oid, mode
             elif inner := self._folder(f"{prefix}{name}/", oid):
                 kept[name] = inner, mode

@@ -1,22 +1,18 @@
 """Trees of the private repository, read and written in process, so no hook or filter can ever run."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DeltaStatus, DiffFind, ObjectType
+from pygit2.enums import DeltaStatus, DiffFind
 
-from agents.contracts.trees import REGULAR, Change, Entry
+from agents.contracts.trees import Change, Entry
+from sandbox.workspace.objects import FOLDER, Node, Objects
 
 _RENAME_CANDIDATES = 2_000
-# Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
-_RECORD = re.compile(rb"0*([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
-_FOLDER = b"40000"
-_Item = tuple[bytes, bytes]  # a mode and an object's id
 
 
 class GitTrees:
@@ -24,7 +20,7 @@ class GitTrees:
         self.repo = pygit2.Repository(str(store))
         self._listing = lru_cache(maxsize=4)(self._list)
         self._comparison = lru_cache(maxsize=64)(self._compare)
-        self._items = lru_cache(maxsize=128)(self._read_folder)
+        self._objects = Objects(store / "objects")
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
@@ -42,13 +38,13 @@ class GitTrees:
         return isinstance(self._find(tree, path), pygit2.Tree)
 
     def blob(self, blob: str) -> bytes:
-        return self.repo.odb.read(blob)[1]
+        return self._objects.read(blob)
 
     def store(self, content: bytes) -> str:
         return str(self.repo.create_blob(content))
 
     def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
-        return (self._edit(self._tree(tree).id.raw, edits) or self._write_folder({})).hex()
+        return self._objects.edit(self._objects.tree_of(tree), edits, displace=True)
 
     def renames(self, old: str, new: str) -> dict[str, str]:
         changes = self.changes(old, new)
@@ -64,7 +60,8 @@ class GitTrees:
                 moved[source := same.pop()] = path
                 del gone[source], added[path]
         if gone and added:
-            deltas = self._diff(*((self._edit(None, side) or b"").hex() for side in (gone, added))).deltas
+            empty = self._objects.write_tree({})
+            deltas = self._diff(self.edit(empty, gone), self.edit(empty, added)).deltas
             for delta in (delta for delta in deltas if delta.status == DeltaStatus.RENAMED):
                 moved[os.fsdecode(delta.old_file.raw_path)] = os.fsdecode(delta.new_file.raw_path)
         return moved
@@ -87,63 +84,27 @@ class GitTrees:
         return diff
 
     def _list(self, tree: str) -> Mapping[str, Entry]:
-        return {c.path: c.new for c in self._changes(None, self._tree(tree).id.raw, "") if c.new}
+        return {c.path: c.new for c in self._changes(None, self._objects.tree_of(tree), "") if c.new}
 
     def _compare(self, old: str, new: str) -> list[Change]:
-        found = self._changes(self._tree(old).id.raw, self._tree(new).id.raw, "")
+        found = self._changes(self._objects.tree_of(old), self._objects.tree_of(new), "")
         return sorted(found, key=lambda change: change.path)
 
-    def _changes(self, old: bytes | None, new: bytes | None, folder: str) -> Iterator[Change]:
+    def _changes(self, old: str | None, new: str | None, folder: str) -> Iterator[Change]:
         """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
-        before, after = self._items(old), self._items(new)
+        before, after = (self._objects.listing(tree) if tree else {} for tree in (old, new))
         for name in {**before, **after}:
             if (was := before.get(name)) == (now := after.get(name)):
                 continue
-            path = folder + os.fsdecode(name)
             if (old_file := _as_entry(was)) != (new_file := _as_entry(now)):
-                yield Change(path, old_file, new_file)
+                yield Change(folder + name, old_file, new_file)
             if _as_folder(was) or _as_folder(now):
-                yield from self._changes(_as_folder(was), _as_folder(now), f"{path}/")
-
-    def _edit(self, tree: bytes | None, edits: Mapping[str, Entry | None]) -> bytes | None:
-        items = dict(self._items(tree))
-        folders: dict[bytes, dict[str, Entry | None]] = defaultdict(dict)
-        files = {}
-        for path, entry in edits.items():
-            first, _, rest = path.partition("/")
-            name = os.fsencode(first)
-            if rest:
-                folders[name][rest] = entry
-            elif entry:
-                files[name] = (b"%o" % entry.mode, bytes.fromhex(entry.blob))
-            elif _as_entry(items.get(name)):
-                del items[name]
-        for name, inner in folders.items():
-            before = _as_folder(items.get(name))
-            if after := self._edit(before, inner):
-                items[name] = (_FOLDER, after)
-            elif before:
-                del items[name]
-        # Files go last, because one may take the place of a folder that was just emptied.
-        items |= files
-        return self._write_folder(items) if items else None
-
-    def _read_folder(self, tree: bytes | None) -> Mapping[bytes, _Item]:
-        records = _RECORD.findall(self.blob(tree.hex())) if tree else []
-        return {name: (mode, oid) for mode, name, oid in records}
-
-    def _write_folder(self, items: Mapping[bytes, _Item]) -> bytes:
-        names = sorted(items, key=lambda name: name + b"/" if items[name][0] == _FOLDER else name)
-        content = b"".join(b"%b %b\0%b" % (items[name][0], name, items[name][1]) for name in names)
-        return self.repo.odb.write(ObjectType.TREE, content).raw
+                yield from self._changes(_as_folder(was), _as_folder(now), f"{folder}{name}/")
 
 
-def _as_entry(item: _Item | None) -> Entry | None:
-    if item is None or item[0] == _FOLDER:
-        return None
-    # Early versions of git recorded a file's group write bit.
-    return Entry(item[1].hex(), REGULAR if item[0] == b"100664" else int(item[0], 8))
+def _as_entry(node: Node | None) -> Entry | None:
+    return Entry(*node) if node and node[1] != FOLDER else None
 
 
-def _as_folder(item: _Item | None) -> bytes | None:
-    return item[1] if item and item[0] == _FOLDER else None
+def _as_folder(node: Node | None) -> str | None:
+    return node[0] if node and node[1] == FOLDER else None
