@@ -10,6 +10,7 @@ from agents.contracts.plan import Absent, Check, describe
 from agents.contracts.steps import Checked, Record
 from agents.contracts.trees import Trees, read
 from agents.contracts.verdict import CheckBrief, Verdict
+from agents.tasks import in_background, together
 from agents.verifier import shell
 from agents.verifier.absent import check_absent, existing, matching
 from agents.verifier.baseline import BadBaseline, Baseline, BaselineCommand, hidden_by_red_tests, unfit
@@ -22,7 +23,6 @@ from agents.verifier.findings import Findings
 from agents.verifier.references import References
 from agents.verifier.runs import OUTPUT_LIMIT, Job, Run
 from agents.verifier.syntax import SourceChecks
-from agents.verifier.tasks import in_background, together
 from agents.verifier.text import head_and_tail
 from sandbox.api import Sandbox
 from sandbox.globs import Globs

@@ -5,10 +5,13 @@ from dataclasses import asdict
 
 from agents.contracts.plan import Subtask
 from agents.contracts.verdict import CheckBrief, Verdict
-from agents.together import together
+from agents.tasks import together
+from agents.verifier.guarded import is_test_file
+from sandbox.globs import Globs
 from supervisor.engine.context import Context
 from supervisor.plans.graph import dependency_graph
-from supervisor.store.events import GateJudged, HoldsReleased
+from supervisor.plans.scripts import scripts_run_by
+from supervisor.store.events import GateJudged, HoldsReleased, PlanAdopted
 from supervisor.views.evidence import final_verdict
 
 
@@ -21,7 +24,7 @@ async def objection(ctx: Context) -> str:
         if not verdict.passed:
             return f"The final gate failed.\n{verdict.output}"
     judged = final_verdict(ctx.journal.reader, run) or {}
-    concerns = [hold["text"] for hold in judged["holds"]] + _unproven(ctx)
+    concerns = [hold["text"] for hold in judged["holds"]] + _unproven(ctx) + _edited_checks(ctx)
     if concerns := [concern for concern in concerns if concern not in run.accepted]:
         listed = "\n".join(f"- {concern}" for concern in concerns)
         reasons = "".join(
@@ -58,6 +61,25 @@ async def _judge(ctx: Context) -> Verdict:
         ctx.verify(CheckBrief("draft", tree, tree, s.verify, s.files), "final gate") for s in specs
     )
     return next((one for one in own if not one.passed), verdict)
+
+
+def _edited_checks(ctx: Context) -> list[str]:
+    """The verifier compares tests with the baseline's, but cannot tell whether any other script got weaker."""
+    *_, first = ctx.journal.reader.every(ctx.run.id, PlanAdopted)
+    approved = Globs(path for subtask in first.subtasks for path in subtask["spec"].get("files", []))
+    scripts = {
+        path
+        for path in scripts_run_by([*ctx.terms.verify, *ctx.terms.done])
+        if ctx.store.entry(ctx.base_tree, path) not in (None, ctx.store.entry(ctx.tip_tree, path))
+        and path not in approved
+        and not is_test_file(path)
+    }
+    return [
+        f"Subtask {subtask.id} changed {path}, which the checks run, and the approved plan did not name that file."
+        for subtask in ctx.state.having("landed", "held")
+        for path in sorted(scripts.intersection(subtask.changed))
+        if not (subtask.vetted and subtask.spec.get("run") and not subtask.summary)
+    ]
 
 
 def _unproven(ctx: Context) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from agents.contracts.verdict import CheckBrief, Finding, Verdict
-from agents.together import together
+from agents.tasks import together
 from supervisor.engine.context import Context
 from supervisor.store.events import Finished
 from supervisor.store.state import SubtaskState
