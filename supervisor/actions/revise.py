@@ -7,7 +7,7 @@ from pathlib import Path
 from agents.contracts.errors import UsageError
 from agents.contracts.steps import Turn
 from agents.rounds import rounds_of
-from supervisor.actions.submit import checked_text, require_models
+from supervisor.actions.submit import checked_words, require_models
 from supervisor.config import UserConfig
 from supervisor.git.checkout import inspect, resolve_commit
 from supervisor.git.store import Store
@@ -17,6 +17,7 @@ from supervisor.store.journal import Journal
 from supervisor.store.reader import Reader
 from supervisor.store.reducer import result_of
 from supervisor.store.state import FINISHED, Json, Revision, SubtaskState, TaskState
+from supervisor.views.evidence import final_verdict
 from supervisor.views.status import named_subtask
 
 _AFRESH: Json = {
@@ -41,7 +42,7 @@ def rerun(
     model: str = "",
     from_step: int | None = None,
 ) -> Journal:
-    hint = checked_text(hint, "The hint", blank=True)
+    hint = checked_words(reader.home, hint, "The hint", blank=True)
     with _revising(reader, run_id) as journal:
         state, run = journal.state, journal.run
         chosen = named_subtask(state, name)
@@ -61,11 +62,9 @@ def rerun(
         tip, changes = _without(state, Store(reader.home.store(run.repo)), {target.id for target in targets})
         changes |= {target.id: steered for target in targets}
         again = [other for other in changes if state.subtasks[other].status in FINISHED]
-        undone = {
-            key for other, new in changes.items() if "status" in new for key in state.subtasks[other].holds
-        }
-        holds = [key for key in run.holds if key not in undone]
-        fields = {"tip": tip, "passed": "", "holds": holds, "options": run.options | {"replay": ""}}
+        redone = {other for other, change in changes.items() if "status" in change}
+        fields = {"tip": tip, "passed": "", "options": run.options | {"replay": ""}}
+        fields |= _holds_without(journal, redone, {target.id for target in targets})
         revision = Revision(
             kind="rerun", must_finish=[*again, *(t.id for t in targets)], was_done=run.passed == run.tip
         )
@@ -174,6 +173,19 @@ def _without(state: TaskState, store: Store, targets: set[str]) -> tuple[str, di
         subtask = state.subtasks[name]
         changes[name] = _replayed(state, store, subtask, follows) if subtask.status in FINISHED else _AFRESH
     return tip, changes
+
+
+def _holds_without(journal: Journal, redone: set[str], targets: set[str]) -> Json:
+    """A person's word covers the change that they saw, and not whatever a new attempt does to the same test."""
+    run, subtasks = journal.run, journal.state.subtasks
+    undone = {key for name in redone for key in subtasks[name].holds}
+    of_others = {key for name in subtasks.keys() - targets for key in subtasks[name].holds}
+    judged = final_verdict(journal.reader, run) or {"holds": []}
+    withdrawn = {hold["text"] for hold in judged["holds"] if hold["key"] not in of_others}
+    return {
+        "holds": [key for key in run.holds if key not in undone],
+        "accepted": [text for text in run.accepted if text not in withdrawn],
+    }
 
 
 def _fork_at(journal: Journal, subtask: SubtaskState, last: int) -> Json:

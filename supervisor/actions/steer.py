@@ -4,11 +4,10 @@ A function that returns a Journal has made this process the run's owner, which m
 """
 
 import time
-from collections.abc import Callable
 
 from agents.contracts.errors import UsageError
 from agents.contracts.plan import Plan
-from supervisor.actions.submit import checked_text, parse_budget, require_models
+from supervisor.actions.submit import checked_words, parse_budget, require_models
 from supervisor.config import RepositorySettings, user_config
 from supervisor.engine.inbox import take_messages
 from supervisor.plans.faults import structural_faults
@@ -16,7 +15,7 @@ from supervisor.plans.terms import completed
 from supervisor.store.events import Answered, CancelRequested, Message, Noted, Resumed, Told
 from supervisor.store.journal import Journal, RunIsBusy, is_taken, post
 from supervisor.store.reader import Reader
-from supervisor.store.state import Ask, AskKind, Options, Run
+from supervisor.store.state import ACTIVE, Ask, AskKind, Options, Run
 from supervisor.views.releases import releases_json
 
 _POLL_SECONDS = 0.05
@@ -43,7 +42,7 @@ def approve(
 
 def deny(reader: Reader, run_id: str, actor: str, key: str = "", feedback: str = "") -> Journal | None:
     ask = _awaited(reader.run(run_id), key, (*_TAKES_CONSENT, "question"), "deny")
-    feedback = checked_text(feedback, "The feedback", blank=True)
+    feedback = checked_words(reader.home, feedback, "The feedback", blank=True)
     # Feedback on a stalled run is advice for one more plan.
     return _send(
         reader, run_id, Answered(ask["key"], ask["kind"] == "stalled" and bool(feedback), feedback), actor
@@ -52,7 +51,9 @@ def deny(reader: Reader, run_id: str, actor: str, key: str = "", feedback: str =
 
 def answer(reader: Reader, run_id: str, actor: str, text: str, key: str = "") -> Journal | None:
     ask = _awaited(reader.run(run_id), key, _TAKES_WORDS, "answer")
-    return _send(reader, run_id, Answered(ask["key"], True, checked_text(text, "The answer")), actor)
+    return _send(
+        reader, run_id, Answered(ask["key"], True, checked_words(reader.home, text, "The answer")), actor
+    )
 
 
 def tell(reader: Reader, run_id: str, actor: str, text: str) -> None:
@@ -60,7 +61,7 @@ def tell(reader: Reader, run_id: str, actor: str, text: str) -> None:
     run = reader.run(run_id)
     if run.status == "done":
         raise UsageError(f'Run {run.id} is done. Follow it up with: oxherd run --from {run.id} "GOAL"')
-    if journal := _send(reader, run.id, Told(checked_text(text, "The note")), actor):
+    if journal := _send(reader, run.id, Told(checked_words(reader.home, text, "The note")), actor):
         with journal:
             take_messages(journal, user_config(reader.home).limits)
 
@@ -73,9 +74,9 @@ def cancel(reader: Reader, run_id: str, actor: str) -> None:
     if run.status in ("done", "failed", "cancelled"):
         raise UsageError(f"Run {run.id} has already ended: it is {run.status}.")
     number = post(reader, run.id, CancelRequested(), actor)
-    journal = _own_unless(reader, run.id, number, lambda: reader.run(run.id).status == "cancelled")
-    if not journal:
-        return
+    posted = time.time()
+    while not (journal := _try_to_own(reader, run.id, number, posted)):
+        time.sleep(_POLL_SECONDS)
     with journal:
         take_messages(journal, user_config(reader.home).limits)
         if journal.run.cancelling:
@@ -121,26 +122,27 @@ def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
 
 def _send(reader: Reader, run: str, message: Message, actor: str) -> Journal | None:
     """None when a process that is running the run has taken the message."""
-    number = post(reader, run, message, actor)
-    journal = _own_unless(reader, run, number, lambda: is_taken(reader, number))
-    if journal and is_taken(reader, number) and journal.run.status != "waiting_human":
+    posted, number = time.time(), post(reader, run, message, actor)
+    while not (journal := _try_to_own(reader, run, number, posted)):
+        if is_taken(reader, number):
+            # An owner that only came to leave a note takes the answer in, but does not act on it.
+            now = reader.run(run)
+            if isinstance(message, Told) or now.status in ACTIVE or now.updated > posted:
+                return None
+        time.sleep(_POLL_SECONDS)
+    if is_taken(reader, number) and journal.run.status != "waiting_human":
         journal.close()
         return None
     return journal
 
 
-def _own_unless(reader: Reader, run: str, message: int, handled: Callable[[], bool]) -> Journal | None:
-    """Waits until the run is free, or its owner has dealt with the message."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return Journal.open(reader.home, run)
-        except RunIsBusy:
-            if handled():
-                return None
-            if time.monotonic() > deadline and not is_taken(reader, message):
-                raise RunIsBusy(
-                    f"The process that has run {run} is not listening: it may be suspended, or at a prompt. "
-                    "It will take your message when it goes on."
-                ) from None
-        time.sleep(_POLL_SECONDS)
+def _try_to_own(reader: Reader, run: str, message: int, posted: float) -> Journal | None:
+    try:
+        return Journal.open(reader.home, run)
+    except RunIsBusy:
+        if time.time() < posted + _PATIENCE_SECONDS or is_taken(reader, message):
+            return None
+    raise RunIsBusy(
+        f"The process that has run {run} is not listening: it may be suspended, or at a prompt. "
+        "It will take your message when it goes on."
+    )

@@ -4,13 +4,14 @@ import os
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
 from agents.contracts.plan import Plan
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.guard.secrets import Redactor, denied_globs
-from supervisor.config import MAX_JOBS, UserConfig, repository_settings
+from supervisor.config import MAX_JOBS, UserConfig, repository_settings, user_config
 from supervisor.git.checkout import inspect
 from supervisor.git.snapshot import Snapshot, take_snapshot
 from supervisor.git.store import Store
@@ -103,6 +104,17 @@ def checked_text(text: str, what: str, *, blank: bool = False) -> str:
     return text.strip()
 
 
+def checked_words(home: Home, text: str, what: str, *, blank: bool = False) -> str:
+    """For what a person says to a run. A key that they pasted is not stored."""
+    return _without_keys(
+        checked_text(text, what, blank=blank), credentials(user_config(home).models, os.environ)
+    )
+
+
+def _without_keys(text: str, keys: set[str]) -> str:
+    return Redactor(keys, (), lambda _: True).redact(text) if any(key in text for key in keys) else text
+
+
 def parse_budget(text: str) -> dict[str, float]:
     try:
         return parse_money(text)
@@ -133,11 +145,7 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
 
 def _without_credentials(given: Submission, goal: str, keys: set[str]) -> tuple[Submission, str]:
     """Words can do without a key that was pasted into them. A command cannot, so it is refused."""
-    redactor = Redactor(keys, (), lambda _: True)
-
-    def redact(text: str) -> str:
-        return redactor.redact(text) if any(key in text for key in keys) else text
-
+    redact = partial(_without_keys, keys=keys)
     if plan := given.plan:
         subtasks = [s.model_copy(update={"instruction": redact(s.instruction)}) for s in plan.subtasks]
         plan = plan.model_copy(update={"goal": redact(plan.goal), "subtasks": subtasks})

@@ -1,5 +1,7 @@
 """All that the parts of the engine work with, and the few things that each of them does with it."""
 
+import os
+import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -76,15 +78,13 @@ class Context:
 
     @cached_property
     def conventions(self) -> str:
-        entries = [(name, self.store.entry(self.base_tree, name)) for name in CONVENTION_FILES]
-        names = [
-            name
-            for name, entry in entries
-            if entry and entry.mode != SYMLINK and name not in self.project.denied
-        ]
-        texts = [
-            (read(self.store, self.base_tree, name) or b"").decode("utf-8-sig", "replace") for name in names
-        ]
+        texts = []
+        for name in CONVENTION_FILES:
+            entry = self.store.entry(self.base_tree, name)
+            if entry and entry.mode == SYMLINK:
+                name = posixpath.normpath(os.fsdecode(self.store.blob(entry.blob)))
+            if name not in self.project.denied and (content := read(self.store, self.base_tree, name)):
+                texts.append(content.decode("utf-8-sig", "replace"))
         return head_and_tail("\n\n".join(dict.fromkeys(text.strip() for text in texts)), CONVENTION_CHARS)
 
     def ask(self, key: str, kind: AskKind, text: str, subtask: str = "") -> Answer:
@@ -108,8 +108,7 @@ class Context:
     async def verify(self, brief: CheckBrief, purpose: str, subtasks: Sequence[SubtaskState] = ()) -> Verdict:
         check = partial(self.verifier.check, record=self.verifier_log(purpose, subtasks))
         verdict = await dispatch("verifier", check, brief)
-        if not verdict.passed:
-            require_room(self.journal.home)
+        require_room(self.journal.home)
         return verdict
 
     def team(self, route: Route, session: Session, subtask: SubtaskState | None = None) -> Collaborators:

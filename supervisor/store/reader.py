@@ -60,9 +60,10 @@ class Reader:
 
     def resolve(self, name: str) -> str:
         """A run's id, from an id, a unique prefix or `last`, which prefers the repository that we are in."""
+        name, folder = (text.encode(errors="replace").decode() for text in (name, os.getcwd()))
         if name == "last":
             here = "instr(? || '/', repo || '/') = 1"
-            rows = self._runs(f"1 ORDER BY {here} DESC, created DESC LIMIT 1", os.getcwd(), columns="id")
+            rows = self._runs(f"1 ORDER BY {here} DESC, created DESC LIMIT 1", folder, columns="id")
             if not rows:
                 raise NoSuchRun('There are no runs yet. Start one with: oxherd run "GOAL"')
         else:

@@ -228,3 +228,17 @@ def test_a_shared_folder_is_never_made_private(tmp_path):
     with pytest.raises(UsageError, match="other users share that folder"):
         Home(tmp_path, tmp_path / "config.toml").make_private()
     assert tmp_path.stat().st_mode & 0o7777 == 0o1777
+
+
+def test_linked_conventions_are_read_and_a_key_in_a_note_is_not_stored_in_any_locale(oxherd):
+    oxherd.make_repo(CALC | {"docs/rules.md": "Always use tabs.\n", "文档.txt": "old\n"})
+    (oxherd.repo / "AGENTS.md").symlink_to("docs/rules.md")
+    oxherd.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    replies = [Reply(call("ask_human", question="Which?")), Reply(edit("文档.txt", "old", "new"), finish())]
+    oxherd.script = in_turn(text=replies)
+    oxherd("run", "--plan", oxherd.plan({"id": "text", "files": ["文档.txt"]}), code=3)
+    status = oxherd.json("answer", "last", f"Use {KEY} for it")
+    assert oxherd.show(status, "文档.txt") == "new"
+    assert "Always use tabs." in oxherd.server.requests[0].text
+    assert not [path for path in oxherd.home.glob("journal.db*") if KEY.encode() in path.read_bytes()]
+    assert "No run has an id" in oxherd("cost", "\udcff", code=2).stderr
