@@ -54,6 +54,8 @@ class Objects:
 
     def tree_of(self, oid: str) -> str:
         """The tree of a commit, or the tree itself."""
+        if oid in self._listings:
+            return oid
         kind, content = self.odb.read(oid)[:2]
         return content[5:45].decode() if kind == ObjectType.COMMIT else oid
 

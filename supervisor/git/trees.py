@@ -29,13 +29,10 @@ class GitTrees:
         return list(self._comparison(old, new))
 
     def entry(self, tree: str, path: str) -> Entry | None:
-        found = self._find(tree, path)
-        if found is None or isinstance(found, pygit2.Tree):
-            return None
-        return Entry(str(found.id), int(found.filemode))
+        return _as_entry(self._find(tree, path))
 
     def is_folder(self, tree: str, path: str) -> bool:
-        return isinstance(self._find(tree, path), pygit2.Tree)
+        return _as_folder(self._find(tree, path)) is not None
 
     def blob(self, blob: str) -> bytes:
         return self._objects.read(blob)
@@ -72,11 +69,12 @@ class GitTrees:
     def _tree(self, tree: str) -> pygit2.Tree:
         return self.repo[tree].peel(pygit2.Tree)
 
-    def _find(self, tree: str, path: str) -> pygit2.Object | None:
-        try:
-            return self._tree(tree)[path]
-        except KeyError:
-            return None
+    def _find(self, tree: str, path: str) -> Node | None:
+        node: Node | None = (self._objects.tree_of(tree), FOLDER)
+        for name in path.split("/"):
+            folder = _as_folder(node)
+            node = self._objects.listing(folder).get(name) if folder else None
+        return node
 
     def _diff(self, old: str, new: str) -> pygit2.Diff:
         diff = self._tree(old).diff_to_tree(self._tree(new))
