@@ -25,11 +25,11 @@ def one_run(chance=None):
             if chance.random() < 0.5:
                 return oxherd.start(*arguments, kill_after=chance.randint(1, 30))
             process = oxherd.start(*arguments)
-            threading.Timer(chance.uniform(0.01, 0.8), process.send_signal, [signal.SIGKILL]).start()
+            threading.Timer(chance.uniform(0.01, 1.0), process.send_signal, [signal.SIGKILL]).start()
             return process
 
         with oxherd.server:
-            return see_through(oxherd, start)
+            return see_through(oxherd, start, latency=0.1)
 
 
 def main():

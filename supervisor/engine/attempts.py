@@ -9,11 +9,13 @@ from agents.contracts.errors import NeedsPerson
 from sandbox.api import Command, Outcome, Session
 from supervisor.engine.briefs import Briefs
 from supervisor.engine.context import Context
+from supervisor.engine.disk import require_room
 from supervisor.engine.fanout import fan_out
 from supervisor.engine.hand_in import CodemodConflicted, hand_in
 from supervisor.engine.merge_queue import MergeQueue
 from supervisor.engine.routing import route
 from supervisor.engine.scheduler import Scheduler
+from supervisor.home import Home
 from supervisor.store.events import AttemptStarted, PhaseChanged, SubtaskFailed
 from supervisor.store.state import SubtaskState
 
@@ -53,7 +55,7 @@ class Attempts:
 
     async def _attempt(self, subtask: SubtaskState) -> None:
         ctx = self._ctx
-        session = _Announced(ctx.sandbox.session(), self._scheduler, subtask.id)
+        session = _Announced(ctx.sandbox.session(), self._scheduler, subtask.id, ctx.journal.home)
         chosen = route(
             ctx.run, "coder", ctx.config.routing, for_rerun=subtask.model, in_plan=subtask.spec.get("model")
         )
@@ -74,10 +76,13 @@ class _Announced:
     session: Session
     scheduler: Scheduler
     subtask: str
+    home: Home
 
     async def run(self, tree: str, command: Command) -> Outcome:
         with self.scheduler.in_command(self.subtask):
-            return await self.session.run(tree, command)
+            outcome = await self.session.run(tree, command)
+        require_room(self.home)
+        return outcome
 
     async def close(self) -> None:
         await self.session.close()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from agents.coder.brief import Review, Work
 from agents.contracts.plan import Subtask
 from agents.contracts.steps import Checked
+from agents.contracts.trees import Change
 from agents.contracts.verdict import CheckBrief
 from agents.verifier.shell import with_files
 from sandbox.api import Command
@@ -14,6 +15,7 @@ from supervisor.engine.change import objections, without_litter
 from supervisor.engine.context import Context
 from supervisor.engine.merge_queue import Candidate, Conflicted, Held, Landed, MergeQueue, Refused
 from supervisor.plans.outline import batch_headline, headline
+from supervisor.plans.scripts import scripts_run_by
 from supervisor.store.events import Finished, PhaseChanged
 from supervisor.store.state import SubtaskState
 
@@ -52,7 +54,7 @@ async def _review(
     notes: list[str],
 ) -> Review:
     base, terms = ctx.store.tree_of(work.base), ctx.terms
-    if refused := objections(ctx.store, ctx.store.changes(base, work.tree), files, ctx.redactor):
+    if refused := _objections(ctx, spec, ctx.store.changes(base, work.tree), files):
         lines = [f"{path} {why}" for path, why in refused.items()]
         return Review(False, "\n".join(["Refused.", *lines[:_SHOWN_NAMES]]), list(refused))
     tree = await _formatted(ctx, subtask, base, work.tree, notes)
@@ -79,10 +81,19 @@ async def _review(
     ctx.journal.append(PhaseChanged(subtask.id, "merging"))
     message = ctx.store.message_of(subtask.carry) if subtask.carry else _message(ctx, subtask, spec, finished)
     outcome = await queue.submit(Candidate(subtask, base, tree, message, finished, work.cautioned, brief))
-    outrun = isinstance(outcome, Conflicted | Refused) and outcome.tip != work.base
-    if outrun and spec.run and work.cautioned is None:
+    # A refusal costs runs of the suite, so a codemod gets only one more go at that.
+    outrun = isinstance(outcome, Refused) and outcome.tip != work.base and not subtask.fitted
+    if (outrun or isinstance(outcome, Conflicted)) and spec.run and work.cautioned is None:
         raise CodemodConflicted
     return _told(outcome, work)
+
+
+def _objections(ctx: Context, spec: Subtask, changes: list[Change], files: list[str]) -> dict[str, str]:
+    terms, wanted = ctx.terms, Globs(files or ["."])
+    scripts = scripts_run_by([*terms.verify, *terms.done, *spec.verify])
+    why = "is run by a check, and is outside your subtask's files. Undo that edit; if it is truly needed, give_up."
+    bent = {c.path: why for c in changes if c.old and c.path in scripts and c.path not in wanted}
+    return bent | objections(ctx.store, changes, files, ctx.redactor)
 
 
 def _accept_unchanged(ctx: Context, finished: Finished, work: Work) -> Review:

@@ -47,7 +47,8 @@ def situation(ctx: Context) -> str:
 
 
 def _landed(subtask: SubtaskState) -> str:
-    return " ".join([f"- {subtask.id}: {headline(Subtask.model_validate(subtask.spec))}.", *subtask.facts])
+    name = f"{subtask.id} (it changed nothing)" if subtask.status == "unchanged" else subtask.id
+    return " ".join([f"- {name}: {headline(Subtask.model_validate(subtask.spec))}.", *subtask.facts])
 
 
 def _tried(subtask: SubtaskState) -> str:

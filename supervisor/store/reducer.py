@@ -40,6 +40,9 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
         case e.StatusChanged():
             run.status, run.reason = event.status, event.reason
             run.cancelling &= event.status in ACTIVE or event.status == "waiting_human"
+            if event.status in ("failed", "cancelled"):
+                # Whoever resumes a run that a refusal ended wants to be asked again.
+                run.answers = {key: answer for key, answer in run.answers.items() if answer["approved"]}
             if event.status == "cancelled":
                 return _withdraw_questions(state)
         case e.Resumed():
@@ -66,7 +69,9 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             ]
         case e.AttemptStarted():
             started = {"status": "coding", "attempts": event.attempt, "base": event.base, "since": seq}
-            return [_set(state, event.subtask, started)]
+            # It starts again on a newer tip when what landed meanwhile was in its way.
+            overtaken = {"fitted": True} if state.subtasks[event.subtask].status != "pending" else {}
+            return [_set(state, event.subtask, started | overtaken)]
         case e.PhaseChanged():
             return [_set(state, event.subtask, {"status": event.phase})]
         case e.Finished():

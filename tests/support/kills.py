@@ -1,6 +1,7 @@
 """A run that passes through every kind of transition, and a person who sees it through however it is killed."""
 
 import signal
+import time
 from collections import Counter
 from dataclasses import dataclass
 
@@ -67,10 +68,10 @@ class Ending:
     kills: list
 
 
-def see_through(oxherd, attempt):
+def see_through(oxherd, attempt, latency=0):
     """`attempt(*arguments)` starts a command that may be killed. The run is approved, answered and rerun."""
     oxherd.make_repo(FILES)
-    oxherd.script, kills = script, []
+    oxherd.script, kills = lambda request: time.sleep(latency) or script(request), []
     while command := _next_command(oxherd):
         process = attempt(*command)
         stdout, stderr = process.communicate()

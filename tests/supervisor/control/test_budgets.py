@@ -103,3 +103,15 @@ def test_an_unknown_price_is_never_zero_and_a_gateway_gets_only_its_own_token(ox
     headers = str(oxherd.requests("a")[0].headers)
     assert "token-of-the-gateway" in headers and "key-of-the-account" not in headers
     assert oxherd.json("cost", "last")["total"] is None
+
+
+def test_cached_tokens_cost_less_and_currencies_are_never_added(oxherd):
+    dollars = {"price": {"currency": "USD", "input": 3.0, "output": 5.0}}
+    oxherd.configure(models=oxherd.models | {"reasoning": oxherd.models["reasoning"] | dollars})
+    oxherd.script = own_file(
+        {"prompt_tokens": 1_000, "prompt_cache_hit_tokens": 600, "completion_tokens": 100}
+    )
+    oxherd.run(task("x"), task("y", model="reasoning"))
+    cost = oxherd.json("cost", "last", "--by", "subtask")
+    assert cost["total"] is None
+    assert next(row["cost"] for row in cost["rows"] if row["key"] == "x") == pytest.approx(660e-6)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from supervisor.plans.scripts import scripts_run_by
+from tests.support.calculator import PYTEST, UNITTEST_PROJECT
 from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, states, write
 from tests.support.forked import GIVE_UP, SOUND, edits, submit, task, writes
 from tests.support.model_server import Reply
@@ -38,6 +40,11 @@ def test_a_confirmed_hold_is_asked_once_and_lands_when_approved(oxherd, held):
     status = oxherd.json("approve", "last")
     assert oxherd.subjects(status) == ["Do before", "Do drop", "Do later"]
     assert set(states(status).values()) == {"landed"}
+
+    assert oxherd.json("rerun", "last", "before")["status"] == "done"
+    oxherd.script = lambda request: INSIST if "tests are weaker" in request.last else DELETE
+    assert "test_sub" in oxherd.json("rerun", "last", "drop", code=3)["asks"][0]["text"]
+    assert oxherd.json("deny", "last", code=1)["status"] == "done"
 
 
 def test_a_denied_hold_is_put_right_by_a_repair(oxherd, held):
@@ -83,3 +90,46 @@ def test_a_replan_cannot_loosen_the_checks_without_a_person(oxherd, verb):
     assert oxherd.requests("b") == []
     status = oxherd.json(verb, "last", code=0 if verb == "approve" else 3)
     assert states(status)["b"] == ("landed" if verb == "approve" else "failed")
+
+
+def test_a_script_that_the_checks_run_is_as_frozen_as_they_are(oxherd):
+    oxherd.make_repo({"a.txt": "old\n", "tools/done.sh": "grep -q new a.txt\n"})
+    bend = writes("tools/done.sh", "true\n")
+    oxherd.script = in_turn(
+        a=[bend, GIVE_UP], planner=[submit(task("b", files=["tools/done.sh"]))], b=[bend], named=[bend]
+    )
+    done = ["sh ./tools/done.sh"]
+    [ask] = oxherd.run(task("a", files=["a.txt"]), done=done, code=3)["asks"]
+    assert "is run by a check" in oxherd.requests("a")[1].last
+    assert "b changed tools/done.sh" in ask["text"]
+    assert oxherd.run(task("named", files=["tools"]), done=done)["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("./run.sh --fast", {"run.sh"}),
+        ("CI=1 uv run python -B tools/verify.py && node 'lint.mjs'", {"tools/verify.py", "lint.mjs"}),
+        ("python app.py", set()),
+        ("grep -q foo check.py; shellcheck -x build.sh", {"shellcheck"}),
+    ],
+)
+def test_a_check_runs_a_script_only_as_a_command(command, scripts):
+    assert scripts_run_by([command]) == scripts
+
+
+def test_a_migration_that_loses_tests_is_refused_a_bent_test_is_told_and_a_right_one_lands(oxherd):
+    oxherd.make_repo(UNITTEST_PROJECT | {"tests/test_other.py": "def test_other():\n    assert 1 + 1 == 2\n"})
+    path = "tests/test_calc.py"
+    plain = (
+        "import calc\n\n\nclass CalcTest:\n    def test_add(self):\n        assert calc.add(1, 2) == 3\n\n"
+        "    def test_sub(self):\n        assert calc.sub(5, 1) == 4\n"
+    )
+    right = plain.replace("CalcTest", "TestCalc")
+    bent = Reply(write(path, right.replace("== 3", "== 2")), edit("calc.py", "a + b", "a * b"), finish())
+    mended = Reply(write(path, right), edit("calc.py", "a * b", "a + b"), finish())
+    oxherd.script = in_turn(migrate=[writes(path, plain), bent, mended])
+    assert oxherd.show(oxherd.run(task("migrate"), verify=[PYTEST]), path) == right.strip()
+    _, uncollected, weaker = (request.last for request in oxherd.requests("migrate"))
+    assert "test_sub" in uncollected and "person" not in uncollected
+    assert "test_add" in weaker and "a person will decide" in weaker

@@ -153,3 +153,26 @@ def test_a_stack_is_tested_once_and_bisected_to_its_culprit(oxherd):
     assert len(run(culprit=None)) < len(names) / 2
     run(culprit="n7")
     assert [request.subtask for request in oxherd.server.requests if request.step] == ["n7"]
+
+
+def test_with_no_suite_the_subtasks_own_checks_must_hold_together(oxherd):
+    def script(request):
+        if request.role == "planner":
+            return GIVE_UP
+        wait_until(lambda: request.subtask == "a" or landed(oxherd, "a"))
+        return writes(f"{request.subtask}.txt", "new\n")
+
+    oxherd.script = script
+    subtasks = [
+        task("a", verify=["grep -q new a.txt && grep -qx b b.txt"]),
+        task("b", verify=["grep -q new b.txt"]),
+    ]
+    assert "grep -qx b b.txt" in oxherd.run(*subtasks, verify=[], code=1)["error"]
+
+
+def test_a_codemod_that_fails_on_what_overtook_it_is_run_again_without_a_model(oxherd):
+    oxherd.make_repo({"name.txt": "f\n", "first.txt": "f\n"})
+    rename = task("rename", run="[ -e second.txt ] || sleep 1; sed -i s/f/g/ *.txt")
+    caller = task("caller", run="cp name.txt second.txt", files=["second.txt"])
+    status = oxherd.run(rename, caller, verify=['test "$(sort -u *.txt | wc -l)" = 1'])
+    assert (oxherd.show(status, "second.txt"), oxherd.server.requests) == ("g", [])

@@ -30,6 +30,8 @@ def test_after_two_replans_a_person_is_asked_and_their_advice_reaches_the_planne
     status = oxherd.run(task("a"), task("other", run="echo B > b.txt"), options=["--yes"], code=3)
     assert ([ask["kind"] for ask in status["asks"]], len(oxherd.requests("planner"))) == (["stalled"], 2)
     assert oxherd.subjects(status) == ["Do other"]
+    assert oxherd.json("deny", "last", code=1)["status"] == "failed"
+    oxherd("resume", "last", code=3)
     assert oxherd.json("answer", "last", "Use capitals")["status"] == "done"
     assert "Use capitals" in oxherd.requests("planner")[2].text
 

@@ -126,7 +126,6 @@ def test_a_detached_run_outlives_its_command_and_can_be_cancelled_and_resumed(ox
     assert (status["status"], oxherd.subjects(status)) == ("cancelled", ["Do a"])
     assert "already ended" in oxherd("cancel", name, code=2).stderr
     gate.set()
-    wait_until(lambda: not processes_with(f"drive\0{name}"))
     assert oxherd.json("resume", name)["status"] == "done"
 
 
@@ -163,3 +162,11 @@ def test_two_runs_share_a_home_and_a_repository(oxherd, gate):
     gate.set()
     assert exit_code(process) == 0
     assert (oxherd.subjects(quick), oxherd.subjects(oxherd.json("status", slow))) == (["Do a"], ["Do slow"])
+
+
+@pytest.mark.parametrize("verb", ["approve", "deny"])
+def test_a_risky_command_runs_only_with_a_persons_word(oxherd, verb):
+    risky = Reply(shell("rm -rf ./*; echo C > c.txt"))
+    oxherd.script = in_turn(a=[risky, A])
+    assert oxherd.run(task("a"), options=["--yes"], code=3)["asks"][0]["kind"] == "permission"
+    assert oxherd.show(oxherd.json(verb, "last"), "c.txt") == ("C" if verb == "approve" else "c")
