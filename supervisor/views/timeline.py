@@ -132,7 +132,7 @@ def _add_waits(line: Timeline, state: TaskState, clock: _Clock) -> None:
     blocker: dict[str, str] = {}
     for name, spans in lanes.items():
         subtask = state.subtasks[name]
-        firsts = [last_of[first] for first in subtask.after if first in last_of]
+        firsts = [last_of[first] for first in (*subtask.after, *subtask.follows) if first in last_of]
         if firsts:
             blocker[name] = max(firsts, key=ends.__getitem__)
         ready = max(clock.adopted.get(subtask.parent or name, 0.0), ends.get(blocker.get(name, ""), 0.0))

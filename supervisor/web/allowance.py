@@ -1,8 +1,10 @@
 """A tenant's spending cap. Each run gets its budget out of what the others can no longer spend."""
 
 import math
+import os
 from collections.abc import Mapping
 
+from agents.gateway.presets import fallbacks, resolve_models
 from supervisor.config import UserConfig
 from supervisor.engine.budget import money_limit
 from supervisor.home import Home
@@ -57,6 +59,7 @@ class Allowance:
 
     def budget(self, asked: Mapping[str, float]) -> dict[str, float]:
         """For the whole run, and never more than there is room for."""
+        self._require_prices()
         kept = self._run.options.get("budget", {}) if self._run and self._run.status not in ENDED else {}
         budget = {}
         for currency, left in self.left.items():
@@ -66,6 +69,17 @@ class Allowance:
             wanted = _amount(asked, currency) or _amount(kept, currency) or usual
             budget[currency] = math.floor(min(wanted, spent + left) * 1e9 + 1e-3) / 1e9
         return budget
+
+    def _require_prices(self) -> None:
+        """A planner can name any table, and any of them can fall back."""
+        models = resolve_models(self._config.models, os.environ)
+        for model in (each for spec in models.values() for each in (spec, *fallbacks(models, spec))):
+            if not model.price or model.price.currency not in self._tenant.cap:
+                raise Refusal(
+                    409,
+                    f"The spending cap cannot be held, because {model.id} has no price in "
+                    f"{' or '.join(self._tenant.cap)}. The server's owner must give it one, or widen the cap.",
+                )
 
 
 def _amount(money: Mapping[str, float], currency: str) -> float | None:

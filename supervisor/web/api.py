@@ -13,7 +13,6 @@ from supervisor.store.events import PlanProposed
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import By, cost_json
 from supervisor.views.evidence import evidence
-from supervisor.views.releases import releases_json
 from supervisor.views.report import report_markdown
 from supervisor.views.steps import search, step_in_context
 from supervisor.views.timeline import timeline
@@ -66,7 +65,7 @@ def get_me(visit: Visiting) -> Json:
 @router.get("/releases")
 def list_releases(visit: Visiting) -> Json:
     """Deploy targets with their releases and live link, and the requests for production."""
-    return Json(releases_json(visit.site.home, visit.reader.tenant))
+    return Json(visit.releases())
 
 
 @router.get("/runs", response_model=list[shapes.Run])

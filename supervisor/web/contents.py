@@ -140,7 +140,7 @@ def _rows(state: TaskState, batches: dict[str, list[SubtaskState]], spend: list[
         status = status_of_group(inside) if inside else subtask.status
         return Row(subtask, status, money_of(own) if own else None, [row(batch) for batch in inside])
 
-    return [row(subtask) for subtask in state.ordered() if not subtask.parent]
+    return [row(subtask) for subtask in state.ordered() if not (subtask.parent or subtask.withdrawn)]
 
 
 def _ticks(seconds: float) -> list[float]:

@@ -29,7 +29,7 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
 }
-_NO_TOKEN = "This needs a valid token: the link that `oxherd serve` printed, or a personal token."
+_NO_TOKEN = "This needs a valid token: the link that the server printed, or a personal token."
 
 
 class Guard:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from agents.contracts.errors import UsageError
 from agents.contracts.plan import Plan
-from agents.gateway.presets import TIERS
 from supervisor.actions import revise, steer
 from supervisor.actions.detach import detach
-from supervisor.actions.submit import Submission, parse_budget, require_models
+from supervisor.actions.submit import Submission, parse_budget
 from supervisor.actions.submit import submit as submit_run
 from supervisor.store.events import Resumed
 from supervisor.store.journal import Journal
@@ -36,12 +35,12 @@ def submit(visit: Visit, body: bodies.NewRun, key: str | None) -> tuple[str, boo
                 )
             return earlier, False
         _require_sandbox(visit)
-        models, budget = _models(visit, body.model, body.plan), body.budget
+        _require_tables(visit, body.model, body.plan)
+        budget = body.budget
         if visit.tenant and visit.tenant.cap:
             allowance, asked = Allowance(home, visit.config, visit.tenant), _money(budget)
             allowance.require_room(asked)
             granted = allowance.budget(asked)
-            require_models(visit.config, [*TIERS, *models], granted)
             budget = "+".join(f"{amount:.9f}{currency}" for currency, amount in granted.items())
         given = Submission(
             _folder(visit, body.repository),
@@ -64,18 +63,16 @@ def digest(body: bodies.NewRun) -> str:
 
 
 def approve(visit: Visit, run: str, body: bodies.Approval) -> None:
-    models = _models(visit, None, body.plan)
-    _go_on(
-        visit, run, lambda: steer.approve(visit.reader, run, visit.caller.name, body.ask, body.plan), models
-    )
+    _require_tables(visit, None, body.plan)
+    _go_on(visit, run, lambda: steer.approve(visit.reader, run, visit.caller.name, body.ask, body.plan))
 
 
 def deny(visit: Visit, run: str, body: bodies.Denial) -> None:
-    _go_on(visit, run, lambda: steer.deny(visit.reader, run, visit.caller.name, body.ask, body.feedback), [])
+    _go_on(visit, run, lambda: steer.deny(visit.reader, run, visit.caller.name, body.ask, body.feedback))
 
 
 def answer(visit: Visit, run: str, body: bodies.Answer) -> None:
-    _go_on(visit, run, lambda: steer.answer(visit.reader, run, visit.caller.name, body.text, body.ask), [])
+    _go_on(visit, run, lambda: steer.answer(visit.reader, run, visit.caller.name, body.text, body.ask))
 
 
 def tell(visit: Visit, run: str, body: bodies.Note) -> None:
@@ -90,7 +87,7 @@ def resume(visit: Visit, run: str, body: bodies.Resumption) -> None:
     def act() -> Journal | None:
         return steer.resume(visit.reader, run, visit.caller.name, body.budget)
 
-    _go_on(visit, run, act, [], asked=_money(body.budget))
+    _go_on(visit, run, act, asked=_money(body.budget))
 
 
 def rerun(visit: Visit, run: str, body: bodies.Rerun) -> None:
@@ -98,15 +95,12 @@ def rerun(visit: Visit, run: str, body: bodies.Rerun) -> None:
         steering = (body.subtask, body.hint, body.model or "", body.from_step)
         return revise.rerun(visit.reader, visit.config, run, visit.caller.name, *steering)
 
-    _go_on(visit, run, act, _models(visit, body.model, None), asked=_money(body.budget))
+    _require_tables(visit, body.model, None)
+    _go_on(visit, run, act, asked=_money(body.budget))
 
 
 def _go_on(
-    visit: Visit,
-    run_id: str,
-    act: Callable[[], Journal | None],
-    models: list[str],
-    asked: dict[str, float] | None = None,
+    visit: Visit, run_id: str, act: Callable[[], Journal | None], asked: dict[str, float] | None = None
 ) -> None:
     """`asked` is None for a reply to the run, which is never refused for want of money: the run pauses."""
     _require_sandbox(visit)
@@ -119,7 +113,6 @@ def _go_on(
             if asked is not None:
                 allowance.require_room(asked)
             budget = allowance.budget(asked or {})
-            require_models(visit.config, [*TIERS, *models], budget)
         if journal := act():
             with journal:
                 if budget:
@@ -149,12 +142,11 @@ def _folder(visit: Visit, name: str) -> Path:
     return Path(known[name or next(iter(known))])
 
 
-def _models(visit: Visit, model: str | None, plan: Plan | None) -> list[str]:
-    """The models that a request names. A tenant may name only the server's tables."""
+def _require_tables(visit: Visit, model: str | None, plan: Plan | None) -> None:
+    """A tenant may name only the models that the server's configuration has tables for."""
     names = [name for name in (model, *(s.model for s in (plan.subtasks if plan else ()))) if name]
     if visit.tenant and (unknown := [name for name in names if name not in visit.models]):
         raise UsageError(f"There is no model {unknown[0]!r}. Choose from: {', '.join(visit.models)}.")
-    return list(dict.fromkeys(names))
 
 
 def _require_sandbox(visit: Visit) -> None:

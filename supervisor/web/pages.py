@@ -12,7 +12,6 @@ from supervisor.actions import results
 from supervisor.store.state import Json, TaskState
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import money_of
-from supervisor.views.releases import releases_json
 from supervisor.views.steps import MOST_HITS, search, step_in_context
 from supervisor.web import contents
 from supervisor.web.allowance import ENDED
@@ -49,7 +48,7 @@ def runs_with_form(
 def run_page(request: Request, visit: Visiting, run: RunId) -> Response:
     def values(viewer: Visit, state: TaskState) -> Json:
         view = contents.overview(viewer.reader, state, viewer.config.limits)
-        return {"view": view, "releases": _releases(viewer, run)}
+        return {"view": view, "releases": viewer.releases(run)}
 
     return _live_page(request, visit, run, "run.html", values)
 
@@ -115,11 +114,7 @@ def cost_page(visit: Visiting, run: Annotated[list[str] | None, Query()] = None)
 
 @router.get("/releases")
 def releases_page(visit: Visiting) -> Response:
-    return _page(visit, "releases.html", {"releases": _releases(visit, None)})
-
-
-def _releases(visit: Visit, run: str | None) -> Json:
-    return releases_json(visit.site.home, visit.reader.tenant, run)
+    return _page(visit, "releases.html", {"releases": visit.releases()})
 
 
 def _listing(visit: Visit, offset: int) -> Json:

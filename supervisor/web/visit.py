@@ -14,6 +14,7 @@ from agents.gateway.presets import resolve_models
 from supervisor.config import UserConfig, user_config
 from supervisor.store.reader import Reader
 from supervisor.store.state import Json, Run, SubtaskState, TaskState
+from supervisor.views.releases import releases_json
 from supervisor.views.status import named_subtask, run_json, status_json
 from supervisor.web.allowance import Allowance
 from supervisor.web.contents import reason_of
@@ -69,6 +70,12 @@ class Visit:
 
     def status_json(self, state: TaskState) -> Json:
         return status_json(state) | self._public(state.run)
+
+    def releases(self, run: str | None = None) -> Json:
+        found = releases_json(self.site.home, self.reader.tenant, run)
+        for release in (release for target in found["targets"] for release in target["releases"]):
+            release["reason"] = self.site.without_paths(release["reason"], self.tenant)
+        return found
 
     def profile(self) -> Json:
         money = None

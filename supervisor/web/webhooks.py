@@ -6,7 +6,6 @@ import hmac
 import itertools
 import json
 import logging
-import sqlite3
 import time
 from contextlib import closing
 
@@ -35,8 +34,9 @@ async def deliver_notices(site: Site) -> None:
                 errors = await asyncio.gather(*(_send(notice, _body(site, reader, notice)) for notice in due))
                 for notice, error in zip(due, errors, strict=True):
                     await asyncio.to_thread(notices.record_try, notice, error)
-            except sqlite3.OperationalError:
-                logging.getLogger(__name__).exception("The journal refused the webhooks' queue")
+            except Exception:
+                # The notices are still queued, and later ones must not be stranded.
+                logging.getLogger(__name__).exception("A round of webhook deliveries failed")
             await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -71,5 +71,5 @@ async def _send(notice: Notice, body: bytes) -> str:
             client.stream("POST", notice.url, content=body, headers=headers) as response,
         ):
             return "" if response.is_success else f"HTTP {response.status_code}"
-    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         return type(error).__name__

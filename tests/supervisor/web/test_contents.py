@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 
+from agents.contracts.errors import UsageError
 from agents.contracts.steps import Opened, Replied, Said, ToolRan
 from supervisor.config import UserConfig
 from supervisor.home import Home
@@ -120,6 +121,17 @@ def test_a_patch_keeps_its_text_and_line_numbers_and_counts_what_it_leaves_out()
     assert (big.added, big.left_out) == (MOST_LINES, 4)
 
 
+def priced(**more):
+    table = {"preset": "local", "id": "m", "price": {"currency": "CNY", "input": 1.0, "output": 1.0}}
+    return UserConfig.model_validate({"models": {"daily": table | more}})
+
+
+def test_a_cap_refuses_to_work_with_a_model_whose_spending_it_cannot_count(home):
+    for config, cap in ((priced(fallback="unpriced"), {"CNY": 1}), (priced(), {"USD": 1})):
+        with pytest.raises(UsageError, match="cannot be held"):
+            Allowance(home, config, Tenant("red", cap=cap)).budget({})
+
+
 def test_unfinished_runs_hold_their_budgets_and_forgotten_runs_stay_paid_for(home):
     tenant = Tenant("red", cap={"CNY": 10})
     with (
@@ -132,12 +144,12 @@ def test_unfinished_runs_hold_their_budgets_and_forgotten_runs_stay_paid_for(hom
         ended.append(e.StatusChanged("done"))
 
         def budget(run, cap=tenant):
-            return Allowance(home, UserConfig(), cap, run).budget({})["CNY"]
+            return Allowance(home, priced(), cap, run).budget({})["CNY"]
 
         assert (budget(None), budget(ended.run), budget(unfinished.run)) == (2, 2 + 2, 4)
         assert budget(unfinished.run, Tenant("red", cap={"CNY": 3.5})) == 1.5
         forget(ended)
-        assert Allowance(home, UserConfig(), tenant).left == {"CNY": 4}
+        assert Allowance(home, priced(), tenant).left == {"CNY": 4}
 
 
 async def test_viewers_share_one_rendering_and_a_revoked_token_loses_its_stream(home, monkeypatch):

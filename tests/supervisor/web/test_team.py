@@ -26,6 +26,12 @@ PLAN = {
     "verify": [UNITTEST],
     "subtasks": [{"id": "swap", "instruction": "Swap the operands."}],
 }
+DEPLOY = """[deploy]
+build = "mkdir dist && echo Welcome > dist/index.html"
+artifacts = "dist"
+health = { path = "/index.html", contains = "Welcome" }
+"""
+FILES = CALC | {"oxherd.toml": DEPLOY}
 SWAP = Reply(edit("calc.py", "a + b", "b + a"), finish())
 ACTIONS = ("approve", "deny", "answer", "tell", "resume", "rerun", "cancel")
 
@@ -39,7 +45,7 @@ def admin(oxherd, *arguments):
 
 
 def new_tenant(oxherd, name, *options):
-    admin(oxherd, "tenant", "set", name, "--repo", f"app={make_repo(oxherd.folder / name, CALC)}", *options)
+    admin(oxherd, "tenant", "set", name, "--repo", f"app={make_repo(oxherd.folder / name, FILES)}", *options)
     return admin(oxherd, "token", "create", name, "dev")
 
 
@@ -163,6 +169,23 @@ def test_the_result_comes_as_a_bundle_and_a_patch_and_the_audit_names_who_asked(
     ] == [("submit", "red/dev")]
     events = red.get(f"/api/runs/{run}/events").text
     assert json.loads(re.search("data: (.*)", events)[1]) == red.get(f"/api/runs/{run}").json()
+
+
+def test_a_release_its_live_link_and_its_request_are_shown_to_their_own_tenant_only(shared, served, red, run):
+    green = served.client(new_tenant(shared, "green"))
+    try:
+        shared("deploy", run)
+        found = red.get("/api/releases").json()
+        (target,), (request,) = found["targets"], found["requests"]
+        assert (target["live"], request["state"]) == (request["version"], "pending")
+        for path in ("/releases", f"/runs/{run}"):
+            page = red.get(path).text
+            assert f'href="{target["url"]}"' in page and "awaiting release" in page
+        assert "dist/index.html" in red.get(f"/runs/{run}/roles/deployer").text
+        assert green.get("/api/releases").json() == {"targets": [], "requests": []}
+        assert target["url"] not in green.get("/releases").text
+    finally:
+        shared("preview", "--stop", code=None)
 
 
 def test_the_rate_limit_is_the_tenants_own(shared, served, red):
