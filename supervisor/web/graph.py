@@ -1,8 +1,9 @@
 """The plan as a drawing: a column for each depth, with fan-outs and crowded columns folded into one box."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from supervisor.store.state import FINISHED, SubtaskState, TaskState
 WIDTH, HEIGHT = 176, 54
 _GAP_X, _GAP_Y, _MARGIN = 44, 14, 4
 _MOST_IN_A_COLUMN = 8
-_MOST_TO_THIN_OUT = 200  # the reduction takes quadratic time
+_MOST_TO_THIN_OUT = 200  # the reduction and the lanes take quadratic time
 # What most needs attention stands for a group.
 _URGENCY = ("failed", "waiting", "held", "coding", "verifying", "merging", "pending", "landed", "unchanged")
 
@@ -26,7 +27,7 @@ class Cell(NamedTuple):
     size: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Box:
     name: str  # empty for a folded column
     label: str
@@ -65,27 +66,43 @@ def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set
         column = sorted((planned[name] for name in names), key=lambda subtask: subtask.position)
         groups = [column] if len(column) > _MOST_IN_A_COLUMN else [[subtask] for subtask in column]
         columns.append([_box(group, batches, critical) for group in groups])
+    boxes = [box for column in columns for box in column]
+    routes = _routes(graph, columns, with_lanes=len(planned) <= _MOST_TO_THIN_OUT)
+    height = _place(columns, routes)
+    edges = [(_path(route), route[0].critical and route[-1].critical) for route in routes]
+    width = len(columns) * (WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN
+    return Drawing(boxes, sorted(edges, key=lambda edge: edge[::-1]), width, height)
+
+
+def _routes(graph: "nx.DiGraph[str]", columns: list[list[Box]], *, with_lanes: bool) -> list[list[Box]]:
+    """An edge gets an empty lane in each column that it skips, so that it passes behind no box."""
+    depth_of = {box: depth for depth, column in enumerate(columns) for box in column}
+    box_of = {name: box for box in depth_of for name in box.members}
+    lanes: dict[tuple[Box, int], Box] = {}
+    routes = []
+    for first, then in dict.fromkeys((box_of[one], box_of[other]) for one, other in graph.edges):
+        skipped = range(depth_of[first] + 1, depth_of[then]) if with_lanes else ()
+        for depth in (depth for depth in skipped if (first, depth) not in lanes):
+            lanes[first, depth] = Box("", "", "", "", [], [], 0, False)
+            columns[depth].append(lanes[first, depth])
+        routes.append([first, *(lanes[first, depth] for depth in skipped), then])
+    return routes
+
+
+def _place(columns: list[list[Box]], routes: list[list[Box]]) -> int:
+    """Returns the drawing's height."""
+    earlier: dict[Box, set[Box]] = defaultdict(set)
+    for first, then in (pair for route in routes for pair in pairwise(route)):
+        earlier[then].add(first)
     heights = [sum(box.height + _GAP_Y for box in column) - _GAP_Y for column in columns]
     tallest = max(heights, default=0)
-    box_of: dict[str, Box] = {}
-    for depth, boxes in enumerate(columns):
+    for depth, column in enumerate(columns):
         # Boxes level with what they wait for have fewer edges that cross.
-        boxes.sort(key=lambda box: _level(box, graph, box_of))
+        column.sort(key=lambda box: fmean([first.middle for first in earlier[box]] or [0]))
         y = _MARGIN + (tallest - heights[depth]) // 2
-        for box in boxes:
+        for box in column:
             box.x, box.y, y = _MARGIN + depth * (WIDTH + _GAP_X), y, y + box.height + _GAP_Y
-            box_of |= dict.fromkeys(box.members, box)
-    edges = {_edge(box_of[first], box_of[then]) for first, then in graph.edges}
-    return Drawing(
-        [box for boxes in columns for box in boxes],
-        sorted(edges, key=lambda edge: edge[::-1]),
-        len(columns) * (WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN,
-        tallest + 2 * _MARGIN,
-    )
-
-
-def _level(box: Box, graph: "nx.DiGraph[str]", box_of: dict[str, Box]) -> float:
-    return fmean([box_of[first].middle for name in box.members for first in graph.pred[name]] or [0])
+    return tallest + 2 * _MARGIN
 
 
 def _box(group: list[SubtaskState], batches: dict[str, list[SubtaskState]], critical: set[str]) -> Box:
@@ -109,8 +126,9 @@ def _box(group: list[SubtaskState], batches: dict[str, list[SubtaskState]], crit
     return Box(name, label, status_of_group(inside), note, members, cells, height, on_path)
 
 
-def _edge(first: Box, then: Box) -> tuple[str, bool]:
-    """An edge that skips columns bends only in the last gap."""
-    turn, bend = then.x - _GAP_X, then.x - _GAP_X // 2
-    curve = f"C{bend} {first.middle} {bend} {then.middle} {then.x} {then.middle}"
-    return f"M{first.x + WIDTH} {first.middle}H{turn}{curve}", first.critical and then.critical
+def _path(route: list[Box]) -> str:
+    path = f"M{route[0].x + WIDTH} {route[0].middle}"
+    for first, then in pairwise(route):
+        bend = then.x - _GAP_X // 2
+        path += f"H{then.x - _GAP_X}C{bend} {first.middle} {bend} {then.middle} {then.x} {then.middle}"
+    return path

@@ -73,6 +73,17 @@ def test_a_crowded_column_folds_into_one_box_that_shows_its_worst_state(home):
     assert len(drawing.edges) == 2
 
 
+def test_an_edge_that_skips_a_column_passes_behind_no_box(home):
+    after = {"a": [], "docs": [], "b": ["a"], "c": ["a"], "last": ["b", "c", "docs"]}
+    with new_run(home, after) as journal:
+        drawing = contents.overview(journal.reader, journal.state, UserConfig().limits)["drawing"]
+    (long,) = (path for path, _ in drawing.edges if path.count("C") == 2)
+    level = int(long.split("H")[1].split()[-1])
+    assert [
+        box.label for box in drawing.boxes if box.name in "bc" and box.y <= level <= box.y + box.height
+    ] == []
+
+
 def test_a_rerun_that_was_undone_says_so_until_the_run_goes_on(home):
     with new_run(home, {"a": []}) as journal:
         journal.append(e.StatusChanged("done"))

@@ -66,9 +66,15 @@ def test_generated_requests_cause_no_server_error_and_answers_match_the_descript
         def send(case, unknown):
             if "run" in case.path_parameters and unknown < 3:
                 case.path_parameters["run"] = run
+            # Made-up names are refused early, so most requests go without them and reach the actions.
+            if isinstance(case.body, dict) and unknown < 3:
+                for name in ("repository", "model", "budget", "ask"):
+                    case.body.pop(name, None)
+                if "goal" in case.body:
+                    case.body["goal"] = case.body["goal"] or "Tidy up"
             statuses.add(
                 case.call_and_validate(base_url=site.url, headers=headers, checks=CHECKS).status_code
             )
 
         send()
-    assert {200, 400, 404, 422} <= statuses
+    assert {200, 202, 400, 404, 422} <= statuses
