@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import asdict
 
-from agents.contracts.plan import Subtask
+from agents.contracts.plan import Subtask, describe
 from agents.contracts.verdict import CheckBrief, Verdict
 from agents.tasks import together
 from agents.verifier.guarded import is_test_file
@@ -12,6 +12,7 @@ from supervisor.engine.context import Context
 from supervisor.plans.graph import dependency_graph
 from supervisor.plans.scripts import scripts_run_by
 from supervisor.store.events import GateJudged, HoldsReleased, PlanAdopted
+from supervisor.store.state import Json
 from supervisor.views.evidence import final_verdict
 
 
@@ -25,6 +26,7 @@ async def objection(ctx: Context) -> str:
             return f"The final gate failed.\n{verdict.output}"
     judged = final_verdict(ctx.journal.reader, run) or {}
     concerns = [hold["text"] for hold in judged["holds"]] + _unproven(ctx) + _edited_checks(ctx)
+    concerns += await _abandoned_checks(ctx)
     if concerns := [concern for concern in concerns if concern not in run.accepted]:
         listed = "\n".join(f"- {concern}" for concern in concerns)
         reasons = "".join(
@@ -63,10 +65,30 @@ async def _judge(ctx: Context) -> Verdict:
     return next((one for one in own if not one.passed), verdict)
 
 
+def _first_plan(ctx: Context) -> list[Json]:
+    *_, first = ctx.journal.reader.every(ctx.run.id, PlanAdopted)
+    return [subtask["spec"] for subtask in first.subtasks]
+
+
+async def _abandoned_checks(ctx: Context) -> list[str]:
+    """With no `done` check, a replan that keeps a subtask's id and loses its check has as good as dropped it."""
+    if ctx.terms.done or not ctx.run.replans:
+        return []
+    concerns, tree = [], ctx.tip_tree
+    for was in map(Subtask.model_validate, _first_plan(ctx)):
+        kept = Subtask.model_validate(ctx.state.subtasks[was.id].spec).verify
+        files = was.each.glob if was.each else was.files
+        for check in (check for check in was.verify if check not in kept):
+            if not (await ctx.verify(CheckBrief("draft", tree, tree, [check], files), "final gate")).passed:
+                concerns.append(
+                    f"A replan took `{describe(check)}` from subtask {was.id}, and that check fails."
+                )
+    return concerns
+
+
 def _edited_checks(ctx: Context) -> list[str]:
     """The verifier compares tests with the baseline's, but cannot tell whether any other script got weaker."""
-    *_, first = ctx.journal.reader.every(ctx.run.id, PlanAdopted)
-    approved = Globs(path for subtask in first.subtasks for path in subtask["spec"].get("files", []))
+    approved = Globs(path for spec in _first_plan(ctx) for path in spec.get("files", []))
     scripts = {
         path
         for path in scripts_run_by([*ctx.terms.verify, *ctx.terms.done])

@@ -142,3 +142,11 @@ def test_the_rules_move_only_a_large_plan_with_a_keyword_to_the_reasoning_model(
     assert models("Refactor it", ["[ab012].txt"]) == ["daily", "daily"]
     assert models("Rename it", ["*.txt"], model="reasoning") == ["daily", "reasoning"]
     assert models("Refactor it", ["*.txt"], "--model", "daily") == ["daily", "daily"]
+
+
+def test_a_replan_that_sheds_a_subtasks_failing_check_needs_a_persons_word(oxherd):
+    checked = task("a", verify=["grep -q new a.txt"])
+    oxherd.script = in_turn(a=[GIVE_UP, writes("a.txt", "other\n")], planner=[submit(task("a"))])
+    assert "grep -q new a.txt" in oxherd.run(checked, code=3)["asks"][0]["text"]
+    oxherd.script = in_turn(a=[GIVE_UP, writes("a.txt", "new\n")], planner=[submit(task("a"))])
+    assert oxherd.run(checked)["status"] == "done"

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -148,11 +149,9 @@ def test_no_command_outlives_the_supervisor(oxherd, number):
     assert len(oxherd.entries(ToolRan)[0].event.overflow) < 2_000_000
     paused = oxherd.json("status")
     assert paused["status"] == "paused"
+    time.sleep(1)  # which must not count as working time
     cancelled = oxherd.json("cancel", "last")
-    assert (cancelled["status"], cancelled["seconds"]) == (
-        "cancelled",
-        pytest.approx(paused["seconds"], abs=0.05),
-    )
+    assert cancelled["status"] == "cancelled" and cancelled["seconds"] < paused["seconds"] + 1
 
 
 def test_two_runs_share_a_home_and_a_repository(oxherd, gate):
