@@ -70,8 +70,8 @@ def test_generated_requests_cause_no_server_error_and_answers_match_the_descript
             if isinstance(case.body, dict) and unknown < 3:
                 for name in ("repository", "model", "budget", "ask"):
                     case.body.pop(name, None)
-                if "goal" in case.body:
-                    case.body["goal"] = case.body["goal"] or "Tidy up"
+                if case.path == "/api/runs":
+                    case.body.setdefault("goal", "Tidy up")
             statuses.add(
                 case.call_and_validate(base_url=site.url, headers=headers, checks=CHECKS).status_code
             )
