@@ -23,7 +23,7 @@ from supervisor.store.state import SubtaskState
 class Attempts:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._scheduler = Scheduler(ctx.journal, ctx.models.jobs, ctx.sandbox.capacity)
+        self._scheduler = Scheduler(ctx.journal, ctx.models.jobs, lambda: ctx.sandbox.capacity)
         self._queue = MergeQueue(ctx)
         self._briefs = Briefs(ctx)
 

@@ -17,11 +17,10 @@ from supervisor.store.state import FINISHED, IN_PROGRESS, SubtaskState
 class Scheduler:
     """A subtask starts only when a model call is free for it, so it starts from the newest tip that it can."""
 
-    def __init__(self, journal: Journal, jobs: int, commands: int) -> None:
+    def __init__(self, journal: Journal, jobs: int, commands: Callable[[], int]) -> None:
         self._journal = journal
         self._jobs = jobs
-        # Each coder that runs commands keeps a workspace, so their number has a bound too.
-        self._most_coding = 2 * jobs + commands
+        self._commands = commands  # changes with a cluster's size
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._coding: set[str] = set()
         self._in_command: set[str] = set()
@@ -75,7 +74,8 @@ class Scheduler:
         while (
             self._ready
             and len(self._coding - self._in_command) < self._jobs
-            and len(self._coding) < self._most_coding
+            # Each coder that runs commands keeps a workspace, so their number has a bound too.
+            and len(self._coding) < 2 * self._jobs + self._commands()
         ):
             name = heapq.heappop(self._ready)[-1]
             self._coding.add(name)
