@@ -38,7 +38,9 @@ class Home:
             self.data.mkdir(parents=True, exist_ok=True, mode=0o700)
             mode = self.data.stat().st_mode
             # As root, making a folder such as /tmp private would succeed, and lock everyone else out.
-            if mode & stat.S_ISVTX or self.data == self.data.parent:
+            # A volume that was mounted just for us starts out with the same mode.
+            own_volume = self.data.is_mount() and self.data.name not in ("tmp", "shm", "lock")
+            if (mode & stat.S_ISVTX and not own_volume) or self.data == self.data.parent:
                 raise OSError(errno.EPERM, "other users share that folder")
             if mode & 0o077:
                 self.data.chmod(0o700)

@@ -59,7 +59,7 @@ def _replan(ctx: Context) -> None:
     reason = f"{', '.join(subtask.id for subtask in failed[:50])} failed."
     if run.replans >= ctx.config.limits.replans:
         question = (
-            f"The run was planned again {run.replans} times and still fails. "
+            f"The run still fails, and has used its replans ({run.replans}). "
             "Answer with advice for another plan, rerun a subtask with a hint, or deny to end it."
         )
         answer = ctx.ask(f"stalled-{run.replans}", "stalled", f"{question}\n\n{causes}")

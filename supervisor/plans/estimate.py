@@ -39,7 +39,8 @@ def estimate(
             unknown = True
     if not calls:
         return "no model call, if the codemods pass their checks"
+    cost = f"about {show_amounts(amounts, unknown)}" if amounts else "an unknown price"
     return (
-        f"{calls:,} model calls and about {show_amounts(amounts, unknown)} if each coder is right first time; "
+        f"{calls:,} model call{'s' * (calls > 1)} and {cost} if each coder is right first time; "
         f"allow {_CALLS_WHEN_HARD} times that for hard work"
     )
