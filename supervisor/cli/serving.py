@@ -85,7 +85,7 @@ def set_tenant(
     list_tenants()
 
 
-@tenants.command("list")
+@tenants.command("list", epilog=example("oxherd tenant list"))
 def list_tenants() -> None:
     """Show each tenant's repositories, limits and spending."""
     team = Team(Reader(Home.find()).db)
@@ -113,7 +113,7 @@ def create_token(
     warn(f"It is shown only this once. Revoke it with: oxherd token revoke {name}")
 
 
-@tokens.command("list")
+@tokens.command("list", epilog=example("oxherd token list"))
 def list_tokens() -> None:
     """Show who has a token."""
     rows = [
@@ -123,7 +123,7 @@ def list_tokens() -> None:
     table(("Id", "Tenant", "Person", "Created", "Revoked"), rows)
 
 
-@tokens.command("revoke")
+@tokens.command("revoke", epilog=example("oxherd token revoke 3fa9c2d1"))
 def revoke_token(name: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a token, from its next request on."""
     Team(Reader(Home.find()).db).revoke(name)
@@ -142,7 +142,7 @@ def set_webhook(url: Annotated[str, typer.Argument(metavar="URL")], tenant: Whos
     )
 
 
-@webhooks.command("list")
+@webhooks.command("list", epilog=example("oxherd webhook list"))
 def list_webhooks() -> None:
     """Show each webhook, and how many notices wait for it."""
     rows = [
@@ -152,7 +152,7 @@ def list_webhooks() -> None:
     table(("Tenant", "Address", "Waiting", "Error"), rows, numbers=(2,))
 
 
-@webhooks.command("remove")
+@webhooks.command("remove", epilog=example("oxherd webhook remove --tenant payments"))
 def remove_webhook(tenant: Whose = "") -> None:
     """Stop sending, and drop the notices that wait."""
     if not Notices(Reader(Home.find())).remove_webhook(tenant):
