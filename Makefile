@@ -27,8 +27,9 @@ docs: $(UV)
 	$(RUN) python -m scripts.write_commands_page
 
 bench: $(UV)
-	@scripts/need.sh bwrap:bubblewrap unshare:util-linux ip:iproute2
+	@scripts/need.sh bwrap:bubblewrap unshare:util-linux ip:iproute2 chromium:chromium
 	$(RUN) python -m benchmarks.targets
+	$(RUN) python -m benchmarks.pages
 	$(RUN) python -m benchmarks.cluster
 
 .tools/bin/uv:

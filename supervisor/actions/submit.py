@@ -127,9 +127,9 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
     models = resolve_models(config.models, os.environ)
     specs = [model_named(models, name) for name in names]
     require_keys(specs, os.environ)
-    priced = (model.price for spec in specs for model in (spec, *fallbacks(models, spec)))
-    currencies = sorted({price.currency for price in priced if price})
-    if budget and (unpriced := next((spec for spec in specs if not spec.price), None)):
+    reachable = [model for spec in specs for model in (spec, *fallbacks(models, spec))]
+    currencies = sorted({model.price.currency for model in reachable if model.price})
+    if budget and (unpriced := next((model for model in reachable if not model.price), None)):
         raise UsageError(
             f"--budget cannot be held, because {unpriced.id} has no price. Add `price` to its table in config.toml."
         )

@@ -115,3 +115,9 @@ def test_cached_tokens_cost_less_and_currencies_are_never_added(oxherd):
     cost = oxherd.json("cost", "last", "--by", "subtask")
     assert cost["total"] is None
     assert next(row["cost"] for row in cost["rows"] if row["key"] == "x") == pytest.approx(660e-6)
+
+
+def test_a_budget_is_refused_when_a_fallback_has_no_price(oxherd):
+    oxherd.make_repo()
+    oxherd.configure(models={"daily": oxherd.models["daily"] | {"fallback": "spare-model"}})
+    assert "spare-model has no price" in oxherd("run", "Tidy up", "--budget", "5", code=2).stderr

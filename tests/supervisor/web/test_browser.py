@@ -198,3 +198,21 @@ def test_the_report_is_one_styled_file_with_the_same_views(shared, page, run):
     page.locator("#plan").get_by_role("link", name="swap").click()
     expect(page.get_by_text("I wonder.")).to_be_visible()
     assert page.locator("script, img, form, link, a:not([href^='#'])").count() == 0
+
+
+def test_a_plan_is_denied_with_feedback_and_a_held_change_approved(shared, served, page):
+    plan = {"subtasks": [{"id": "prune", "instruction": "Prune.", "files": ["test_calc.py"]}]}
+    pruned = write("test_calc.py", CALC["test_calc.py"].partition("\n    def test_sub")[0])
+    shared.script = in_turn(planner=[Reply(call("submit_plan", **plan))], prune=[Reply(pruned, finish())])
+    run = shared.json("run", "Prune the tests", "--verify", UNITTEST, code=3)["id"]
+    page.goto(f"{served.url}/runs/{run}")
+    page.get_by_label("What to do instead").fill("Think again")
+    page.keyboard.press("Enter")
+    page.locator("#ask-plan-2").get_by_role("button", name="Approve", exact=True).click()
+    assert "Think again" in shared.requests("planner")[-1].text
+    held = page.locator(".ask", has_text="Accept these held changes?")
+    expect(held).to_contain_text("test_sub")
+    assert served.stopped(run)["branch"] is None
+    held.get_by_role("button", name="Approve").click()
+    expect(page.locator(".facts .chip")).to_have_text("done")
+    assert "test_sub" not in shared.show(served.stopped(run), "test_calc.py")
