@@ -22,7 +22,8 @@ class TrialArguments(Strict):
 
 async def try_codemod(desk: Desk, arguments: TrialArguments) -> ToolRan:
     show_new_files = "git add --intent-to-add . ':!*__pycache__/*'"
-    script = f"bash -c {shlex.quote(arguments.run)} || exit\n{show_new_files}\n{arguments.then}"
+    failed = '{ code=$?; echo "The codemod itself failed, so the rest did not run." >&2; exit $code; }'
+    script = f"bash -c {shlex.quote(arguments.run)} || {failed}\n{show_new_files}\n{arguments.then}"
     ran = await run_command(desk, CommandArguments(command=script), keep_changes=False)
     return replace(ran, result=f'This is "codemod:{len(_tried(desk)) + 1}".\n{ran.result}')
 
@@ -52,7 +53,7 @@ def _judge(arguments: TrialArguments) -> tuple[Permission, str]:
 
 TRY_CODEMOD = Tool(
     _NAME,
-    "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff). "
+    "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff, which shows new files too). "
     'Your Nth try is named "codemod:N": give that as a subtask\'s `run` instead of the script. '
     "submit_plan may follow in the same reply; it runs only if both exited 0.",
     TrialArguments,

@@ -123,7 +123,7 @@ class Toolbox:
         ]
         if tool and tool.closes and failed:
             raise ToolError(
-                f"Not run: a call to {failed[0]} in this reply failed. The others applied; redo just that one."
+                f"Not run: a call to {failed[0]} in this reply failed. Do not repeat calls that worked."
             )
 
     async def _run(self, tool: Tool, arguments: dict[str, Any], approved: bool = False) -> ToolRan:
