@@ -5,7 +5,7 @@ import shlex
 from dataclasses import replace
 
 from agents.contracts.collaborators import Permission
-from agents.contracts.plan import Plan, Strict, Subtask, Text
+from agents.contracts.plan import Plan, Strict, Text
 from agents.contracts.steps import ToolRan
 from agents.guard.commands import judge_command
 from agents.tools.desk import Desk, ToolError
@@ -13,6 +13,12 @@ from agents.tools.running import CommandArguments, run_command
 from agents.tools.toolbox import Tool
 
 _NAME = "try_codemod"
+_EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)
+_TRIAL = """bash -c {run} || {{ code=$?; echo "The codemod itself failed, so the rest did not run." >&2; exit $code; }}
+git add --intent-to-add . ':!*__pycache__/*'
+git diff --quiet HEAD && {{ echo "The codemod changed nothing." >&2; exit 1; }}
+git diff --shortstat HEAD
+{then}"""
 
 
 class TrialArguments(Strict):
@@ -21,29 +27,34 @@ class TrialArguments(Strict):
 
 
 async def try_codemod(desk: Desk, arguments: TrialArguments) -> ToolRan:
-    show_new_files = "git add --intent-to-add . ':!*__pycache__/*'"
-    failed = '{ code=$?; echo "The codemod itself failed, so the rest did not run." >&2; exit $code; }'
-    script = f"bash -c {shlex.quote(arguments.run)} || {failed}\n{show_new_files}\n{arguments.then}"
+    tried = _tried(desk)
+    script = _TRIAL.format(run=shlex.quote(_written_out(arguments.run, tried)), then=arguments.then)
     ran = await run_command(desk, CommandArguments(command=script), keep_changes=False)
-    return replace(ran, result=f'This is "codemod:{len(_tried(desk)) + 1}".\n{ran.result}')
+    return replace(ran, result=f'This is "codemod:{len(tried) + 1}".\n{ran.result}')
 
 
 def with_tried_codemods(desk: Desk, plan: Plan) -> Plan:
-    scripts = {f"codemod:{number}": script for number, script in enumerate(_tried(desk), 1)}
+    tried = _tried(desk)
+    subtasks = [s.model_copy(update={"run": s.run and _written_out(s.run, tried)}) for s in plan.subtasks]
+    return plan.model_copy(update={"subtasks": subtasks})
 
-    def written_out(subtask: Subtask) -> Subtask:
-        name = (subtask.run or "").strip()
-        if not re.fullmatch(r"codemod:\w+", name):
-            return subtask
-        if name not in scripts:
-            raise ToolError(f"You have not tried {name}. Give `run` the command itself.")
-        return subtask.model_copy(update={"run": scripts[name]})
 
-    return plan.model_copy(update={"subtasks": [written_out(subtask) for subtask in plan.subtasks]})
+def _written_out(run: str, tried: list[str]) -> str:
+    def script(name: re.Match[str]) -> str:
+        if not 1 <= int(name[1]) <= len(tried):
+            raise ToolError(f"You have not tried codemod:{name[1]}. Give `run` the command itself.")
+        earlier = tried[int(name[1]) - 1]
+        return earlier if name[0].strip() == run.strip() else f"(\n{earlier}\n) || exit"
+
+    return _EARLIER_TRY.sub(script, run)
 
 
 def _tried(desk: Desk) -> list[str]:
-    return [ran.arguments["run"] for ran in desk.results if ran.tool == _NAME and ran.exit_code is not None]
+    scripts: list[str] = []
+    for ran in desk.results:
+        if ran.tool == _NAME and ran.exit_code is not None:
+            scripts.append(_written_out(ran.arguments["run"], scripts))
+    return scripts
 
 
 def _judge(arguments: TrialArguments) -> tuple[Permission, str]:
@@ -54,7 +65,8 @@ def _judge(arguments: TrialArguments) -> tuple[Permission, str]:
 TRY_CODEMOD = Tool(
     _NAME,
     "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff, which shows new files too). "
-    'Your Nth try is named "codemod:N": give that as a subtask\'s `run` instead of the script. '
+    'Your Nth try is named "codemod:N": give that as a subtask\'s `run` instead of the script, '
+    "or as a line of a script that builds on it. "
     "submit_plan may follow in the same reply; it runs only if both exited 0.",
     TrialArguments,
     try_codemod,
