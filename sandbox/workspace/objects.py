@@ -36,8 +36,10 @@ def digest(value: object) -> str:
 
 
 class Objects:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, for_disk: bool = True) -> None:
+        """Listings `for_disk` leave out names such as .git, which must never be written to one."""
         self.folder = folder
+        self._for_disk = for_disk
         self.odb = pygit2.Odb(str(folder))
         self._listings: dict[str, Listing] = {}
         self._cached_names = 0
@@ -61,7 +63,8 @@ class Objects:
 
     def listing(self, tree: str) -> Listing:
         if (listing := self._listings.get(tree)) is None:
-            listing = dict(filter(None, map(_parsed, _RECORD.findall(self.read(tree)))))
+            parsed = map(_parsed, _RECORD.findall(self.read(tree)))
+            listing = {name: node for name, node, storable in parsed if storable or not self._for_disk}
             # Counted in names, because each change to a folder of thousands of files is a new listing.
             if self._cached_names > _CACHED_NAMES:
                 self._listings, self._cached_names = {}, 0
@@ -103,11 +106,11 @@ class Objects:
 
 # The versions of a folder share nearly all of their records, so each is converted once.
 @lru_cache(maxsize=65536)
-def _parsed(record: bytes) -> tuple[str, Node] | None:
+def _parsed(record: bytes) -> tuple[str, Node, bool]:
     digits, _, raw_name = record[:-21].partition(b" ")
     name, mode = os.fsdecode(raw_name), int(digits, 8)
     # Early versions of git recorded a file's group write bit.
-    return (name, (record[-20:].hex(), FILE if mode == 0o100664 else mode)) if is_storable(name) else None
+    return name, (record[-20:].hex(), FILE if mode == 0o100664 else mode), is_storable(name)
 
 
 @lru_cache(maxsize=65536)

@@ -20,7 +20,7 @@ class GitTrees:
         self.repo = pygit2.Repository(str(store))
         self._listing = lru_cache(maxsize=4)(self._list)
         self._comparison = lru_cache(maxsize=64)(self._compare)
-        self._objects = Objects(store / "objects")
+        self._objects = Objects(store / "objects", for_disk=False)
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
