@@ -1,6 +1,7 @@
 """Runs `setup` once for each set of lock files, and shares what it installed, read-only."""
 
 import shlex
+import shutil
 import stat
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -141,7 +142,15 @@ class SetupCache:
     def _package_settings(self, packages: Path, names: list[str]) -> tuple[dict[str, str], list[str]]:
         inside = self._host.runner.path_inside(packages, PACKAGES)
         env = {_PACKAGE_HOMES[name][0]: _PACKAGE_HOMES[name][1].format(f"{inside}/{name}") for name in names}
-        return env, [f"{inside}/{name}/bin" for name in names if name in ("python", "npm", "cargo")]
+        path = [f"{inside}/{name}/bin" for name in names if name in ("python", "npm", "cargo")]
+        on_host = "python" in names and self._host.runner.name != "docker"
+        return env, path + (_python_behind_active_environment() if on_host else [])
+
+
+def _python_behind_active_environment() -> list[str]:
+    """A virtual environment on the PATH is read-only, and blind to what pip installs for the user."""
+    program = Path(shutil.which("python3") or "/")
+    return [str(program.resolve().parent)] if (program.parent.parent / "pyvenv.cfg").is_file() else []
 
 
 def _is_used(folder: Path) -> bool:
