@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from agents.contracts.plan import Each, Plan, Subtask
+from agents.contracts.plan import Each, Plan, Subtask, Terms
 from agents.tools.mcp import McpServer
 from scripts import write_commands_page
 from supervisor.cli.app import app
@@ -57,7 +57,7 @@ def test_every_documented_toml_is_valid():
     examples = [tomllib.loads(block) for page in PAGES for block in blocks(page, "toml")]
     assert len(examples) > 8
     for example in examples:
-        shapes = (RepositorySettings, UserConfig, Plan, ProductionConfig)
+        shapes = (RepositorySettings, UserConfig, Terms, Plan, ProductionConfig)
         next(shape for shape in shapes if set(example) <= set(shape.model_fields)).model_validate(example)
 
 
