@@ -52,7 +52,7 @@ TRY_COMMAND = Tool(
 )
 RUN_COMMAND = Tool(
     "run_command",
-    "Run bash at the repository's root, offline. Its changes to files are kept.",
+    "Run bash at the repository's root, offline. Its changes to files and /tmp are kept. Very long output is cut.",
     CommandArguments,
     partial(run_command, keep_changes=True),
     {"coder": "run"},
