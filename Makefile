@@ -28,7 +28,7 @@ docs: $(UV)
 
 bench: $(UV)
 	@scripts/need.sh bwrap:bubblewrap unshare:util-linux ip:iproute2 chromium:chromium
-	$(RUN) python -m benchmarks.targets
+	$(RUN) python -m benchmarks.targets $(ARGS)
 	$(RUN) python -m benchmarks.pages
 	$(RUN) python -m benchmarks.cluster
 
