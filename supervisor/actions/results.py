@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from agents.contracts.errors import UsageError
-from supervisor.git.branch import patch_between
+from supervisor.git.branch import patch_between, patches_of
 from supervisor.store.reader import Reader
 from supervisor.views.status import named_subtask
 
@@ -16,7 +16,7 @@ def diff(reader: Reader, run_id: str, name: str | None = None, *, binary: bool =
         return patch_between(store, state.run.base, state.run.tip, binary=binary)
     subtask = named_subtask(state, name)
     if commits := [each.commit for each in (subtask, *state.batches(subtask.id)) if each.commit]:
-        return b"".join(patch_between(store, f"{commit}^", commit, binary=binary) for commit in commits)
+        return patches_of(store, commits, binary=binary)
     base = tree = subtask.base
     for entry in reader.entries_of(run_id, subtask.id, subtask.since, role="coder"):
         base, tree = getattr(entry.event, "base", "") or base, getattr(entry.event, "tree", "") or tree

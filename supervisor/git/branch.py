@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from supervisor.git.process import UNCONFIGURED, git, git_text
@@ -47,3 +47,9 @@ def move_branch(root: Path, store: Path, branch: str, commit: str, previous: str
 
 def patch_between(store: Path, old: str, new: str, *, binary: bool = False) -> bytes:
     return git(store, "diff-tree", "-p", "-M", *(["--binary"] if binary else []), old, new, env=UNCONFIGURED)
+
+
+def patches_of(store: Path, commits: Sequence[str], *, binary: bool = False) -> bytes:
+    """Each commit's own patch, from one git process however many there are."""
+    options = ["--stdin", "--no-commit-id", "-p", "-M", *(["--binary"] if binary else [])]
+    return git(store, "diff-tree", *options, stdin="\n".join([*commits, ""]).encode(), env=UNCONFIGURED)
