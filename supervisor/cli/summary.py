@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from supervisor.cli.costs import REPLAYED
@@ -126,7 +127,8 @@ def _next_commands(state: TaskState) -> list[str]:
         else:
             commands += [f"oxherd approve {run.id}{which}", f'oxherd deny {run.id} --feedback "..."{which}']
     if run.status == "done":
-        merge = f"git merge {run.branch}" if run.base == run.head else f"oxherd apply {run.id}"
+        git = "git" if Path.cwd().is_relative_to(run.repo) else f"git -C {shlex.quote(run.repo)}"
+        merge = f"{git} merge {run.branch}" if run.base == run.head else f"oxherd apply {run.id}"
         return [f"oxherd diff {run.id}", f"oxherd report {run.id}", merge]
     if run.status in ACTIVE:
         return [*commands, f"oxherd transcript {run.id} --follow", f"oxherd cancel {run.id}"]
