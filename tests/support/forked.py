@@ -8,15 +8,17 @@ import gc
 import importlib
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 from supervisor.home import Home
 from supervisor.store.reader import Reader
@@ -98,20 +100,22 @@ class Forked(Oxherd):
 class _Child:
     def __init__(self, pid, output):
         self.pid, self.returncode, self._output = pid, None, output
-        self._handle = os.pidfd_open(pid)
+        self._process = psutil.Process(pid)
 
     def send_signal(self, number):
         with _asking:
             if self.returncode is None:
-                signal.pidfd_send_signal(self._handle, number)
+                os.kill(self.pid, number)
 
     def communicate(self, timeout=120):
-        ended = select.select([self._handle], [], [], timeout)[0]
+        # It is another process's child, and stays a zombie until that one is asked to reap it.
+        deadline = time.monotonic() + timeout
+        while not (ended := self._process.status() == psutil.STATUS_ZOMBIE) and time.monotonic() < deadline:
+            time.sleep(0.01)
         if not ended:
             self.send_signal(signal.SIGKILL)
         with _asking:
             self.returncode = _ask({"reap": self.pid})
-            os.close(self._handle)
         self.stdout, stderr = ((self._output / name).read_text() for name in ("1", "2"))
         assert ended, f"it never ended\n{stderr[-3000:]}"
         return self.stdout, stderr

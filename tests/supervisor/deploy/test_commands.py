@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import threading
 import urllib.error
+from contextlib import suppress
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
@@ -140,11 +141,15 @@ def test_only_a_confirmed_release_reaches_production_and_no_credential_leaks(oxh
     with KodoServer() as kodo:
         oxherd.configure(targets={"test": kodo.target(production_bucket="site-prod")})
         deployers = []
-        kodo.before = lambda kind: deployers.extend(
-            process.environ()
-            for process in psutil.Process().children(recursive=True)
-            if kind == "copy" and "agents.deployer.worker" in process.cmdline()
-        )
+
+        def look_at_the_deployer(kind):
+            for process in psutil.Process().children(recursive=True) if kind == "copy" else ():
+                # Other tests' processes may be ending, or be zombies.
+                with suppress(psutil.Error):
+                    if "agents.deployer.worker" in process.cmdline():
+                        deployers.append(process.environ())
+
+        kodo.before = look_at_the_deployer
         plan = oxherd.plan({"id": "page", "files": ["page.txt"]}, verify=["env && test -s page.txt"])
         said = [oxherd("run", "--plan", plan, "--deploy")]
         kodo.before = lambda kind: None
