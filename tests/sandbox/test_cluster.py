@@ -1,6 +1,7 @@
 """A real cluster of three nodes. The last test destroys it, and conftest.py keeps that one last."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 import psutil
@@ -62,8 +63,11 @@ async def test_work_spreads_without_keys_and_outlives_nodes_but_not_the_cluster(
         await until(lambda: len(nap.processes()) == 3)
         busy = {cluster.node_of(process) for process in nap.processes()}
         assert busy == cluster.nodes.keys() - {"head"}
+        environments = []
         for process in (p for name in busy for p in psutil.Process(cluster.nodes[name].pid).children(True)):
-            assert "planted-key" not in process.environ().values()
+            with suppress(psutil.NoSuchProcess):
+                environments.append(process.environ())
+        assert len(environments) > len(busy) and not any("planted-key" in e.values() for e in environments)
 
         cluster.kill(min(busy))
         await until(lambda: rig.sandbox.capacity == 2)
