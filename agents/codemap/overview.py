@@ -107,7 +107,9 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
                 )
             )
     notes = []
-    if absent := [term.word for term in survey.terms if not term.counts and not term.longer]:
+    # `str.format` or a file's name can be in use although that text appears nowhere.
+    names = (term for term in survey.terms if term.word.isidentifier())
+    if absent := [term.word for term in names if not term.counts and not term.longer]:
         notes.append(f"Not in any text, as written: {', '.join(absent)}")
     if survey.weak:
         notes.append("; ".join(map(_heading, survey.weak)))

@@ -1,7 +1,9 @@
 """A coder's files, put in its first message so that it can edit without reading."""
 
 import math
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from agents.codemap.codemap import CodeMap
 from agents.codemap.words import identifiers
@@ -31,7 +33,7 @@ def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple
     elif len(chosen) > MAX_FILES:
         matching = _ranked(desk, files, brief)
         chosen = list(matching)[: MAX_FILES if len(matching) <= MAX_FILES else SAMPLE_FILES]
-    shown, room = [], TOTAL_CHARS
+    shown, room = [], FILE_CHARS if len(matching) > MAX_FILES else TOTAL_CHARS
     by_size = sorted(chosen, key=lambda path: len(team.trees.blob(files[path].blob)))
     for index, path in enumerate(by_size):
         share = min(FILE_CHARS, room // (len(by_size) - index))
@@ -61,7 +63,16 @@ def _ranked(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> dict[str,
             scores[path] += math.log(1 + len(files) / len(counts)) * math.log(1 + count)
         for match in matches:
             lines[match.path].add(match.line)
-    words = identifiers(brief.instruction)
-    named = Globs([*filter(is_literal, brief.files), *(word for word in words if "/" in word or "." in word)])
+    named = Globs([*filter(is_literal, brief.files), *_places_named(brief.instruction)])
     order = sorted({*scores, *named.select(files)}, key=lambda path: (path not in named, -scores[path], path))
     return {path: len(lines[path]) for path in order}
+
+
+def _places_named(instruction: str) -> Iterator[str]:
+    """Paths, and the modules that a dotted name such as `shop.cart.Cart.add` may live in."""
+    for word in identifiers(instruction):
+        if "/" in word or "." in word:
+            yield word
+        if re.fullmatch(r"\w+(\.\w+)+", word):
+            parts = word.split(".")
+            yield from (f"**/{'/'.join(parts[:end])}.*" for end in range(2, len(parts) + 1))
