@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from agents.contracts.trees import SUBMODULE, Entry, Trees
+from agents.contracts.trees import SUBMODULE, Entry, Trees, looks_binary
 from sandbox.globs import Globs, is_literal
 
 SECONDS_PER_FILE = 5
@@ -54,7 +54,7 @@ def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> It
 @lru_cache(maxsize=50_000)
 def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...]:
     content = trees.blob(blob)
-    if b"\0" in content[:8000]:
+    if looks_binary(content):
         return ()
     text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     numbers: dict[int, None] = {}

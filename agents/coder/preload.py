@@ -9,6 +9,7 @@ from agents.codemap.codemap import CodeMap
 from agents.codemap.words import identifiers
 from agents.coder.brief import CoderBrief
 from agents.contracts.trees import EXECUTABLE, REGULAR, Entry
+from agents.listing import capped
 from agents.search import files_matching, search
 from agents.tools.desk import Desk
 from sandbox.globs import Globs, is_literal
@@ -45,8 +46,7 @@ def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple
         for path in matching or files
         if path not in chosen
     ]
-    more = [f"and {len(unread) - SHOWN_NAMES} more"] if len(unread) > SHOWN_NAMES else []
-    return sorted(shown), unread[:SHOWN_NAMES] + more
+    return sorted(shown), capped(unread, SHOWN_NAMES)
 
 
 def _ranked(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> dict[str, int]:

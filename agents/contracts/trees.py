@@ -44,3 +44,8 @@ class Trees(Hashable, Protocol):
 def read(trees: Trees, tree: str, path: str) -> bytes | None:
     entry = trees.entry(tree, path)
     return trees.blob(entry.blob) if entry and entry.mode != SUBMODULE else None
+
+
+def looks_binary(content: bytes) -> bool:
+    """Git's own test, which takes UTF-16 for binary too."""
+    return b"\0" in content[:8000]

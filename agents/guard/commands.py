@@ -6,11 +6,10 @@ contains a command is the sandbox.
 
 import posixpath
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from agents.contracts.collaborators import Permission
 from agents.guard.shell import Command, TooDeep, commands_in, operands
-
-Permission = Literal["run", "ask", "refuse"]
 
 
 class Ruling(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from agents.contracts.trees import looks_binary
 from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
 
 _BYTES_READ = 2_000_000  # of all files together, because this is done while a run starts
@@ -20,7 +21,7 @@ _COMMONPLACE = (
 
 def hidden_values(files: Iterable[bytes]) -> dict[str, bool]:
     """Each value that is worth hiding, and whether it is plainly a secret and not a mere setting."""
-    texts = sorted((content[:_BYTES_READ] for content in files if b"\0" not in content[:8000]), key=len)
+    texts = sorted((content[:_BYTES_READ] for content in files if not looks_binary(content)), key=len)
     values: dict[str, bool] = {}
     left = _BYTES_READ
     for index, text in enumerate(texts):

@@ -4,10 +4,9 @@ import re
 import shlex
 from dataclasses import replace
 
-from agents.contracts.collaborators import Permission
 from agents.contracts.plan import Plan, Strict, Text
 from agents.contracts.steps import ToolRan
-from agents.guard.commands import judge_command
+from agents.guard.commands import Ruling, judge_command
 from agents.tools.desk import Desk, ToolError
 from agents.tools.running import CommandArguments, run_command
 from agents.tools.toolbox import Tool
@@ -57,9 +56,8 @@ def _tried(desk: Desk) -> list[str]:
     return scripts
 
 
-def _judge(arguments: TrialArguments) -> tuple[Permission, str]:
-    ruling = judge_command(f"{arguments.run}\n{arguments.then}")
-    return ruling.permission, ruling.reason
+def _judge(arguments: TrialArguments) -> Ruling:
+    return judge_command(f"{arguments.run}\n{arguments.then}")
 
 
 TRY_CODEMOD = Tool(

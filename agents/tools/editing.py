@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from agents.contracts.trees import looks_binary
+
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _DECLARATION = re.compile(
     rb"\A(?:.*\n)?[ \t]*(?:#|//|<\?xml).*?coding[:=][ \t]*[\"']?([\w.-]+)|\A@charset \"([\w-]+)"
@@ -45,7 +47,7 @@ class _Splice(NamedTuple):
 
 
 def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8000] and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return looks_binary(content) and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def as_text(content: bytes) -> str:

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from agents.contracts.collaborators import Permission
 from agents.contracts.errors import UsageError
 from agents.contracts.steps import ToolSpec
 from agents.gateway.presets import KEY_VARIABLES
 from agents.gateway.spec import Seconds, Table, VariableName, WebAddress
-from agents.guard.commands import Permission
 
 if TYPE_CHECKING:
     from mcp import Client

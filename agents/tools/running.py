@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from agents.contracts.collaborators import Permission
 from agents.contracts.plan import Strict, Text
 from agents.contracts.steps import ToolRan
-from agents.guard.commands import judge_command
+from agents.guard.commands import Ruling, judge_command
 from agents.progress import failures_in
 from agents.tools.desk import Desk
 from agents.tools.toolbox import Tool, result
@@ -37,9 +36,8 @@ async def run_command(desk: Desk, arguments: CommandArguments, *, keep_changes: 
     )
 
 
-def _judge(arguments: CommandArguments) -> tuple[Permission, str]:
-    ruling = judge_command(arguments.command)
-    return ruling.permission, ruling.reason
+def _judge(arguments: CommandArguments) -> Ruling:
+    return judge_command(arguments.command)
 
 
 TRY_COMMAND = Tool(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.contracts.trees import Trees
+from agents.contracts.trees import Trees, looks_binary
 from agents.verifier.assertions import count_in_python, count_in_text, without_comments
 from agents.verifier.probe.python_faults import parse
 
@@ -37,7 +37,7 @@ class Outline(NamedTuple):
 @lru_cache(maxsize=4096)
 def outline(trees: Trees, blob: str, python: bool) -> Outline:
     content = trees.blob(blob)
-    if b"\0" in content[:8000]:
+    if looks_binary(content):
         return Outline({})
     if python:
         try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from agents.contracts.trees import Entry, Trees
+from agents.contracts.trees import Entry, Trees, looks_binary
 from agents.search import Match
 from agents.verifier.change import TreeChange, is_code, is_file, names_defined
 from agents.verifier.findings import Findings
@@ -61,7 +61,7 @@ class References:
         homes = {module.rpartition(".")[2].encode() for module in names}
         for path, entry in self.trees.entries(self.change.new).items() if stems or lost else ():
             content = self.trees.blob(entry.blob) if is_file(entry) and path not in self.denied else b""
-            if len(content) > _MOST_BYTES or b"\0" in content[:8000]:
+            if len(content) > _MOST_BYTES or looks_binary(content):
                 continue
             mentioned = _words_in(content, stems)
             if path.endswith(".py") and (mentioned or _may_import(content, homes, lost)):

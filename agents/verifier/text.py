@@ -1,7 +1,8 @@
 """Keeps what is shown to a person or a model within bounds."""
 
 from collections.abc import Collection
-from itertools import islice
+
+from agents.listing import capped
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -12,8 +13,7 @@ def head_and_tail(text: str, limit: int) -> str:
 
 
 def listed(items: Collection[str], limit: int = 30, between: str = "\n  ") -> str:
-    rest = [f"and {len(items) - limit} more"] if len(items) > limit else []
-    return between.join([*islice(items, limit), *rest])
+    return between.join(capped(items, limit))
 
 
 def counted(number: int, noun: str) -> str:

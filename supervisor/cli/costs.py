@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from supervisor.cli.output import harmless, say, table
 from supervisor.money import show_amount
 from supervisor.store.state import Json
-from supervisor.views.cost import COUNTS, money_in_words
-
-REPLAYED = "The replies were recorded, so nothing was spent: these are the recorded run's figures."
+from supervisor.views.cost import COUNTS, REPLAYED, money_in_words
 
 
 def show_costs(reports: Sequence[Json]) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from agents.contracts.errors import NeedsPerson, UsageError
 from agents.contracts.plan import Plan, Subtask, Terms
 from agents.gateway.spec import Price
+from agents.listing import in_a_row
 from sandbox.globs import is_literal
 from supervisor.engine.baseline import ensure_baseline
 from supervisor.engine.context import Context
@@ -99,15 +100,8 @@ async def _presentation(
     baseline = await ensure_baseline(ctx, plan.verify)
     lines = [run.goal, outline(plan, after, owned), *(f"note: {note}" for note in baseline.notes)]
     if run.base != run.head and not run.terms and not run.options.get("follows"):
-        more = (
-            f" and {len(run.untracked) - _SHOWN_UNTRACKED} more"
-            if len(run.untracked) > _SHOWN_UNTRACKED
-            else ""
-        )
         untracked = (
-            f", with the untracked {', '.join(run.untracked[:_SHOWN_UNTRACKED])}{more}"
-            if run.untracked
-            else ""
+            f", with the untracked {in_a_row(run.untracked, _SHOWN_UNTRACKED)}" if run.untracked else ""
         )
         lines.append(f"snapshot: your uncommitted work becomes the first commit{untracked}")
     if not run.options.get("replay"):

@@ -120,9 +120,7 @@ class Context:
         turns = [(e.seq, e.event) for e in entries if e.attempt == attempt and isinstance(e.event, Turn)]
         limits, spec = self.config.limits, self.models.spec(route.model)
         context_tokens = (
-            min(limits.context_tokens, int(spec.context * 0.7))
-            if spec and spec.context
-            else limits.context_tokens
+            min(limits.context_tokens, int(spec.context * 0.7)) if spec else limits.context_tokens
         )
 
         def ask(key: str, kind: Literal["question", "permission"], text: str) -> tuple[bool, str]:

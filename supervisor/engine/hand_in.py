@@ -8,6 +8,7 @@ from agents.contracts.plan import Subtask
 from agents.contracts.steps import Checked
 from agents.contracts.trees import Change
 from agents.contracts.verdict import CheckBrief
+from agents.listing import in_a_row
 from agents.verifier.shell import with_files
 from sandbox.api import Command
 from sandbox.globs import Globs
@@ -35,7 +36,7 @@ async def hand_in(ctx: Context, queue: MergeQueue, subtask: SubtaskState, work: 
         *(ctx.state.subtasks[subtask.parent].spec.get("files", []) if subtask.parent else []),
     ]
     tidied = without_litter(ctx.store, base, work.tree, files, work.created)
-    notes = [f"Left out as litter: {_names(tidied.litter)}"] if tidied.litter else []
+    notes = [f"Left out as litter: {in_a_row(tidied.litter, _SHOWN_NAMES)}"] if tidied.litter else []
     review = await _review(ctx, queue, subtask, spec, replace(work, tree=tidied.tree), files, notes)
     if review.accepted:
         return replace(review, text="\n".join([review.text, *notes]))
@@ -70,7 +71,7 @@ async def _review(
         return Review(False, verdict.output, verdict.failures)
     wanted = Globs(files)
     if files and (outside := [path for path in changed if path not in wanted]):
-        notes.append(f"Changed outside its files: {_names(outside)}")
+        notes.append(f"Changed outside its files: {in_a_row(outside, _SHOWN_NAMES)}")
     redact = ctx.redactor.redact
     said = (redact(work.summary), [*map(redact, work.facts)])
     finished = Finished(
@@ -165,8 +166,3 @@ def _message(ctx: Context, subtask: SubtaskState, spec: Subtask, finished: Finis
         paragraphs = []
     trailers = f"Oxherd-Run: {ctx.run.id}\nOxherd-Subtask: {subtask.id}\n"
     return ctx.redactor.redact("\n\n".join([subject, *paragraphs, trailers]))
-
-
-def _names(paths: list[str]) -> str:
-    more = f" and {len(paths) - _SHOWN_NAMES} more" if len(paths) > _SHOWN_NAMES else ""
-    return ", ".join(paths[:_SHOWN_NAMES]) + more

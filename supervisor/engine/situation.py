@@ -3,6 +3,7 @@
 import json
 
 from agents.contracts.plan import Subtask
+from agents.listing import capped
 from agents.tools.clipping import head_and_tail
 from supervisor.engine.context import Context
 from supervisor.plans.outline import headline
@@ -43,7 +44,9 @@ def situation(ctx: Context) -> str:
             "your plan, so include what is still needed of it."
         ],
     }
-    return "\n\n".join(f"# {title}\n{_capped(lines)}" for title, lines in sections.items() if lines)
+    return "\n\n".join(
+        "\n".join([f"# {title}", *capped(lines, _SHOWN_LINES)]) for title, lines in sections.items() if lines
+    )
 
 
 def _landed(subtask: SubtaskState) -> str:
@@ -55,8 +58,3 @@ def _tried(subtask: SubtaskState) -> str:
     files = f" ({', '.join(subtask.spec['files'])})" if subtask.parent else ""
     failures = (head_and_tail(failure, _FAILURE_CHARS) for failure in subtask.failures[-2:])
     return "\n".join([f"## {subtask.id}{files}", *failures])
-
-
-def _capped(lines: list[str]) -> str:
-    more = [f"and {len(lines) - _SHOWN_LINES} more"] if len(lines) > _SHOWN_LINES else []
-    return "\n".join(lines[:_SHOWN_LINES] + more)

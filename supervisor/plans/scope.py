@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agents.contracts.plan import Absent, Each, Plan
 from agents.contracts.trees import SUBMODULE, SYMLINK, Trees
+from agents.listing import in_a_row
 from agents.search import files_matching, search
 from sandbox.globs import Globs, is_literal
 
@@ -54,8 +55,7 @@ class Scope:
             if isinstance(check, Absent):
                 within = Each(glob=check.within or ["."], exclude=check.excluding, contains=check.absent)
                 if left := [path for path in self.matches(within) if path not in covered]:
-                    more = f" and {len(left) - _SHOWN_FILES} more" if len(left) > _SHOWN_FILES else ""
                     warnings.append(
-                        f"{check.absent} matches in files that no subtask owns: {', '.join(left[:_SHOWN_FILES])}{more}"
+                        f"{check.absent} matches in files that no subtask owns: {in_a_row(left, _SHOWN_FILES)}"
                     )
         return warnings

@@ -10,6 +10,7 @@ from supervisor.store.state import Json
 
 By = Literal["role", "subtask", "model"]
 COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+REPLAYED = "The replies were recorded, so nothing was spent: these are the recorded run's figures."
 _ROLES = ("planner", "coder", "verifier", "deployer")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from supervisor.money import show_amount
 from supervisor.store.reader import Reader
 from supervisor.store.state import Json, TaskState
-from supervisor.views.cost import COUNTS, cost_json, money_in_words
+from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of, shown_subtasks
 
@@ -62,7 +62,7 @@ def _cost(cost: Json) -> str:
             f"The same tokens on the reasoning model alone: {show_amount(alone['total'], alone['currency'])}."
         )
     if cost["replay"]:
-        lines.append("The replies were recorded, so nothing was spent: these are the recorded run's figures.")
+        lines.append(REPLAYED)
     return (
         f"{_table(('Role', 'Calls', 'Input', 'Cached', 'Output', 'Cost'), rows)}\n\n{' '.join(lines)}".strip()
     )

@@ -1,0 +1,16 @@
+"""Long lists, cut to a length that a person or a model will read."""
+
+from collections.abc import Collection
+from itertools import islice
+
+
+def capped(items: Collection[str], limit: int) -> list[str]:
+    """The first `limit` items, and one more that counts the rest."""
+    rest = [f"and {len(items) - limit} more"] if len(items) > limit else []
+    return [*islice(items, limit), *rest]
+
+
+def in_a_row(names: Collection[str], limit: int) -> str:
+    """As in `a, b and 3 more`."""
+    shown = capped(names, limit)
+    return " ".join([", ".join(shown[:limit]), *shown[limit:]])
