@@ -1,4 +1,4 @@
-"""Long lists, cut to a length that a person or a model will read."""
+"""Counts and long lists, in words that a person or a model will read."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -14,3 +14,7 @@ def in_a_row(names: Collection[str], limit: int) -> str:
     """As in `a, b and 3 more`."""
     shown = capped(names, limit)
     return " ".join([", ".join(shown[:limit]), *shown[limit:]])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

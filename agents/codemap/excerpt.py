@@ -6,7 +6,8 @@ from typing import NamedTuple
 import regex
 
 from agents.codemap.outline import Outline
-from agents.codemap.sources import clipped, counted
+from agents.codemap.sources import clipped
+from agents.listing import counted
 from agents.search import SECONDS_PER_FILE
 
 # From generous to tight: the longest definition to show whole, and else the lines to show around a match.

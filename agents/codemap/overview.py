@@ -8,9 +8,10 @@ from agents.codemap.languages import language_of
 from agents.codemap.layout import layout
 from agents.codemap.outline import Definition, Outlines
 from agents.codemap.samples import samples
-from agents.codemap.sources import cost, counted, folder_of, shown, within
+from agents.codemap.sources import cost, folder_of, shown, within
 from agents.codemap.survey import Survey, Term
 from agents.codemap.tally import tally
+from agents.listing import counted
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
 _MOST_FILES = 14

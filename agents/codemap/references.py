@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from agents.codemap.languages import language_of
 from agents.codemap.outline import Outlines, lines_naming
-from agents.codemap.sources import clipped, cost, counted, read_source, shown, whole_word, within
+from agents.codemap.sources import clipped, cost, read_source, shown, whole_word, within
 from agents.codemap.tally import tally
 from agents.contracts.trees import Entry, Trees
+from agents.listing import counted
 from agents.tools.editing import as_text
 
 _BUDGET, _TALLY_BUDGET = 6_000, 1_500

@@ -45,10 +45,6 @@ def shown(path: str) -> str:
     return json.dumps(path, ensure_ascii=not path.isprintable())
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def clipped(line: str, around: int = 0, width: int = 140) -> str:
     """At most `width` characters of a line, taking in the position `around`."""
     start = max(0, min(around - width // 3, len(line) - width))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from agents.contracts.plan import Absent, describe
 from agents.contracts.trees import Entry, Trees
+from agents.listing import counted
 from agents.search import PatternTooSlow, search
 from agents.verifier.change import TreeChange
 from agents.verifier.findings import Findings
-from agents.verifier.text import counted, listed
+from agents.verifier.text import listed
 from sandbox.globs import Globs
 
 

@@ -9,10 +9,11 @@ from pydantic import BaseModel, ConfigDict
 
 from agents.contracts.errors import UsageError
 from agents.contracts.verdict import Tally
+from agents.listing import counted
 from agents.verifier import shell
 from agents.verifier.results import COLLECTION, Report, Result, count
 from agents.verifier.runs import Run
-from agents.verifier.text import counted, listed
+from agents.verifier.text import listed
 
 _TAIL_LINES = 30
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from agents.contracts.steps import Checked, Record
 from agents.contracts.trees import Trees, read
+from agents.listing import counted
 from agents.tasks import SharedResults
 from agents.verifier import shell
 from agents.verifier.baseline import Baseline, BaselineCommand, hidden_by_red_tests, tally
@@ -15,7 +16,7 @@ from agents.verifier.findings import Findings
 from agents.verifier.pairing import pair
 from agents.verifier.results import COLLECTION, REFERENCE, Address, Result
 from agents.verifier.runs import Job, Run, execute
-from agents.verifier.text import counted, head_and_tail, listed
+from agents.verifier.text import head_and_tail, listed
 from sandbox.api import Sandbox
 
 _CACHE_BYTES = 64_000_000

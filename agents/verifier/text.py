@@ -14,7 +14,3 @@ def head_and_tail(text: str, limit: int) -> str:
 
 def listed(items: Collection[str], limit: int = 30, between: str = "\n  ") -> str:
     return between.join(capped(items, limit))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
