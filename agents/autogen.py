@@ -8,7 +8,7 @@ from autogen_agentchat.base import Response
 from autogen_agentchat.messages import BaseChatMessage
 from autogen_core import CancellationToken
 
-from agents.contracts.steps import Role
+from core.steps import Role
 
 Brief = TypeVar("Brief")
 Outcome = TypeVar("Outcome")

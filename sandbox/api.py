@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from sandbox.globs import Globs
+from core.globs import Globs
 
 # Inside every sandbox this variable names an empty, writable folder outside the workspace.
 EXCHANGE_VARIABLE = "OXHERD_EXCHANGE"

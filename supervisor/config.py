@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from agents.contracts.plan import CheckList, GlobList, Strict, Text, TextList
 from agents.deployer.settings import DeploySettings, Target
 from agents.gateway.spec import ModelSpec
-from agents.tools.mcp import McpServer
+from agents.runtime.tools.mcp import McpServer
+from core.plan import CheckList, GlobList, Strict, Text, TextList
 from sandbox.policy import Policy
 from supervisor.home import Home
 from supervisor.money import parse_money
@@ -53,6 +53,7 @@ class UserConfig(Strict):
 
 class RepositorySettings(Strict):
     verify: CheckList = []
+    known_failures: TextList = []
     format: Text | None = None
     setup: TextList = []
     include: GlobList = []

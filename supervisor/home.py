@@ -7,7 +7,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 
 
 @dataclass(frozen=True)

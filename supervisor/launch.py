@@ -1,4 +1,4 @@
-"""The console script. It makes sure that this copy's three packages are the ones imported."""
+"""The console script. It makes sure that this copy's four packages are the ones imported."""
 
 import os
 import sys

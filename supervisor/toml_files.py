@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from agents.contracts.errors import UsageError
-from agents.contracts.problems import explain
+from core.errors import UsageError
+from core.problems import explain
 
 MAX_BYTES = 4_000_000
 # tomllib's time and memory grow with the square of a dotted key's length.

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import typer
 
-from agents.contracts.plan import Each, Plan, Subtask, Terms
-from agents.tools.mcp import McpServer
+from agents.runtime.tools.mcp import McpServer
+from core.plan import Each, Plan, Subtask, Terms
 from scripts import write_commands_page
 from supervisor.cli.app import app
 from supervisor.config import Limits, RepositorySettings, UserConfig
 from supervisor.deploy.production import ProductionConfig
-from tests.supervisor.test_main_job import FILES, competent
+from tests.scenarios.test_main_job import FILES, competent
 from tests.support.cli import states
 
 ROOT = Path(__file__).parents[1]

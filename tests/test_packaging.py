@@ -38,7 +38,9 @@ def test_an_install_runs_the_demo_beside_decoy_packages(tmp_path, source):
     }
     shutil.rmtree(copy)
     decoy = "raise SystemExit('the decoy was imported')"
-    write_files(elsewhere, {f"{name}/__init__.py": decoy for name in ("agents", "supervisor", "sandbox")})
+    write_files(
+        elsewhere, {f"{name}/__init__.py": decoy for name in ("agents", "supervisor", "sandbox", "core")}
+    )
     env = {
         "PATH": f"{Path(sys.base_prefix, 'bin')}:/usr/local/bin:/usr/bin:/bin",
         "PYTHONPATH": str(elsewhere),

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from agents.codemap.imports import Modules, imported_modules
 from agents.codemap.sources import read_source
-from agents.contracts.trees import Entry, Trees
+from core.trees import Entry, Trees
 
 DEFAULT_FILES = 5
 DEFAULT_BYTES = 44_000  # about 12,000 tokens

@@ -9,8 +9,8 @@ from agents.codemap.outline import Outlines
 from agents.codemap.overview import overview
 from agents.codemap.references import references
 from agents.codemap.survey import Survey
-from agents.contracts.trees import SUBMODULE, SYMLINK, Entry, Trees
-from agents.tools.editing import as_text
+from agents.runtime.tools.editing import as_text
+from core.trees import SUBMODULE, SYMLINK, Entry, Trees
 
 
 class CodeMap:

@@ -7,8 +7,8 @@ import regex
 
 from agents.codemap.outline import Outline
 from agents.codemap.sources import clipped
-from agents.listing import counted
-from agents.search import SECONDS_PER_FILE
+from core.listing import counted
+from core.search import SECONDS_PER_FILE
 
 # From generous to tight: the longest definition to show whole, and else the lines to show around a match.
 _DETAIL = ((120, 12), (60, 8), (30, 5), (12, 3), (0, 2), (0, 1), (0, 0))

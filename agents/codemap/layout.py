@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from agents.codemap.languages import extension
 from agents.codemap.sources import cost, folder_of, shown
-from agents.listing import counted
+from core.listing import counted
 
 
 def layout(paths: Iterable[str], named: Collection[str], relevant: list[str], budget: int) -> list[str]:

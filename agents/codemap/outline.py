@@ -13,8 +13,8 @@ from pydantic import TypeAdapter
 
 from agents.codemap.languages import Language, Rule, language_of
 from agents.codemap.sources import is_minified
-from agents.contracts.trees import Entry, Trees
-from agents.tools.editing import as_text
+from agents.runtime.tools.editing import as_text
+from core.trees import Entry, Trees
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

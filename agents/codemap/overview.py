@@ -11,7 +11,7 @@ from agents.codemap.samples import samples
 from agents.codemap.sources import cost, folder_of, shown, within
 from agents.codemap.survey import Survey, Term
 from agents.codemap.tally import tally
-from agents.listing import counted
+from core.listing import counted
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
 _MOST_FILES = 14

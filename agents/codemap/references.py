@@ -8,9 +8,9 @@ from agents.codemap.languages import language_of
 from agents.codemap.outline import Outlines, lines_naming
 from agents.codemap.sources import clipped, cost, read_source, shown, whole_word, within
 from agents.codemap.tally import tally
-from agents.contracts.trees import Entry, Trees
-from agents.listing import counted
-from agents.tools.editing import as_text
+from agents.runtime.tools.editing import as_text
+from core.listing import counted
+from core.trees import Entry, Trees
 
 _BUDGET, _TALLY_BUDGET = 6_000, 1_500
 _FILES_IN_DETAIL, _LINES_IN_DETAIL = 40, 5_000

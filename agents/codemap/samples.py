@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agents.codemap.languages import extension, language_of
 from agents.codemap.sources import clipped, cost, shown, whole_word
 from agents.codemap.survey import Survey
-from agents.tools.editing import as_text
+from agents.runtime.tools.editing import as_text
 
 _FILES, _LINES_PER_FILE, _LINES_PER_WORD = 40, 40, 16
 _KEYWORD = re.compile(r"(?:from|import|class|if|raise|except|with|return|use)\b|")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from agents.codemap.languages import extension
-from agents.contracts.trees import EXECUTABLE, REGULAR, Entry, Trees
-from agents.tools.editing import is_binary
+from agents.runtime.tools.editing import is_binary
+from core.trees import EXECUTABLE, REGULAR, Entry, Trees
 
 # A tree tells no sizes, so these names are what saves large binaries from being read at all.
 _BINARY = re.compile(

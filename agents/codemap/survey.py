@@ -9,7 +9,7 @@ from agents.codemap.imports import Modules, imported_modules
 from agents.codemap.languages import extension, language_of
 from agents.codemap.sources import folder_of, is_minified, read_source
 from agents.codemap.words import identifiers, plain_words
-from agents.contracts.trees import Entry, Trees
+from core.trees import Entry, Trees
 
 _MOST_WORDS, _MOST_TERMS, _MOST_GUESSES = 60, 16, 5
 _MOST_NAMESAKES = 3

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from agents.codemap.sources import cost, folder_of, shown, within
-from agents.listing import counted
+from core.listing import counted
 
 
 def tally(counts: Mapping[str, int], budget: int, first: tuple[str, ...] = ()) -> list[str]:

@@ -7,16 +7,16 @@ from functools import partial
 from agents.codemap.codemap import CodeMap
 from agents.coder.brief import CoderBrief, HandIn, Work
 from agents.coder.preload import preload
-from agents.contracts.collaborators import Collaborators, Failed
-from agents.contracts.plan import Strict, TextList
-from agents.contracts.steps import Replied, Said, ToolRan
-from agents.loop import Prompt, converse
-from agents.prompts import render
-from agents.tools.changing import CHANGING
-from agents.tools.desk import Desk
-from agents.tools.looking import LOOKING
-from agents.tools.running import RUN_COMMAND
-from agents.tools.toolbox import Tool, Toolbox, result
+from agents.runtime.collaborators import Collaborators, Failed
+from agents.runtime.loop import Prompt, converse
+from agents.runtime.prompts import render
+from agents.runtime.tools.changing import CHANGING
+from agents.runtime.tools.desk import Desk
+from agents.runtime.tools.looking import LOOKING
+from agents.runtime.tools.running import RUN_COMMAND
+from agents.runtime.tools.toolbox import Tool, Toolbox, result
+from core.plan import Strict, TextList
+from core.steps import Replied, Said, ToolRan
 
 _SHOWN_CHANGES = 40
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from agents.codemap.codemap import CodeMap
 from agents.codemap.words import identifiers
 from agents.coder.brief import CoderBrief
-from agents.contracts.trees import EXECUTABLE, REGULAR, Entry
-from agents.listing import capped
-from agents.search import files_matching, search
-from agents.tools.desk import Desk
-from sandbox.globs import Globs, is_literal
+from agents.runtime.tools.desk import Desk
+from core.globs import Globs, is_literal
+from core.listing import capped
+from core.search import files_matching, search
+from core.trees import EXECUTABLE, REGULAR, Entry
 
 TOTAL_CHARS = 64_000
 FILE_CHARS = 24_000

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.steps import ToolRan
 from agents.deployer.orders import Order, Outcome
 from agents.deployer.settings import DirectoryTarget, KodoTarget
+from core.errors import UsageError
+from core.steps import ToolRan
 
 # What Python needs in order to start, and to trust a private certificate authority.
 _MACHINERY = ("LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
 from agents.deployer.ledger import write_whole
 from agents.deployer.settings import DirectoryTarget
 from agents.deployer.site import MANIFEST, Files, read_files, sha256
+from core.errors import UsageError
 from sandbox.workspace.locks import try_lock
 
 

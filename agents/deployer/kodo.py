@@ -21,10 +21,10 @@ from qiniu.http.region import Region, ServiceName
 from qiniu.services.storage.uploaders import FormUploader
 from qiniu.utils import etag_stream
 
-from agents.contracts.errors import UsageError
 from agents.deployer.orders import Failed
 from agents.deployer.settings import KodoTarget
 from agents.deployer.site import MANIFEST, Files, file_for, sha256
+from core.errors import UsageError
 from sandbox.workspace.locks import try_lock
 
 ENTRY = "index.html"

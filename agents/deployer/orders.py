@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from agents.contracts.plan import Strict
 from agents.deployer.ledger import Release
 from agents.deployer.settings import Target
+from core.plan import Strict
 
 Status = Literal["live", "propagating", "failed", "busy", "refused"]
 

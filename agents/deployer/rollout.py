@@ -7,8 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from agents.contracts.errors import UsageError
-from agents.contracts.steps import ToolRan
 from agents.deployer import health
 from agents.deployer.ledger import Ledger, Release, Switch
 from agents.deployer.orders import Failed, Order, Outcome
@@ -23,6 +21,8 @@ from agents.deployer.site import (
     sha256,
 )
 from agents.deployer.storage import Storage, open_storage
+from core.errors import UsageError
+from core.steps import ToolRan
 
 Report = Callable[[ToolRan | str], None]  # a finished step, or a line of progress
 _UPLOADS = 8

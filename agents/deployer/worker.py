@@ -5,9 +5,9 @@ import os
 import sys
 import threading
 
-from agents.contracts.steps import ToolRan
 from agents.deployer.orders import Order, Outcome
 from agents.deployer.rollout import carry_out
+from core.steps import ToolRan
 
 
 def _send(message: ToolRan | Outcome | str) -> None:

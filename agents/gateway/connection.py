@@ -13,11 +13,11 @@ from typing import Any
 
 import httpx2
 
-from agents.contracts.errors import UsageError
 from agents.gateway.failures import Failure, classify
 from agents.gateway.protocols.registry import WIRES
 from agents.gateway.protocols.wire import Json
 from agents.gateway.spec import ModelSpec
+from core.errors import UsageError
 
 _CONNECT_SECONDS = 5
 # Compatible servers know this version; only Anthropic's own is sure to know the SDK's.

@@ -11,14 +11,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from agents.contracts.errors import ContextOverflow, Paused, UsageError
-from agents.contracts.steps import Opened, Replied, Turn
 from agents.gateway.failures import Failure
 from agents.gateway.pacing import Patience, Throttle
 from agents.gateway.presets import Models, credentials, fallbacks, key_of
 from agents.gateway.protocols.registry import WIRES
 from agents.gateway.repair import repair_calls, with_unique_ids
 from agents.gateway.spec import ModelSpec
+from core.errors import ContextOverflow, Paused, UsageError
+from core.steps import Opened, Replied, Turn
 
 if TYPE_CHECKING:
     from agents.gateway.connection import Connection

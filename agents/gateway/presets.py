@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agents.contracts.errors import UsageError
-from agents.contracts.problems import explain
 from agents.gateway.spec import ModelSpec
+from core.errors import UsageError
+from core.problems import explain
 
 Models = Mapping[str, ModelSpec]
 TIERS = ("daily", "reasoning")

@@ -9,9 +9,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from agents.contracts.steps import Replied, ToolCall, Turn
 from agents.gateway.protocols.registry import restated
 from agents.gateway.protocols.wire import arguments_text, object_in
+from core.steps import Replied, ToolCall, Turn
 
 _DSML = r"(?:\s?[｜|]{1,2}\s?DSML\s?[｜|]{1,2}\s?)?"
 _WRAPPER = rf"</?{_DSML}(?:function_calls|tool_calls|calls)>|<｜tool▁calls▁(?:begin|end)｜>"

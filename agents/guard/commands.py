@@ -8,8 +8,8 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from agents.contracts.collaborators import Permission
 from agents.guard.shell import Command, TooDeep, commands_in, operands
+from agents.runtime.collaborators import Permission
 
 
 class Ruling(NamedTuple):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from agents.contracts.trees import looks_binary
 from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
+from core.trees import looks_binary
 
 _BYTES_READ = 2_000_000  # of all files together, because this is done while a run starts
 _SMALL_FILE = 64_000

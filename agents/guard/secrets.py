@@ -8,7 +8,7 @@ from ahocorasick_rs import AhoCorasick, Implementation
 
 from agents.guard.hidden import hidden_values
 from agents.guard.shapes import Found, personal_shapes, secret_shapes
-from sandbox.globs import Globs
+from core.globs import Globs
 
 _KEY_FILES = ("*.{pem,key,p12,pfx,p8,ppk,jks,keystore}", "id_{rsa,dsa,ecdsa,ed25519}")
 _FIXTURES = "{test,tests,testing,testdata,test_data,test-data,spec,fixture,fixtures,__tests__,__fixtures__}"

@@ -4,12 +4,12 @@ import re
 import shlex
 from dataclasses import replace
 
-from agents.contracts.plan import Plan, Strict, Text
-from agents.contracts.steps import ToolRan
 from agents.guard.commands import Ruling, judge_command
-from agents.tools.desk import Desk, ToolError
-from agents.tools.running import CommandArguments, run_command
-from agents.tools.toolbox import Tool
+from agents.runtime.tools.desk import Desk, ToolError
+from agents.runtime.tools.running import CommandArguments, run_command
+from agents.runtime.tools.toolbox import Tool
+from core.plan import Plan, Strict, Text
+from core.steps import ToolRan
 
 _NAME = "try_codemod"
 _EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)

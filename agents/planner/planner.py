@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agents.codemap.codemap import CodeMap
-from agents.contracts.collaborators import Collaborators, Failed
-from agents.contracts.plan import Plan, Strict, Text
-from agents.contracts.steps import ToolRan
-from agents.contracts.trees import SUBMODULE
-from agents.loop import Prompt, converse
 from agents.planner.codemods import TRY_CODEMOD, with_tried_codemods
-from agents.progress import normalised
-from agents.prompts import render
-from agents.tools.desk import Desk
-from agents.tools.editing import as_text
-from agents.tools.looking import LOOKING
-from agents.tools.running import TRY_COMMAND
-from agents.tools.toolbox import Tool, Toolbox, result
+from agents.runtime.collaborators import Collaborators, Failed
+from agents.runtime.loop import Prompt, converse
+from agents.runtime.progress import normalised
+from agents.runtime.prompts import render
+from agents.runtime.tools.desk import Desk
+from agents.runtime.tools.editing import as_text
+from agents.runtime.tools.looking import LOOKING
+from agents.runtime.tools.running import TRY_COMMAND
+from agents.runtime.tools.toolbox import Tool, Toolbox, result
+from core.plan import Plan, Strict, Text
+from core.steps import ToolRan
+from core.trees import SUBMODULE
 
 WHOLE_REPOSITORY_CHARS = 10_000
 

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from pydantic import BaseModel, ConfigDict
 
-from agents.contracts.errors import UsageError
-from agents.contracts.verdict import Tally
-from agents.listing import counted
-from agents.verifier import shell
 from agents.verifier.results import COLLECTION, Report, Result, count
 from agents.verifier.runs import Run
 from agents.verifier.text import listed
+from core import shell
+from core.errors import UsageError
+from core.listing import counted
+from core.verdict import Tally
 
 _TAIL_LINES = 30
 

@@ -9,12 +9,12 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.contracts.trees import Entry, Trees
 from agents.verifier.change import TreeChange, is_code, is_file
 from agents.verifier.comparison import Comparison
 from agents.verifier.outline import outline
 from agents.verifier.results import ASSERTION, BROKEN_REFERENCE, COLLECTION, REFERENCE, Address
 from agents.verifier.runs import Run
+from core.trees import Entry, Trees
 
 _TOKEN = re.compile(rb"\w+|\W")
 _WORD = re.compile(rb"\w+")

@@ -5,10 +5,10 @@ from collections.abc import Container, Iterable
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from agents.contracts.trees import EXECUTABLE, REGULAR, Change, Entry, Trees
 from agents.verifier.guarded import is_test_file
 from agents.verifier.outline import Definition, Outline, outline
 from agents.verifier.results import Address
+from core.trees import EXECUTABLE, REGULAR, Change, Entry, Trees
 
 _DEFINES = re.compile(
     rb"\b(?:def|class|function|func|fn|fun|const|let|var|type|struct|interface|enum|trait)\s+(\w+)"

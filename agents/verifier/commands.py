@@ -5,11 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from agents.contracts.steps import Checked, Record
-from agents.contracts.trees import Trees, read
-from agents.listing import counted
-from agents.tasks import SharedResults
-from agents.verifier import shell
 from agents.verifier.baseline import Baseline, BaselineCommand, hidden_by_red_tests, tally
 from agents.verifier.change import TreeChange
 from agents.verifier.findings import Findings
@@ -17,6 +12,11 @@ from agents.verifier.pairing import pair
 from agents.verifier.results import COLLECTION, REFERENCE, Address, Result
 from agents.verifier.runs import Job, Run, execute
 from agents.verifier.text import head_and_tail, listed
+from core import shell
+from core.listing import counted
+from core.steps import Checked, Record
+from core.tasks import SharedResults
+from core.trees import Trees, read
 from sandbox.api import Sandbox
 
 _CACHE_BYTES = 64_000_000

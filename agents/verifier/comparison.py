@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from agents.listing import counted
 from agents.verifier.change import Definitions, TreeChange, is_code
 from agents.verifier.declared import Declared
 from agents.verifier.findings import Findings
@@ -13,6 +12,7 @@ from agents.verifier.guarded import is_test_file
 from agents.verifier.pairing import pair
 from agents.verifier.results import SET_ASIDE, Address, Result
 from agents.verifier.text import listed
+from core.listing import counted
 
 
 class Comparison:

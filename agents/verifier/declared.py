@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from agents.contracts.plan import TestChange
 from agents.verifier.results import Address
-from sandbox.globs import Globs
+from core.globs import Globs
+from core.plan import TestChange
 
 
 def _dotted(test: str) -> str:

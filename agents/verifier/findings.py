@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from agents.contracts.verdict import Finding, Tally, Verdict
 from agents.verifier.text import listed
+from core.verdict import Finding, Tally, Verdict
 
 
 @dataclass

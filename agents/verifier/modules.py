@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.contracts.trees import Trees
 from agents.verifier.probe.python_faults import parse
+from core.trees import Trees
 
 _EXPECTS_IMPORT_ERROR = re.compile(r"(Import|ModuleNotFound)Error|\bException\b")
 

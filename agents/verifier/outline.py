@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.contracts.trees import Trees, looks_binary
 from agents.verifier.assertions import count_in_python, count_in_text, without_comments
 from agents.verifier.probe.python_faults import parse
+from core.trees import Trees, looks_binary
 
 _HEADER = re.compile(
     r"""(?<![\w$/])(?<!/[a-z]\.)(?<!/\.)(?P<call>x?(?:test|it|specify)(?:\.(?:only|skip|todo|concurrent))?)"""

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from agents.verifier import shell
 from agents.verifier.results import COLLECTION, Report, Result, cause_of
 from agents.verifier.tap import parse_tap
 from agents.verifier.text import head_and_tail
+from core import shell
 from sandbox.api import Command, Outcome, Sandbox
 
 OUTPUT_LIMIT = 60_000

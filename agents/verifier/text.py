@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from agents.listing import capped
+from core.listing import capped
 
 
 def head_and_tail(text: str, limit: int) -> str:

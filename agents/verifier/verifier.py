@@ -6,26 +6,26 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from agents.contracts.plan import Absent, Check, describe
-from agents.contracts.steps import Checked, Record
-from agents.contracts.trees import Trees, read
-from agents.contracts.verdict import CheckBrief, Verdict
-from agents.tasks import in_background, together
-from agents.verifier import shell
-from agents.verifier.absent import check_absent, existing, matching
 from agents.verifier.baseline import BadBaseline, Baseline, BaselineCommand, hidden_by_red_tests, unfit
 from agents.verifier.bent import hold_bent_tests, tree_with_base_tests
 from agents.verifier.change import TreeChange
+from agents.verifier.checks.absent import check_absent, existing, matching
+from agents.verifier.checks.references import References
+from agents.verifier.checks.syntax import SourceChecks
 from agents.verifier.commands import Commands, Judged, flaky_note
 from agents.verifier.comparison import Comparison
 from agents.verifier.declared import Declared
 from agents.verifier.findings import Findings
-from agents.verifier.references import References
 from agents.verifier.runs import OUTPUT_LIMIT, Job, Run
-from agents.verifier.syntax import SourceChecks
 from agents.verifier.text import head_and_tail
+from core import shell
+from core.globs import Globs
+from core.plan import Absent, Check, describe
+from core.steps import Checked, Record
+from core.tasks import in_background, together
+from core.trees import Trees, read
+from core.verdict import CheckBrief, Verdict
 from sandbox.api import Sandbox
-from sandbox.globs import Globs
 
 _Ran = tuple[Job, Run, bool]  # and whether it was cached
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sandbox.globs import Globs
+from core.globs import Globs
 from sandbox.workspace.objects import FOLDER, Objects
 
 _PATTERNS = (

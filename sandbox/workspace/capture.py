@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pygit2.enums import ObjectType
 
-from sandbox.globs import Globs
+from core.globs import Globs
 from sandbox.workspace import disk
 from sandbox.workspace.extras import COPY, MOUNT, points_to
 from sandbox.workspace.files import Files, stamp_of

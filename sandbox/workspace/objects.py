@@ -12,8 +12,8 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import ObjectType
 
+from core.globs import Globs
 from sandbox.api import SandboxLost
-from sandbox.globs import Globs
 
 FOLDER, FILE, EXECUTABLE, LINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
 

@@ -5,8 +5,8 @@ import sys
 import threading
 
 from supervisor import launch
-from supervisor.store.events import Resumed
-from supervisor.store.journal import Journal
+from supervisor.journal.events import Resumed
+from supervisor.journal.writer import Journal
 
 
 def detach(journal: Journal) -> None:

@@ -14,17 +14,17 @@ from pathlib import Path
 
 import tomli_w
 
-from agents.contracts.errors import UsageError
 from agents.gateway.presets import TIERS, require_keys, resolve_models
+from core.errors import UsageError
 from sandbox.backends import Diagnosis, diagnose, remove_orphans
 from sandbox.workspace.disk import remove
 from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings, user_config
 from supervisor.git.checkout import find_root, inspect
 from supervisor.home import Home
-from supervisor.store.journal import Journal, forget
-from supervisor.store.ownership import is_owned
-from supervisor.store.reader import Reader
-from supervisor.store.schema import transaction
+from supervisor.journal.ownership import is_owned
+from supervisor.journal.reader import Reader
+from supervisor.journal.schema import transaction
+from supervisor.journal.writer import Journal, forget
 
 _TEST_COMMANDS = {
     "Cargo.toml": "cargo test --offline",

@@ -4,12 +4,12 @@ import json
 import secrets
 from dataclasses import replace
 
-from agents.contracts.errors import UsageError
-from agents.contracts.steps import Replied
-from supervisor.store.events import PlanAdopted, PlanningStarted, PlanProposed, RevisionStarted, RunCreated
-from supervisor.store.journal import Journal
-from supervisor.store.reader import Reader
-from supervisor.store.state import Json, Run
+from core.errors import UsageError
+from core.steps import Replied
+from supervisor.journal.events import PlanAdopted, PlanningStarted, PlanProposed, RevisionStarted, RunCreated
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import Json, Run
+from supervisor.journal.writer import Journal
 
 
 def recording(reader: Reader, run: str) -> Json:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.git.branch import patch_between, patches_of
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from supervisor.views.status import named_subtask
 
 

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.steps import Turn
-from agents.rounds import rounds_of
+from agents.runtime.rounds import rounds_of
+from core.errors import UsageError
+from core.steps import Turn
 from supervisor.actions.submit import checked_words, require_models
 from supervisor.config import UserConfig
 from supervisor.git.checkout import inspect, resolve_commit
 from supervisor.git.store import Store
+from supervisor.journal.events import AttemptStarted, Noted, RevisionStarted
+from supervisor.journal.reader import Reader
+from supervisor.journal.reducer import result_of
+from supervisor.journal.state import FINISHED, Json, Revision, SubtaskState, TaskState
+from supervisor.journal.writer import Journal
 from supervisor.plans.graph import dependants, dependency_graph
-from supervisor.store.events import AttemptStarted, Noted, RevisionStarted
-from supervisor.store.journal import Journal
-from supervisor.store.reader import Reader
-from supervisor.store.reducer import result_of
-from supervisor.store.state import FINISHED, Json, Revision, SubtaskState, TaskState
 from supervisor.views.evidence import final_verdict
 from supervisor.views.status import named_subtask
 

@@ -5,17 +5,17 @@ A function that returns a Journal has made this process the run's owner, which m
 
 import time
 
-from agents.contracts.errors import UsageError
-from agents.contracts.plan import Plan
+from core.errors import UsageError
+from core.plan import Plan
 from supervisor.actions.submit import checked_words, parse_budget, require_models
 from supervisor.config import RepositorySettings, user_config
 from supervisor.engine.inbox import take_messages
+from supervisor.journal.events import Answered, CancelRequested, Message, Noted, Resumed, Told
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import ACTIVE, Ask, AskKind, Options, Run
+from supervisor.journal.writer import Journal, RunIsBusy, is_taken, post
 from supervisor.plans.faults import structural_faults
 from supervisor.plans.terms import completed
-from supervisor.store.events import Answered, CancelRequested, Message, Noted, Resumed, Told
-from supervisor.store.journal import Journal, RunIsBusy, is_taken, post
-from supervisor.store.reader import Reader
-from supervisor.store.state import ACTIVE, Ask, AskKind, Options, Run
 from supervisor.views.releases import releases_json
 
 _POLL_SECONDS = 0.05

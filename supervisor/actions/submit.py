@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.plan import Plan
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.guard.secrets import Redactor, denied_globs
+from core.errors import UsageError
+from core.plan import Plan
 from supervisor.config import MAX_JOBS, UserConfig, repository_settings, user_config
 from supervisor.git.checkout import inspect
 from supervisor.git.snapshot import Snapshot, take_snapshot
 from supervisor.git.store import Store
 from supervisor.home import Home
+from supervisor.journal.events import Event, PlanningStarted, PlanProposed
+from supervisor.journal.state import Options, Run
+from supervisor.journal.writer import Journal
 from supervisor.money import ANY_CURRENCY, parse_money
 from supervisor.plans.faults import structural_faults
 from supervisor.plans.terms import completed
-from supervisor.store.events import Event, PlanningStarted, PlanProposed
-from supervisor.store.journal import Journal
-from supervisor.store.state import Options, Run
 
 MAX_TEXT_CHARS = 20_000
 

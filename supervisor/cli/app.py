@@ -7,9 +7,8 @@ import sys
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli import deploying, reading, running, serving, setup, steering
-from supervisor.cli.deferred import UNUSED_IN_SDKS, defer
 from supervisor.cli.output import emit_json, warn
 
 app = typer.Typer(
@@ -45,7 +44,6 @@ def _options(
 def main() -> None:
     # Start-up makes many objects and frees few, so collecting them often only costs time.
     gc.set_threshold(50_000, 20, 20)
-    defer(UNUSED_IN_SDKS)
     try:
         app(prog_name="oxherd")
     except UsageError as error:

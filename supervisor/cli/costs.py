@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from supervisor.cli.output import harmless, say, table
+from supervisor.journal.state import Json
 from supervisor.money import show_amount
-from supervisor.store.state import Json
 from supervisor.views.cost import COUNTS, REPLAYED, money_in_words
 
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli.output import emit_json, one_line, say, table, warn
 from supervisor.cli.parameters import AsJson, RunName, actor, example, find_run
 from supervisor.home import Home
-from supervisor.store.state import Json
+from supervisor.journal.state import Json
 
 if TYPE_CHECKING:
     from supervisor.config import UserConfig
     from supervisor.deploy.requests import Request
-    from supervisor.store.journal import Journal
+    from supervisor.journal.writer import Journal
 
 commands = typer.Typer()
 TargetName = Annotated[
@@ -36,7 +36,7 @@ def deploy(run: RunName, target: TargetName = None, as_json: AsJson = False) -> 
     from supervisor.config import user_config
     from supervisor.deploy import actions
     from supervisor.deploy.targets import named_target
-    from supervisor.store.journal import Journal
+    from supervisor.journal.writer import Journal
 
     reader, run_id = find_run(run)
     actions.require_done(reader.run(run_id))

@@ -15,10 +15,10 @@ from supervisor.cli.progress import progress_line
 from supervisor.cli.summary import show_ask, show_outcome
 from supervisor.config import UserConfig
 from supervisor.engine.ending import Stop
-from supervisor.store.events import Answered
-from supervisor.store.journal import Journal, post
-from supervisor.store.reader import Entry
-from supervisor.store.state import Ask, Json
+from supervisor.journal.events import Answered
+from supervisor.journal.reader import Entry
+from supervisor.journal.state import Ask, Json
+from supervisor.journal.writer import Journal, post
 from supervisor.views.status import status_json
 
 REPLAY_NOTICE = (

@@ -11,14 +11,14 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from agents.contracts.steps import Checked, Replied, ToolRan
+from core.steps import Checked, Replied, ToolRan
 from supervisor.cli.output import COLOURS, harmless, one_line
 from supervisor.cli.progress import progress_line
+from supervisor.journal.events import AttemptStarted, Finished
+from supervisor.journal.reader import Entry
+from supervisor.journal.state import FINISHED, SubtaskState
+from supervisor.journal.writer import Journal
 from supervisor.money import show_amounts
-from supervisor.store.events import AttemptStarted, Finished
-from supervisor.store.journal import Journal
-from supervisor.store.reader import Entry
-from supervisor.store.state import FINISHED, SubtaskState
 
 _URGENCY = {"failed": 0, "waiting": 0, "coding": 1, "verifying": 1, "merging": 1, "pending": 2}
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.home import Home
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 
 
 def _complete_run(incomplete: str) -> list[str]:

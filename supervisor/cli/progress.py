@@ -1,8 +1,8 @@
 """A run's progress as plain lines, for a pipe or a log."""
 
 from supervisor.cli.output import one_line
-from supervisor.store import events as e
-from supervisor.store.reader import Entry
+from supervisor.journal import events as e
+from supervisor.journal.reader import Entry
 from supervisor.views.evidence import tally_in_words
 
 

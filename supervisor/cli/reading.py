@@ -8,12 +8,12 @@ from typing import Annotated, cast
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli.output import emit_json, harmless, one_line, say, table
 from supervisor.cli.parameters import AnySubtask, AsJson, RunName, RunNames, example, find_run
 from supervisor.home import Home
-from supervisor.store.reader import Reader
-from supervisor.store.state import ACTIVE, FINISHED
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import ACTIVE, FINISHED
 from supervisor.views.cost import By, cost_json, money_in_words, money_of
 from supervisor.views.status import run_json, status_json
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli.deploying import require_deployable
 from supervisor.cli.output import say
 from supervisor.cli.parameters import (
@@ -60,7 +60,7 @@ def run(
         raise UsageError(
             'The goal is empty. Give it in words, as in oxherd run "Rename a to b", or give --plan FILE.'
         )
-    from agents.contracts.plan import Plan
+    from core.plan import Plan
     from supervisor.actions.submit import Submission, submit
     from supervisor.cli.foreground import carry_on
     from supervisor.config import user_config
@@ -102,8 +102,8 @@ def plan(
     from supervisor.cli.foreground import exit_code, watch
     from supervisor.cli.summary import show_outcome
     from supervisor.config import user_config
+    from supervisor.journal.events import PlanProposed
     from supervisor.plans.writing import plan_toml
-    from supervisor.store.events import PlanProposed
 
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise UsageError(f"Cannot write {output}: choose a file in a folder that you can write to.")
@@ -208,7 +208,7 @@ def drive(run: str, lock: Annotated[int, typer.Option()]) -> None:
     """The background process of a detached run."""
     from supervisor.cli.foreground import carry_on
     from supervisor.config import user_config
-    from supervisor.store.journal import Journal
+    from supervisor.journal.writer import Journal
 
     home = Home.find()
     os.set_inheritable(lock, False)

@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli.output import say, table, warn
 from supervisor.cli.parameters import actor, example
 from supervisor.home import Home
+from supervisor.journal.notices import Notices
+from supervisor.journal.reader import Reader
+from supervisor.journal.schema import transaction
+from supervisor.journal.team import DEFAULT_RATE, Team, Tenant
 from supervisor.money import ANY_CURRENCY, parse_money, show_amounts
-from supervisor.store.notices import Notices
-from supervisor.store.reader import Reader
-from supervisor.store.schema import transaction
-from supervisor.store.team import DEFAULT_RATE, Team, Tenant
 
 commands = typer.Typer()
 tenants, tokens, webhooks = (typer.Typer(no_args_is_help=True) for _ in range(3))

@@ -8,7 +8,7 @@ import typer
 from supervisor.cli.output import emit_json, say, table
 from supervisor.cli.parameters import AsJson, example
 from supervisor.home import Home
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 
 commands = typer.Typer()
 

@@ -8,11 +8,11 @@ import typer
 
 from supervisor.cli.output import emit_json, say
 from supervisor.cli.parameters import AsJson, Budget, Detach, RunName, actor, example, find_run
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from supervisor.views.status import status_json
 
 if TYPE_CHECKING:
-    from supervisor.store.journal import Journal
+    from supervisor.journal.writer import Journal
 
 commands = typer.Typer()
 AskKey = Annotated[
@@ -37,7 +37,7 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Accept what a run is waiting on: a plan, held changes to tests, or a command."""
-    from agents.contracts.plan import Plan
+    from core.plan import Plan
     from supervisor.actions import steer
     from supervisor.toml_files import read_toml
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from supervisor.cli.output import COLOURS, one_line, say, table
-from supervisor.store.reader import Reader, Spend
-from supervisor.store.state import ACTIVE, FINISHED, Ask, TaskState
+from supervisor.journal.reader import Reader, Spend
+from supervisor.journal.state import ACTIVE, FINISHED, Ask, TaskState
 from supervisor.views.cost import REPLAYED, cost_json, money_in_words, money_of
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of, shown_subtasks

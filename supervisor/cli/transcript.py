@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from agents.contracts.steps import Checked, Opened, Replied, Said, ToolRan
+from core.steps import Checked, Opened, Replied, Said, ToolRan
 from supervisor.cli.output import say
 from supervisor.money import show_amount
 from supervisor.views.transcript import Line

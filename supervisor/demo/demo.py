@@ -9,7 +9,7 @@ from supervisor.actions.submit import Submission, submit
 from supervisor.config import UserConfig
 from supervisor.git.process import git
 from supervisor.home import Home
-from supervisor.store.journal import Journal
+from supervisor.journal.writer import Journal
 
 PROJECT = Path(__file__).with_name("project")
 RECORDING = Path(__file__).with_name("recording.json")

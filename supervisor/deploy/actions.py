@@ -4,8 +4,8 @@ import asyncio
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
 from agents.deployer.orders import Failed, Outcome
+from core.errors import UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
 from supervisor.config import UserConfig
 from supervisor.deploy.dispatch import Dispatcher, Progress
@@ -13,8 +13,8 @@ from supervisor.deploy.records import FILES, builds
 from supervisor.deploy.requests import write_request
 from supervisor.deploy.targets import Chosen, require_usable, settings_of
 from supervisor.home import Home
-from supervisor.store.journal import Journal
-from supervisor.store.state import Json, Run
+from supervisor.journal.state import Json, Run
+from supervisor.journal.writer import Journal
 
 
 def require_done(run: Run) -> str:

@@ -12,7 +12,7 @@ from agents.deployer.settings import DeploySettings
 from agents.deployer.site import MANIFEST, MAX_BYTES, MAX_FILES, Files
 from agents.guard.secrets import Redactor
 from agents.guard.shapes import secret_shapes
-from sandbox.globs import Globs
+from core.globs import Globs
 
 TOO_LARGE = f"The artifacts are over the limit of {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB."
 _MOST_LINKS = 40

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.contracts.steps import ToolRan
 from agents.deployer.ledger import Ledger, Release, write_whole
 from agents.deployer.orders import Failed
 from agents.deployer.settings import DeploySettings, Health
 from agents.deployer.site import MANIFEST, MAX_BYTES, Files, artifact_hash, listing_hash, read_files
 from agents.guard.secrets import Redactor
+from core.steps import ToolRan
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project
 from sandbox.backends import open_sandbox
 from sandbox.policy import Policy
 from supervisor.deploy.artifacts import TOO_LARGE, refuse_secrets, unpack
 from supervisor.deploy.records import FILES, builds
 from supervisor.home import Home
-from supervisor.store.state import Run
+from supervisor.journal.state import Run
 
 _ARCHIVE_BYTES = MAX_BYTES + 50 * 10**6  # room for tar's headers, within what the exchange folder returns
 _SHOWN_OUTPUT = 4000

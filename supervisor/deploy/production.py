@@ -3,15 +3,15 @@
 import asyncio
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.plan import Strict
 from agents.deployer.settings import KodoTarget, Target
+from core.errors import UsageError
+from core.plan import Strict
 from supervisor.deploy.dispatch import Dispatcher, Progress
 from supervisor.deploy.records import FILES
 from supervisor.deploy.requests import Request
 from supervisor.deploy.targets import Chosen, require_usable
 from supervisor.home import Home
-from supervisor.store.state import Json
+from supervisor.journal.state import Json
 from supervisor.toml_files import read_toml
 
 CONFIRM_CHARS = 12

@@ -6,14 +6,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from agents.contracts.errors import UsageError
-from agents.contracts.plan import Strict
-from agents.contracts.problems import explain
 from agents.deployer.ledger import Release, write_whole
 from agents.deployer.settings import Health
+from core.errors import UsageError
+from core.plan import Strict
+from core.problems import explain
 from supervisor.deploy.records import REQUEST, builds
 from supervisor.home import Home
-from supervisor.store.journal import Journal
+from supervisor.journal.writer import Journal
 from supervisor.views.evidence import evidence
 from supervisor.views.releases import releases_json
 

@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.contracts.errors import UsageError
 from agents.deployer.deployer import credentials_of
 from agents.deployer.settings import DeploySettings, DirectoryTarget, KodoTarget
+from core.errors import UsageError
 from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings
 from supervisor.deploy.records import embedded_site
 from supervisor.home import Home
-from supervisor.store.state import Run
+from supervisor.journal.state import Run
 
 EMBEDDED = "local"
 _PRODUCTION = re.compile(r"(?i)prod(uction)?")

@@ -7,20 +7,20 @@ from functools import cache
 from pathlib import Path
 
 from agents.codemap.codemap import CodeMap
-from agents.contracts.trees import EXECUTABLE, REGULAR
 from agents.gateway.presets import credentials
 from agents.guard.secrets import Redactor, denied_globs
-from agents.tools.mcp import connect
+from agents.runtime.tools.mcp import connect
 from agents.verifier.verifier import Verifier
+from core.globs import Globs
+from core.trees import EXECUTABLE, REGULAR
 from sandbox.api import Project
 from sandbox.backends import open_sandbox
-from sandbox.globs import Globs
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.engine.context import Context
-from supervisor.engine.models import Models
+from supervisor.engine.models.metered import Models
 from supervisor.git.store import Store
-from supervisor.store.events import Noted
-from supervisor.store.journal import Journal
+from supervisor.journal.events import Noted
+from supervisor.journal.writer import Journal
 
 
 def project_of(journal: Journal, config: UserConfig) -> Project:

@@ -9,26 +9,26 @@ from typing import Literal
 
 from agents.autogen import dispatch
 from agents.codemap.codemap import CodeMap
-from agents.contracts.collaborators import Bounds, Collaborators, OutsideTool
-from agents.contracts.errors import NeedsPerson
-from agents.contracts.plan import Terms
-from agents.contracts.steps import Checked, Record, Step, Turn
-from agents.contracts.trees import SYMLINK, read
-from agents.contracts.verdict import CheckBrief, Verdict
 from agents.guard.secrets import Redactor
-from agents.tools.clipping import head_and_tail
-from agents.tools.mcp import McpTool
+from agents.runtime.collaborators import Bounds, Collaborators, OutsideTool
+from agents.runtime.tools.clipping import head_and_tail
+from agents.runtime.tools.mcp import McpTool
 from agents.verifier.verifier import Verifier
+from core.errors import NeedsPerson
+from core.plan import Terms
+from core.steps import Checked, Record, Step, Turn
+from core.trees import SYMLINK, read
+from core.verdict import CheckBrief, Verdict
 from sandbox.api import Project, Sandbox, Session
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.engine.disk import require_room
-from supervisor.engine.models import Models
-from supervisor.engine.routing import Route
+from supervisor.engine.models.metered import Models
+from supervisor.engine.models.routing import Route
 from supervisor.git.store import Store
+from supervisor.journal.events import Asked
+from supervisor.journal.state import Answer, AskKind, Run, SubtaskState, TaskState
+from supervisor.journal.writer import Journal
 from supervisor.plans.scope import Scope
-from supervisor.store.events import Asked
-from supervisor.store.journal import Journal
-from supervisor.store.state import Answer, AskKind, Run, SubtaskState, TaskState
 
 CONVENTION_FILES = ("AGENTS.md", "CLAUDE.md")
 CONVENTION_CHARS = 12_000

@@ -3,7 +3,7 @@
 import errno
 import shutil
 
-from agents.contracts.errors import Paused
+from core.errors import Paused
 from supervisor.home import Home
 
 # What failed for want of space may have given a little back on its way out.

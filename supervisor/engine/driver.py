@@ -6,21 +6,21 @@ import sqlite3
 import threading
 from contextlib import suppress
 
-from agents.contracts.errors import NeedsPerson, Paused, UsageError
+from core.errors import NeedsPerson, Paused, UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
 from supervisor.config import UserConfig
-from supervisor.engine.adoption import PlanDenied
 from supervisor.engine.assembly import assemble
 from supervisor.engine.context import RunFailed
 from supervisor.engine.disk import full_disk
 from supervisor.engine.ending import Stop, settle
 from supervisor.engine.inbox import POLL_SECONDS, take_messages
-from supervisor.engine.models import Models
+from supervisor.engine.models.metered import Models
+from supervisor.engine.models.routing import route
 from supervisor.engine.phases import advance
-from supervisor.engine.routing import route
-from supervisor.store.events import Resumed, StatusChanged
-from supervisor.store.journal import Journal
-from supervisor.store.state import RunStatus
+from supervisor.engine.planning.approval import PlanDenied
+from supervisor.journal.events import Resumed, StatusChanged
+from supervisor.journal.state import RunStatus
+from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from agents.contracts.errors import UsageError
-from supervisor.engine.delivery import deliver
-from supervisor.store.events import RevisionEnded, RevisionStarted, StatusChanged
-from supervisor.store.journal import Journal
-from supervisor.store.state import FINISHED, RunStatus, TaskState
+from core.errors import UsageError
+from supervisor.engine.landing.delivery import deliver
+from supervisor.journal.events import RevisionEnded, RevisionStarted, StatusChanged
+from supervisor.journal.state import FINISHED, RunStatus, TaskState
+from supervisor.journal.writer import Journal
 
 
 @dataclass(frozen=True)

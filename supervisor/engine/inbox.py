@@ -3,8 +3,8 @@
 import time
 
 from supervisor.config import Limits
-from supervisor.store.events import Answered, CancelRequested, Noted, PlanProposed
-from supervisor.store.journal import Journal
+from supervisor.journal.events import Answered, CancelRequested, Noted, PlanProposed
+from supervisor.journal.writer import Journal
 
 POLL_SECONDS = 0.1
 

@@ -1,14 +1,14 @@
 """A run's course. Each turn of the loop reads the task state and does the one thing that comes next."""
 
-from agents.contracts.errors import NeedsPerson
-from supervisor.engine.adoption import adopt_plan
-from supervisor.engine.attempts import Attempts
-from supervisor.engine.baseline import ensure_baseline
+from core.errors import NeedsPerson
 from supervisor.engine.context import Context, RunFailed
-from supervisor.engine.final_gate import objection
-from supervisor.engine.planning import draft_plan
-from supervisor.store.events import PlanningStarted, StatusChanged
-from supervisor.store.state import IN_PROGRESS, RunStatus
+from supervisor.engine.landing.final_gate import objection
+from supervisor.engine.planning.approval import adopt_plan
+from supervisor.engine.planning.baseline import ensure_baseline
+from supervisor.engine.planning.drafting import draft_plan
+from supervisor.engine.work.attempts import Attempts
+from supervisor.journal.events import PlanningStarted, StatusChanged
+from supervisor.journal.state import IN_PROGRESS, RunStatus
 
 _SHOWN_FAILURES = 5
 

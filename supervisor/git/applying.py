@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.trees import SUBMODULE
+from core.errors import UsageError
+from core.trees import SUBMODULE
 from supervisor.git.branch import patch_between
 from supervisor.git.process import GitFailed, git
 from supervisor.git.snapshot import working_tree

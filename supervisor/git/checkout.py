@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.git.process import GitFailed, git, git_text
 
 _UNFINISHED = {

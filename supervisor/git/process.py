@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",

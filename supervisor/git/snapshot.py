@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from sandbox.globs import Globs
+from core.errors import UsageError
+from core.globs import Globs
 from sandbox.workspace.disk import lstat
 from sandbox.workspace.extras import DEPENDENCY_NAMES
 from supervisor.git.checkout import Checkout

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 import pygit2
 
-from agents.contracts.trees import EXECUTABLE, REGULAR, Entry
+from core.trees import EXECUTABLE, REGULAR, Entry
 from supervisor.git.process import UNCONFIGURED, git
 from supervisor.git.trees import GitTrees
 

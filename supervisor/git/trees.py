@@ -9,7 +9,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import DeltaStatus, DiffFind
 
-from agents.contracts.trees import Change, Entry
+from core.trees import Change, Entry
 from sandbox.workspace.objects import FOLDER, Node, Objects
 
 _RENAME_CANDIDATES = 2_000

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from agents.coder.preload import FILE_CHARS, TOTAL_CHARS
-from agents.contracts.plan import Plan, Subtask
-from agents.contracts.trees import read
 from agents.gateway.spec import Price
+from core.plan import Plan, Subtask
+from core.trees import read
 from supervisor.money import show_amounts
 from supervisor.plans.scope import Scope
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from agents.contracts.plan import Plan
+from core.plan import Plan
 from supervisor.plans.graph import find_cycle
 
 

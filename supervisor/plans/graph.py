@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from agents.contracts.plan import Subtask
-from supervisor.store.state import SubtaskState
+from core.plan import Subtask
+from supervisor.journal.state import SubtaskState
 
 
 def declared_graph(subtasks: Sequence[Subtask]) -> "nx.DiGraph[str]":

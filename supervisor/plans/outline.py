@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from agents.contracts.plan import Plan, Subtask, Terms, describe
+from core.plan import Plan, Subtask, Terms, describe
 
 _SHOWN_SUBTASKS = 200
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from agents.contracts.plan import Absent, Each, Plan
-from agents.contracts.trees import SUBMODULE, SYMLINK, Trees
-from agents.listing import in_a_row
-from agents.search import files_matching, search
-from sandbox.globs import Globs, is_literal
+from core.globs import Globs, is_literal
+from core.listing import in_a_row
+from core.plan import Absent, Each, Plan
+from core.search import files_matching, search
+from core.trees import SUBMODULE, SYMLINK, Trees
 
 _SHOWN_FILES = 15
 

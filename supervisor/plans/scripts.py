@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from agents.contracts.plan import Check
+from core.plan import Check
 
 _RUN = re.compile(
     r"""(?:^|[;&|(\n])\s*(?:!\s+|\w+=\S*\s+|(?:env|exec|uv run|poetry run|npx)\s+)*"""

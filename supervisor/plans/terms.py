@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from agents.contracts.plan import Check, Plan, Terms, describe
+from core.plan import Check, Plan, Terms, describe
 from supervisor.config import RepositorySettings
-from supervisor.store.state import Options
+from supervisor.journal.state import Options
 
 T = TypeVar("T")
 

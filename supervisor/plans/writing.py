@@ -2,7 +2,7 @@
 
 import tomli_w
 
-from supervisor.store.state import Json
+from supervisor.journal.state import Json
 
 
 def plan_toml(plan: Json) -> str:

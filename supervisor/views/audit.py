@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from agents.contracts.steps import Checked, Replied, ToolRan
-from supervisor.store.events import Answered, Asked, CancelRequested, Noted, RunCreated, Told
-from supervisor.store.reader import Entry, Reader
-from supervisor.store.state import Json
+from core.steps import Checked, Replied, ToolRan
+from supervisor.journal.events import Answered, Asked, CancelRequested, Noted, RunCreated, Told
+from supervisor.journal.reader import Entry, Reader
+from supervisor.journal.state import Json
 from supervisor.views.transcript import Line, Numbering, timestamp
 
 _PREFIX_CHARS = 120

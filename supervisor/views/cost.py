@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from supervisor.journal.reader import Reader, Spend
+from supervisor.journal.state import Json
 from supervisor.money import show_amounts
-from supervisor.store.reader import Reader, Spend
-from supervisor.store.state import Json
 
 By = Literal["role", "subtask", "model"]
 COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")

@@ -1,8 +1,8 @@
 """What proves a run's result, and what was not checked."""
 
-from supervisor.store.events import BaselineTaken, GateJudged
-from supervisor.store.reader import Reader
-from supervisor.store.state import Json, Run, TaskState
+from supervisor.journal.events import BaselineTaken, GateJudged
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import Json, Run, TaskState
 
 
 def describe_check(check: str | Json) -> str:

@@ -7,7 +7,7 @@ from agents.deployer.ledger import Ledger
 from supervisor.deploy.preview import preview_url
 from supervisor.deploy.records import REQUEST, builds, ledgers
 from supervisor.home import Home
-from supervisor.store.state import Json
+from supervisor.journal.state import Json
 
 
 def releases_json(home: Home, tenant: str | None = None, run: str | None = None) -> Json:

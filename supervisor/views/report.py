@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import Json, TaskState
 from supervisor.money import show_amount
-from supervisor.store.reader import Reader
-from supervisor.store.state import Json, TaskState
 from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of, shown_subtasks

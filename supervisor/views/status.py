@@ -1,7 +1,7 @@
 """A run's state, as `status --json` gives it."""
 
-from agents.contracts.errors import UsageError
-from supervisor.store.state import Json, Run, SubtaskState, TaskState
+from core.errors import UsageError
+from supervisor.journal.state import Json, Run, SubtaskState, TaskState
 
 _SHOWN_NAMES = 12
 

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from agents.contracts.steps import Checked, Opened, Replied, Said, Step, ToolRan, Turn
-from agents.rounds import conversation_of
-from supervisor.store.reader import Entry, Reader
+from agents.runtime.rounds import conversation_of
+from core.steps import Checked, Opened, Replied, Said, Step, ToolRan, Turn
+from supervisor.journal.reader import Entry, Reader
 from supervisor.views.transcript import Line, Numbering
 
 MOST_HITS = 100

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-from supervisor.store import events as e
-from supervisor.store.reader import Entry, Reader
-from supervisor.store.state import ACTIVE, IN_PROGRESS, TaskState
+from supervisor.journal import events as e
+from supervisor.journal.reader import Entry, Reader
+from supervisor.journal.state import ACTIVE, IN_PROGRESS, TaskState
 
 _KINDS = (
     *(e.StatusChanged, e.Resumed, e.RevisionStarted, e.RevisionEnded, e.BaselineTaken, e.GateJudged),

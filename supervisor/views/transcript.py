@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from agents.contracts.steps import Opened, Replied, Said, Step
-from supervisor.store.reader import Entry, Reader
-from supervisor.store.state import Json
+from core.steps import Opened, Replied, Said, Step
+from supervisor.journal.reader import Entry, Reader
+from supervisor.journal.state import Json
 from supervisor.views.status import named_subtask
 
 _KINDS = {"Opened": "context", "Said": "message", "Replied": "reply", "ToolRan": "tool", "Checked": "check"}

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from agents.gateway.presets import fallbacks, resolve_models
 from supervisor.config import UserConfig
-from supervisor.engine.budget import money_limit
+from supervisor.engine.models.budget import money_limit
 from supervisor.home import Home
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import Run
+from supervisor.journal.team import Team, Tenant
 from supervisor.money import ANY_CURRENCY, show_amount, show_amounts
-from supervisor.store.reader import Reader
-from supervisor.store.state import Run
-from supervisor.store.team import Team, Tenant
 from supervisor.views.cost import money_of
 from supervisor.web.errors import Refusal
 

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from agents.contracts.steps import Role
+from core.steps import Role
 from supervisor.actions import results
-from supervisor.store.events import PlanProposed
+from supervisor.journal.events import PlanProposed
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import By, cost_json
 from supervisor.views.evidence import evidence

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from agents.contracts.errors import UsageError
-from agents.contracts.problems import explain
+from core.errors import UsageError
+from core.problems import explain
 from supervisor.web import api, forms, pages
 from supervisor.web.errors import Refusal, status_of
 from supervisor.web.guard import Guard

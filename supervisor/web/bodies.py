@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agents.contracts.plan import Plan
+from core.plan import Plan
 from supervisor.actions.submit import MAX_TEXT_CHARS
 from supervisor.config import MAX_JOBS
 

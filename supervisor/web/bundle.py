@@ -2,7 +2,7 @@
 
 from supervisor.git.process import git
 from supervisor.home import Home
-from supervisor.store.state import Run
+from supervisor.journal.state import Run
 from supervisor.web.errors import Refusal
 
 

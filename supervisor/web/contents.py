@@ -7,12 +7,12 @@ from typing import NamedTuple, get_args
 
 from supervisor.actions import results
 from supervisor.config import Limits
-from supervisor.engine.budget import money_limit
+from supervisor.engine.models.budget import money_limit
 from supervisor.git.branch import patch_between
+from supervisor.journal.events import PlanProposed, Resumed, RevisionEnded
+from supervisor.journal.reader import Reader, Spend
+from supervisor.journal.state import FINISHED, Json, Run, SubtaskState, TaskState
 from supervisor.plans.writing import plan_toml
-from supervisor.store.events import PlanProposed, Resumed, RevisionEnded
-from supervisor.store.reader import Reader, Spend
-from supervisor.store.state import FINISHED, Json, Run, SubtaskState, TaskState
 from supervisor.views.cost import COUNTS, By, cost_json, money_of
 from supervisor.views.evidence import evidence
 from supervisor.views.status import commit_of

@@ -1,8 +1,8 @@
 """Refusals, and the HTTP status of each."""
 
-from agents.contracts.errors import UsageError
-from supervisor.store.journal import RunIsBusy
-from supervisor.store.reader import NoSuchRun
+from core.errors import UsageError
+from supervisor.journal.reader import NoSuchRun
+from supervisor.journal.writer import RunIsBusy
 
 
 class Refusal(UsageError):

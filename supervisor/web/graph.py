@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from supervisor.journal.state import FINISHED, SubtaskState, TaskState
 from supervisor.plans.graph import dependency_graph
-from supervisor.store.state import FINISHED, SubtaskState, TaskState
 
 WIDTH, HEIGHT = 176, 54
 _GAP_X, _GAP_Y, _MARGIN = 44, 14, 4

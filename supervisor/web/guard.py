@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from supervisor.store.team import Tenant
+from supervisor.journal.team import Tenant
 from supervisor.web.errors import Refusal
 from supervisor.web.site import Caller, Site
 

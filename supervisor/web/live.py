@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from starlette.responses import StreamingResponse
 
-from supervisor.store.state import ACTIVE
+from supervisor.journal.state import ACTIVE
 from supervisor.web.allowance import ENDED
 from supervisor.web.site import Caller, Site
 from supervisor.web.visit import Visit

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agents.contracts.errors import UsageError
-from agents.contracts.plan import Plan
+from core.errors import UsageError
+from core.plan import Plan
 from supervisor.actions import revise, steer
 from supervisor.actions.detach import detach
 from supervisor.actions.submit import Submission, parse_budget
 from supervisor.actions.submit import submit as submit_run
-from supervisor.store.events import Resumed
-from supervisor.store.journal import Journal
-from supervisor.store.reader import Reader
-from supervisor.store.state import Options
-from supervisor.store.team import Team
+from supervisor.journal.events import Resumed
+from supervisor.journal.reader import Reader
+from supervisor.journal.state import Options
+from supervisor.journal.team import Team
+from supervisor.journal.writer import Journal
 from supervisor.web import bodies
 from supervisor.web.allowance import Allowance
 from supervisor.web.errors import Refusal

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from supervisor.actions import results
-from supervisor.store.state import Json, TaskState
+from supervisor.journal.state import Json, TaskState
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import money_of
 from supervisor.views.steps import MOST_HITS, search, step_in_context

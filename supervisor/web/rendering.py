@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from supervisor.journal.state import ACTIVE, FINISHED
 from supervisor.money import show_amount, show_amounts
-from supervisor.store.state import ACTIVE, FINISHED
 from supervisor.views.cost import money_in_words
 from supervisor.views.evidence import describe_check
 from supervisor.views.transcript import timestamp

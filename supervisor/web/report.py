@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from supervisor.actions import results
 from supervisor.config import user_config
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from supervisor.web import contents
 from supervisor.web.patches import files_of
 from supervisor.web.rendering import STATIC, FileLinks, render

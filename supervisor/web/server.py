@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.config import user_config
 from supervisor.git.checkout import find_root
 from supervisor.home import Home
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from supervisor.web.app import create_app
 from supervisor.web.site import Site
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from supervisor.store.state import AskKind, RunStatus, SubtaskStatus
+from supervisor.journal.state import AskKind, RunStatus, SubtaskStatus
 
 
 class Problem(BaseModel):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from supervisor.home import Home
-from supervisor.store.schema import connect
-from supervisor.store.team import Team, Tenant
+from supervisor.journal.schema import connect
+from supervisor.journal.team import Team, Tenant
 
 
 @dataclass(frozen=True)

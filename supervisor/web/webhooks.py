@@ -11,9 +11,9 @@ from contextlib import closing
 
 import httpx2
 
-from supervisor.store.notices import SECRET_PREFIX, Notice, Notices
-from supervisor.store.reader import Reader
-from supervisor.store.team import Team
+from supervisor.journal.notices import SECRET_PREFIX, Notice, Notices
+from supervisor.journal.reader import Reader
+from supervisor.journal.team import Team
 from supervisor.views.transcript import timestamp
 from supervisor.web.allowance import ENDED
 from supervisor.web.site import Site

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from core.globs import Globs
 from sandbox.api import Command, SandboxUnavailable
-from sandbox.globs import Globs
 from sandbox.ignored import mentioned_ignored_files
 from tests.support.repos import commit_files, git, make_repo, project_of, write_files
 from tests.support.sandboxes import open_rig

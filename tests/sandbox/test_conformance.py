@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import pytest_asyncio
 
+from core.globs import Globs
 from sandbox.api import Command
-from sandbox.globs import Globs
 from tests.support.ray_cluster import PORT
 from tests.support.repos import commit_files, git, make_repo, project_of, write_files
 from tests.support.sandboxes import Nap, open_rig, until

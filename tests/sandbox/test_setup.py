@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from core.globs import Globs
 from sandbox.api import SandboxUnavailable
-from sandbox.globs import Globs
 from tests.support.repos import make_repo, project_of
 from tests.support.sandboxes import open_rig
 

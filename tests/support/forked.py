@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from supervisor.home import Home
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from tests.support.cli import Oxherd, edit, finish, write
 from tests.support.model_server import Reply, call
 from tests.support.repos import git
@@ -142,7 +142,7 @@ def _ask(request):
 def _serve():
     for name in _PRELOADED:
         importlib.import_module(name)
-    from agents.contracts.plan import Strict
+    from core.plan import Strict
 
     for model in Strict.__subclasses__():
         for each in (model, *model.__subclasses__()):
@@ -181,7 +181,7 @@ def _command(request):
 
 
 def _arm(request):
-    from supervisor.store.journal import Journal
+    from supervisor.journal.writer import Journal
 
     heard, construct = [], Journal.__init__
 

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from agents.contracts.steps import Replied
+from core.steps import Replied
 from tests.support.cli import edit, finish, shell, write
 from tests.support.forked import GIVE_UP, SOUND, edits, submit, task, writes
 from tests.support.model_server import Reply, call

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from agents.contracts.trees import Entry
+from core.trees import Entry
 from sandbox.api import Command
 from sandbox.backends import open_sandbox
 from sandbox.policy import Policy

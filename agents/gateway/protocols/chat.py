@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.contracts.steps import Replied, ToolCall, Turn
 from agents.gateway.failures import stop_of
 from agents.gateway.protocols import wire
 from agents.gateway.protocols.wire import Json, count
 from agents.gateway.spec import ModelSpec
+from core.steps import Replied, ToolCall, Turn
 
 _TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
 

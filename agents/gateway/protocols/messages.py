@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from agents.contracts.steps import Replied, ToolCall, Turn
 from agents.gateway.failures import stop_of
 from agents.gateway.protocols import wire
 from agents.gateway.protocols.wire import Json, count
 from agents.gateway.spec import ModelSpec
+from core.steps import Replied, ToolCall, Turn
 
 _BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 

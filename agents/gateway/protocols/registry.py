@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from agents.contracts.steps import Replied, ToolCall
 from agents.gateway.protocols.chat import Chat
 from agents.gateway.protocols.messages import Messages
 from agents.gateway.protocols.responses import Responses
 from agents.gateway.protocols.wire import Wire
+from core.steps import Replied, ToolCall
 
 WIRES: dict[str, Wire] = {"openai": Chat(), "anthropic": Messages(), "openai-responses": Responses()}
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from agents.contracts.steps import Replied, ToolCall, Turn
 from agents.gateway.failures import classify, stop_of
 from agents.gateway.protocols import wire
 from agents.gateway.protocols.wire import Json, count
 from agents.gateway.spec import ModelSpec
+from core.steps import Replied, ToolCall, Turn
 
 _LEAST_OUTPUT = 16  # the API refuses a lower cap
 

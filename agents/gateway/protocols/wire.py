@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.contracts.steps import Opened, Replied, Said, ToolCall, ToolRan, Turn
 from agents.gateway.spec import ModelSpec
+from core.steps import Opened, Replied, Said, ToolCall, ToolRan, Turn
 
 Json = dict[str, Any]
 # Providers refuse a history that holds an empty message or an unanswered call.

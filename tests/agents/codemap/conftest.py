@@ -2,7 +2,7 @@ import pygit2
 import pytest
 
 from agents.codemap.codemap import CodeMap
-from agents.contracts.trees import REGULAR, Entry
+from core.trees import REGULAR, Entry
 from supervisor.git.trees import GitTrees
 
 

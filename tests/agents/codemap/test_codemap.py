@@ -1,7 +1,7 @@
 import pytest
 
 from agents.codemap.overview import BYTES_PER_TOKEN
-from agents.contracts.trees import SUBMODULE, SYMLINK, Entry
+from core.trees import SUBMODULE, SYMLINK, Entry
 
 PROJECT = {
     "app/__init__.py": "",

@@ -2,10 +2,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agents.contracts.steps import Opened
 from agents.gateway.gateway import Gateway
 from agents.gateway.pacing import Patience
 from agents.gateway.spec import ModelSpec
+from core.steps import Opened
 from tests.support.model_server import ModelServer
 
 TOOLS = [{"name": name, "description": name, "parameters": {"type": "object"}} for name in ("read", "finish")]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from agents.contracts.errors import ContextOverflow, Paused
-from agents.contracts.steps import Opened
 from agents.gateway.failures import classify
 from agents.gateway.gateway import Gateway
 from agents.gateway.pacing import Patience, Throttle
 from agents.gateway.presets import resolve_models
+from core.errors import ContextOverflow, Paused
+from core.steps import Opened
 from tests.support.model_server import Failure, ModelServer, Reply, call
 
 FINE = Reply(text="Fine.")
@@ -259,7 +259,7 @@ async def test_a_redirect_is_not_followed(rig, protocol):
 
 def test_nothing_heavy_is_imported_before_it_is_needed():
     code = """
-import sys, agents.gateway.gateway, agents.guard.commands, agents.tools.mcp
+import sys, agents.gateway.gateway, agents.guard.commands, agents.runtime.tools.mcp
 from agents.guard.secrets import Redactor
 Redactor(["key-0123456789"], [], lambda _: False).redact("TestSomethingQuiteLong at " + "3fa9c1" * 6)
 print(*sys.modules)

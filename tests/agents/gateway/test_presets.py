@@ -5,9 +5,9 @@ from importlib.resources import files
 import pytest
 from pydantic import ValidationError
 
-from agents.contracts.errors import UsageError
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.gateway.spec import ModelSpec, Price
+from core.errors import UsageError
 
 LOCAL = "http://127.0.0.1:1/v1"
 QINIU = {"QINIU_API_KEY": "qiniu-key"}

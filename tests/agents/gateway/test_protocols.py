@@ -3,7 +3,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from agents.contracts.steps import Replied, Said, ToolRan
+from core.steps import Replied, Said, ToolRan
 from tests.support import model_wire
 from tests.support.model_server import Call, Failure, Reply, call
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.contracts.steps import Replied, ToolRan
 from agents.gateway.repair import repair_calls
+from core.steps import Replied, ToolRan
 from tests.support.model_server import Call, Reply
 
 TOOLS = ["read", "finish"]

@@ -215,5 +215,5 @@ def test_exceptions_never_apply_to_the_users_patterns():
     paths = ["tests/prod/tls.key", ".env.example", "data/customers.csv"]
     globs = pickle.loads(pickle.dumps(denied_globs(["tests/prod/**", ".env.example", "customers.csv"])))
     assert globs.select([*paths, "tests/tls.key"]) == paths
-    assert type(globs).__module__ == "sandbox.globs"
+    assert type(globs).__module__ == "core.globs"
     assert globs.patterns != denied_globs([]).patterns

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from agents.contracts.trees import REGULAR, Entry
-from agents.contracts.verdict import CheckBrief
 from agents.verifier.baseline import Baseline
 from agents.verifier.verifier import Verifier
+from core.globs import Globs
+from core.trees import REGULAR, Entry
+from core.verdict import CheckBrief
 from sandbox.backends import open_sandbox
-from sandbox.globs import Globs
 from sandbox.policy import Policy
 from tests.support.repos import make_repo, project_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.contracts import plan
+from core import plan
 from tests.support.calculator import (
     BREAK_ADD,
     CASES,

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.verifier import shell
 from agents.verifier.assertions import count_in_python, count_in_text, without_comments
 from agents.verifier.guarded import guarded_edit, is_test_file
 from agents.verifier.junit import parse_junit
 from agents.verifier.tap import parse_tap
+from core import shell
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 names = st.text("ab #\\<&'中-", min_size=1, max_size=8).map(lambda name: f"n{name}x")

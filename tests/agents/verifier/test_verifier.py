@@ -1,9 +1,9 @@
 import asyncio
 from dataclasses import replace
 
-from agents.contracts.plan import Absent
 from agents.verifier import commands
 from agents.verifier.runs import execute
+from core.plan import Absent
 from tests.support.calculator import BREAK_ADD, SOURCE, UNITTEST, UNITTEST_PROJECT
 
 FILES = {"a.py": "old = 1\n", "b.py": "new = 'hunter2'\n", ".env": "KEY=old-secret\n"}

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.contracts.errors import UsageError
 from agents.deployer.ledger import Ledger
 from agents.deployer.orders import Failed
 from agents.deployer.settings import DeploySettings
 from agents.deployer.site import read_files
 from agents.guard.secrets import Redactor, denied_globs
+from core.errors import UsageError
 from sandbox.policy import Policy
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.deploy.build import Builder

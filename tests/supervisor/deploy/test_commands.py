@@ -15,7 +15,7 @@ import tomli_w
 
 from supervisor.deploy.preview import stop_preview
 from supervisor.home import Home
-from supervisor.store.reader import Reader
+from supervisor.journal.reader import Reader
 from supervisor.views.releases import releases_json
 from tests.agents.deployer.rig import get, web_server
 from tests.support.cli import KEY, edit, finish, in_turn, shell, wait_until

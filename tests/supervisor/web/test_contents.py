@@ -5,16 +5,16 @@ import itertools
 
 import pytest
 
-from agents.contracts.errors import UsageError
-from agents.contracts.steps import Opened, Replied, Said, ToolRan
+from core.errors import UsageError
+from core.steps import Opened, Replied, Said, ToolRan
 from supervisor.config import UserConfig
 from supervisor.home import Home
-from supervisor.store import events as e
-from supervisor.store import journal as journal_module
-from supervisor.store.journal import Journal, forget
-from supervisor.store.reducer import result_of
-from supervisor.store.state import Run, SubtaskState
-from supervisor.store.team import Team, Tenant
+from supervisor.journal import events as e
+from supervisor.journal import journal as journal_module
+from supervisor.journal.reducer import result_of
+from supervisor.journal.state import Run, SubtaskState
+from supervisor.journal.team import Team, Tenant
+from supervisor.journal.writer import Journal, forget
 from supervisor.views.steps import search, step_in_context
 from supervisor.views.timeline import timeline
 from supervisor.web import contents, live

@@ -12,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from supervisor.home import Home
-from supervisor.store.journal import Journal
+from supervisor.journal.writer import Journal
 from supervisor.web import live, operations
 from supervisor.web.app import create_app
 from supervisor.web.site import Site

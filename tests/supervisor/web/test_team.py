@@ -12,7 +12,7 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
-from agents.contracts.errors import UsageError
+from core.errors import UsageError
 from supervisor.cli.serving import commands
 from supervisor.web import api, forms, pages
 from tests.support.cli import CALC, KEY, UNITTEST, edit, finish, in_turn, wait_until

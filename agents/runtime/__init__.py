@@ -1,0 +1,1 @@
+"""What the roles with a model share: the loop, its tools, and the watch on progress."""

@@ -1,0 +1,121 @@
+"""Tools that edit files."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from pydantic import Field
+
+from agents.guard.secrets import holds_marker
+from agents.runtime.tools import editing
+from agents.runtime.tools.desk import Desk, Forbidden, ToolError
+from agents.runtime.tools.looking import content_of
+from agents.runtime.tools.toolbox import Tool, result
+from core.plan import Strict
+from core.steps import ToolRan
+from core.trees import REGULAR, Entry, read
+
+
+class EditArguments(Strict):
+    path: str
+    old: str
+    new: str
+    everywhere: bool = Field(default=False, alias="all")
+
+
+class WriteArguments(Strict):
+    path: str
+    content: str
+
+
+class MoveArguments(Strict):
+    path: str
+    start: int
+    end: int
+    to: str
+
+
+async def edit_file(desk: Desk, arguments: EditArguments) -> ToolRan:
+    path = desk.locate(arguments.path)
+    with _editing(path):
+        content, count = editing.replace(
+            content_of(desk, path), arguments.old, arguments.new, arguments.everywhere
+        )
+    return _save(desk, {path: content}, f"Edited {path}" + (f" in {count} places." if count > 1 else "."))
+
+
+async def write_file(desk: Desk, arguments: WriteArguments) -> ToolRan:
+    path = desk.locate(arguments.path)
+    if arguments.path.endswith("/"):
+        raise ToolError(f"{arguments.path} names a folder. Write a file inside it, and it is made.")
+    with _editing(path):
+        content = editing.rewrite(read(desk.team.trees, desk.tree, path), arguments.content)
+    return _save(desk, {path: content}, f"Wrote {path}.")
+
+
+async def move_lines(desk: Desk, arguments: MoveArguments) -> ToolRan:
+    path, target = desk.locate(arguments.path), desk.locate(arguments.to)
+    with _editing(path):
+        rest, piece = editing.cut_lines(content_of(desk, path), arguments.start, arguments.end)
+        joined = editing.append_lines(
+            rest if target == path else read(desk.team.trees, desk.tree, target), piece
+        )
+    lines = editing.as_text(piece).strip().split("\n")
+    moved = f"Moved {lines[0].strip()!r} ... {lines[-1].strip()!r} to the end of {target}."
+    shift = f" Later lines of {path} moved up by {arguments.end - arguments.start + 1}."
+    return _save(desk, {path: rest, target: joined}, moved + shift)
+
+
+def markers_in(content: bytes | None) -> int:
+    """The number of lines that hold a redaction marker."""
+    text = editing.as_text(content or b"")
+    return sum(map(holds_marker, text.split("\n"))) if holds_marker(text) else 0
+
+
+@contextmanager
+def _editing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except editing.EditError as error:
+        raise ToolError(f"{path}: {error}") from None
+
+
+def _save(desk: Desk, contents: Mapping[str, bytes], text: str) -> ToolRan:
+    trees = desk.team.trees
+    edits, created = {}, []
+    if (markers := sum(map(markers_in, contents.values()))) and markers > sum(
+        markers_in(read(trees, desk.tree, path)) for path in contents
+    ):
+        raise Forbidden(
+            "That would write a redaction marker in place of a real value. Edit around it instead."
+        )
+    for path, content in contents.items():
+        before = trees.entry(desk.tree, path)
+        if before is None:
+            if path == "." or trees.is_folder(desk.tree, path):
+                raise ToolError(f"{path} is a folder.")
+            created.append(path)
+        edits[path] = Entry(trees.store(content), before.mode if before else REGULAR)
+    return result(text, tree=trees.edit(desk.tree, edits), created=created)
+
+
+CHANGING = [
+    Tool(
+        "edit_file",
+        "Replace old with new. old must match once, unless all is true.",
+        EditArguments,
+        edit_file,
+        {"coder": "run"},
+        edits=True,
+    ),
+    Tool(
+        "write_file", "Create or overwrite a file.", WriteArguments, write_file, {"coder": "run"}, edits=True
+    ),
+    Tool(
+        "move_lines",
+        "Cut lines start to end from path and append them, unchanged, to the file to. Later lines shift up.",
+        MoveArguments,
+        move_lines,
+        {"coder": "run"},
+        edits=True,
+    ),
+]

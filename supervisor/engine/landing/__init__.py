@@ -1,0 +1,1 @@
+"""From ready changes to a verdict and a branch."""

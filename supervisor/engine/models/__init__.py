@@ -1,0 +1,1 @@
+"""The models as roles get them: routed, metered and within the budget."""

@@ -1,0 +1,1 @@
+"""From a plan to changes that are ready to merge."""
