@@ -10,6 +10,8 @@ from core.globs import Globs
 # Inside every sandbox this variable names an empty, writable folder outside the workspace.
 EXCHANGE_VARIABLE = "OXHERD_EXCHANGE"
 
+Limit = Literal["time", "memory", "processes", "tmp"]
+
 
 class SandboxUnavailable(Exception):
     """This machine or its set-up cannot run commands. The message holds the fix."""
@@ -38,6 +40,7 @@ class Command:
     inputs: Mapping[str, bytes] = field(default_factory=dict)  # files placed in the exchange folder
     keep_bytes: int = 1_000_000  # of each stream; past it, the head, a count of what was cut, and the tail
     capture: bool = False  # store the workspace's files afterwards as `Outcome.tree`
+    keep: Globs = field(default_factory=Globs)  # new files that are captured although git ignores them
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,10 @@ class Outcome:
     stderr: str
     seconds: float  # running time, without the wait for a free slot
     tree: str  # the tree that was given, unless the command captured changes
-    limit: Literal["time", "memory", "processes"] | None = None  # the limit that ended it
+    limit: Limit | None = None  # the limit that ended it
     outputs: Mapping[str, bytes] = field(default_factory=dict)  # new regular files in the exchange folder
     node: str = ""  # the cluster node that ran it
+    why_stopped: str = ""  # the limit in words, with the setting that raises it
 
 
 class Session(Protocol):

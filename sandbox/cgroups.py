@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from sandbox.api import Limit
 from sandbox.policy import Policy
-from sandbox.runner import Limit
 
 _ROOT = Path("/sys/fs/cgroup")
 _PERIOD = 100_000

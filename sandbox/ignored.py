@@ -5,10 +5,9 @@ import re
 import subprocess
 
 from sandbox.api import Project
-from sandbox.workspace.extras import IMPORTS_NEED, is_dependency_folder
+from sandbox.workspace.extras import IMPORTS_NEED, is_cache, is_dependency_folder
 
 _MOST = 10
-_CACHES = re.compile(r"(^|/)(__pycache__|\.\w+_cache|\.hypothesis|\.tox|\.nox)/|\.pyc$")
 _WORD = re.compile(r"[\w.@+/-]+")
 _MODULE_SUFFIX = re.compile(r"(/__init__\.py|/index\.\w+|\.(py|[cm]?[jt]sx?|json))$")
 
@@ -47,7 +46,7 @@ def _left_out(project: Project) -> list[str]:
     paths, queue = [], [os.fsdecode(path).rstrip("/") for path in listed.split(b"\0") if path]
     for path in queue:
         full = f"{project.checkout}/{path}"
-        if _CACHES.search(f"{path}/") or IMPORTS_NEED.fullmatch(os.path.basename(path)):
+        if is_cache(path) or is_cache(f"{path}/") or IMPORTS_NEED.fullmatch(os.path.basename(path)):
             continue
         if not os.path.isdir(full):
             paths += [] if path in project.include and path not in project.denied else [path]

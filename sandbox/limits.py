@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 
 from sandbox import cgroups
+from sandbox.api import Limit
 from sandbox.policy import Policy
-from sandbox.runner import Exit, Limit
+from sandbox.runner import Exit
 from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
 

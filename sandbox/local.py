@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from core.objects import Objects
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
 from sandbox.installs import is_shadowed
 from sandbox.policy import Policy
@@ -13,7 +14,6 @@ from sandbox.runner import Runner
 from sandbox.session import Host, LocalSession, Surroundings
 from sandbox.setup.cache import SetupCache
 from sandbox.workspace.extras import Extras
-from sandbox.workspace.objects import Objects
 from sandbox.workspace.pool import Pool
 
 Progress = Callable[[str], None]

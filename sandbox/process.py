@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from sandbox.runner import DidNotStart, Exit, Job, Limit
+from sandbox.api import Limit
+from sandbox.runner import DidNotStart, Exit, Job
 
 T = TypeVar("T")
 

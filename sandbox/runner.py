@@ -3,15 +3,14 @@
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from sandbox.api import Limit
 from sandbox.layout import Mount
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
-
-Limit = Literal["time", "memory", "processes", "tmp"]
 
 # The first byte of stdout shows that isolation was set up, so that any later failure is the command's own.
 START = 'printf .; command -v bash >/dev/null && shell=bash || shell=sh; $shell "$0"'
@@ -75,7 +74,7 @@ class Runner(Protocol):
 
 def explain(limit: Limit, policy: Policy, timeout: float) -> str:
     return {
-        "time": f"it ran for more than {timeout:g} s",
+        "time": f"it ran for more than {timeout:g} s (sandbox.timeout)",
         "memory": f"it used more than {policy.memory >> 20} MiB of memory (sandbox.memory)",
         "processes": f"it started more than {policy.processes} processes or threads (sandbox.processes)",
         "tmp": f"it put more than {policy.tmp_size >> 20} MiB in /tmp (sandbox.tmp_size)",

@@ -6,6 +6,8 @@ import shlex
 import time
 from dataclasses import dataclass, field, replace
 
+from core.globs import Globs
+from core.objects import Objects
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
 from sandbox.layout import CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount, dependency_mounts
 from sandbox.output import Output
@@ -15,10 +17,10 @@ from sandbox.runner import DidNotStart, Job, Runner, explain
 from sandbox.toolchain import project_path
 from sandbox.workspace import disk
 from sandbox.workspace.capture import Capture, TooMuchChanged
+from sandbox.workspace.censor import Censor
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.files import Synced
 from sandbox.workspace.history import History, censored_history, whole_history
-from sandbox.workspace.objects import Censor, Objects
 from sandbox.workspace.pool import Pool, Workspace
 from sandbox.workspace.scratch_git import write_scratch_git
 
@@ -119,11 +121,13 @@ class LocalSession:
         began = time.monotonic()
         code, limit = await host.runner.run(job)
         seconds, outputs = time.monotonic() - began, workspace.take_outputs(command.inputs)
-        kind = "memory" if limit == "tmp" else limit
-        outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, kind, outputs)
+        outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, limit, outputs)
         if limit:
-            outcome = _noted(outcome, f"stopped: {explain(limit, host.policy, timeout)}")
-        return await self._capture(workspace, outcome, visible) if command.capture else outcome
+            reason = explain(limit, host.policy, timeout)
+            outcome = _noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")
+        if command.capture:
+            return await self._capture(workspace, outcome, visible, command.keep)
+        return outcome
 
     async def _prepare(self, workspace: Workspace, tree: str, extras: Extras, history: History) -> Synced:
         fresh, runner = self._needs_reset, self._host.runner
@@ -168,12 +172,11 @@ class LocalSession:
             (workspace.control / name).unlink(missing_ok=True)
             disk.create(workspace.control / name, os.fsencode(text))
 
-    async def _capture(self, workspace: Workspace, outcome: Outcome, visible: str) -> Outcome:
+    async def _capture(self, workspace: Workspace, outcome: Outcome, visible: str, keep: Globs) -> Outcome:
         host = self._host
+        capture = Capture(workspace.files, host.project.denied, keep, host.policy.capture_size)
         try:
-            edits = await Capture(workspace.files, host.project.denied, host.policy.capture_size).edits(
-                visible
-            )
+            edits = await capture.edits(visible)
         except TooMuchChanged as error:
             self._needs_reset = True
             failed = replace(outcome, exit_code=outcome.exit_code or 1)

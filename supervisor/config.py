@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from agents.deployer.settings import DeploySettings, Target
 from agents.gateway.spec import ModelSpec
@@ -19,6 +19,13 @@ MAX_JOBS = 256
 Count = Annotated[int, Field(ge=1, strict=True)]
 Tries = Annotated[int, Field(ge=0, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=10**8, strict=True)]
+
+
+def _file_and_function(value: str) -> str:
+    file, _, function = value.rpartition(":")
+    if not file or not function.isidentifier():
+        raise ValueError('give FILE:FUNCTION, such as "/srv/agents/house_coder.py:make"')
+    return value
 
 
 class Limits(Strict):
@@ -38,6 +45,7 @@ class Limits(Strict):
 
 class UserConfig(Strict):
     models: dict[str, ModelSpec] = {}
+    coder: Annotated[str, AfterValidator(_file_and_function)] | None = None
     routing: Literal["roles", "rules"] = "roles"
     sandbox: Policy = Field(default_factory=Policy)
     limits: Limits = Field(default_factory=Limits)

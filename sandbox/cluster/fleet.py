@@ -9,11 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.objects import Objects
 from sandbox.api import SandboxLost, SandboxUnavailable
 from sandbox.cluster.link import Link, Member, NodeLost
 from sandbox.cluster.transfer import Assignment, Carried
 from sandbox.workspace.history import pack
-from sandbox.workspace.objects import Objects
 
 PATIENCE_SECONDS = 20  # with no answer from the cluster, or no node in it
 _POLL_SECONDS = 0.5

@@ -12,12 +12,13 @@ import platformdirs
 from sandbox.api import Diagnosis, Outcome, SandboxUnavailable
 from sandbox.cluster import transfer
 from sandbox.cluster.transfer import Assignment, Carried, Delta, Request
+from sandbox.digest import digest
 from sandbox.doctor import diagnose_machine
 from sandbox.local import LocalSandbox, PooledSession, open_local
 from sandbox.policy import Policy
 from sandbox.workspace import disk
 from sandbox.workspace.locks import locked
-from sandbox.workspace.objects import digest, git, make_bare
+from sandbox.workspace.own_git import git, make_bare
 
 
 def data_folder() -> Path:

@@ -7,17 +7,18 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
+from core.objects import Objects
 from sandbox.api import Command, Diagnosis, Outcome, Project, SandboxLost, SandboxUnavailable
 from sandbox.cluster import transfer
 from sandbox.cluster.fleet import PATIENCE_SECONDS, Fleet, WarmNode
 from sandbox.cluster.link import Link, Member, NodeLost
 from sandbox.cluster.reservations import Reservations
 from sandbox.cluster.transfer import Assignment, Request
+from sandbox.digest import digest
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.history import whole_history
-from sandbox.workspace.objects import Objects, digest
 
 _MOST_LOSSES = 5
 _CLEAN_UP_SECONDS = 5

@@ -6,11 +6,12 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.objects import FOLDER, Listing, Objects
+from core.trees import SUBMODULE
 from sandbox.api import Command, Project, SandboxUnavailable
 from sandbox.policy import Policy
 from sandbox.workspace import disk
 from sandbox.workspace.extras import COPY, Extras, copy_source
-from sandbox.workspace.objects import FOLDER, SUBMODULE, Listing, Objects
 
 Delta = dict[str, tuple[int, bytes]]  # id: kind and content, each tree after what it holds
 Carried = dict[str, tuple[int, bytes]]  # path: mode and content

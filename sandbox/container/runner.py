@@ -13,14 +13,14 @@ from typing import Any
 from docker.types import LogConfig
 from docker.types import Mount as DockerMount
 
-from sandbox.api import Project, SandboxUnavailable
+from sandbox.api import Limit, Project, SandboxUnavailable
 from sandbox.container.box import Box, Report
 from sandbox.container.engine import ENGINE_ERRORS, Engine
 from sandbox.layout import CONTROL, GATE, Mount, arrange, common_mounts, home_for, workspace_mounts
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import to_the_end, uninterrupted
-from sandbox.runner import DidNotStart, Exit, Gate, Job, Limit
+from sandbox.runner import DidNotStart, Exit, Gate, Job
 from sandbox.toolchain import SYSTEM_PATH, Finder, Toolchain, within
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths

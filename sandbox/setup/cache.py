@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, SandboxUnavailable
+from sandbox.digest import digest
 from sandbox.installs import holds_a_copy
 from sandbox.layout import GATE, PACKAGES, Mount, make_cache_folders
 from sandbox.session import Host, LocalSession, Surroundings
@@ -17,7 +18,6 @@ from sandbox.setup.lock_files import LockFiles
 from sandbox.workspace import disk
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.locks import locked
-from sandbox.workspace.objects import digest
 from sandbox.workspace.pool import Pool
 
 _RELAY = "/oxherd/relay"

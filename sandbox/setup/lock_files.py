@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from core.globs import Globs
-from sandbox.workspace.objects import FOLDER, Objects
+from core.objects import FOLDER, Objects
 
 _PATTERNS = (
     *("*.lock", "*.lockb", "*.lockfile", "*-lock.{json,yaml}", "pylock*.toml"),

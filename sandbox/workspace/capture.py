@@ -8,21 +8,12 @@ from pathlib import Path
 from pygit2.enums import ObjectType
 
 from core.globs import Globs
+from core.objects import FOLDER, Listing, Node, is_storable
+from core.trees import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK
 from sandbox.workspace import disk
-from sandbox.workspace.extras import COPY, MOUNT, points_to
+from sandbox.workspace.extras import COPY, MOUNT, is_cache, points_to
 from sandbox.workspace.files import Files, stamp_of
-from sandbox.workspace.objects import (
-    EXECUTABLE,
-    FILE,
-    FOLDER,
-    LINK,
-    SUBMODULE,
-    Listing,
-    Node,
-    git,
-    is_storable,
-    make_bare,
-)
+from sandbox.workspace.own_git import git, make_bare
 
 MOST_NEW_FILES = 50_000
 _DEEPEST = 100
@@ -35,9 +26,10 @@ class TooMuchChanged(Exception):
 
 
 class Capture:
-    def __init__(self, files: Files, denied: Globs, most_bytes: int) -> None:
+    def __init__(self, files: Files, denied: Globs, keep: Globs, most_bytes: int) -> None:
         self._files = files
         self._denied = denied
+        self._keep = keep
         self._most_bytes = most_bytes
         self._pace = disk.Pace()
         self._changed: dict[str, os.stat_result] = {}
@@ -58,7 +50,7 @@ class Capture:
         for path, found in kept.items():
             before = self._gone[moved[path]][0] if path in moved else self._before.get(path)
             edits[path] = node = self._store(path, before), _mode(found)
-            if node[1] != LINK:  # Permissions that a tree cannot hold must not reach a later session.
+            if node[1] != SYMLINK:  # Permissions that a tree cannot hold must not reach a later session.
                 os.chmod(self._files.root + path, stat.S_IMODE(node[1]))
             self._files.record(path, node)
             await self._pace.breathe()
@@ -90,7 +82,7 @@ class Capture:
                     self._new[path] = found
                 elif missing.pop(name) and not (record and record[1] == stamp_of(found)):
                     self._changed[path], self._before[path] = found, oid
-                if name == ".gitignore" and _mode(found) != LINK and found.st_size < _LARGEST_IGNORE_FILE:
+                if name == ".gitignore" and _mode(found) != SYMLINK and found.st_size < _LARGEST_IGNORE_FILE:
                     self._ignore_files.append(path)
         for name, node in missing.items():
             self._note_gone(prefix + name, node)
@@ -115,13 +107,18 @@ class Capture:
 
     async def _worth_keeping(self, moved: dict[str, str]) -> list[str]:
         """New files that git would not ignore, and tracked ones that it would in their new place."""
-        if not (unexplained := self._new.keys() - moved.keys()):
+        unexplained = [path for path in self._new if path not in moved and not self._is_planned(path)]
+        if not unexplained:
             return list(self._new)
         lost = self._gone.keys() - moved.values()
         ignored = await self._ignored([*unexplained, *lost])
         # An edit after the move may have replaced the file, and then only its name is left to go by.
         names = {os.path.basename(path) for path in lost & ignored}
         return [path for path in self._new if path not in ignored or os.path.basename(path) in names]
+
+    def _is_planned(self, path: str) -> bool:
+        """A glob such as `shop/**` does not mean the caches that tools leave there."""
+        return path in self._keep and not is_cache(path)
 
     async def _ignored(self, paths: list[str]) -> set[str]:
         """Asks git in a folder that holds copies of the ignore rules and nothing else."""
@@ -164,5 +161,5 @@ class Capture:
 
 def _mode(found: os.stat_result) -> int:
     if stat.S_ISLNK(found.st_mode):
-        return LINK
-    return EXECUTABLE if found.st_mode & stat.S_IXUSR else FILE
+        return SYMLINK
+    return EXECUTABLE if found.st_mode & stat.S_IXUSR else REGULAR

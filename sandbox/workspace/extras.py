@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from core.objects import FOLDER, Node, Objects
+from core.trees import REGULAR, SUBMODULE
 from sandbox.api import Project
 from sandbox.workspace.line_ends import LineEnds
-from sandbox.workspace.objects import FILE, FOLDER, SUBMODULE, Node, Objects
 
 # Modes of our own beside git's. A MOUNT's id is its source; a COPY's also has the source's size and time.
 COPY, MOUNT, EXTRA_FOLDER = 1, 2, 3
@@ -22,6 +23,10 @@ IMPORTS_NEED = re.compile(
     r"(_version|__version__|version|_scm_version)\.pyi?|.*\.(egg-info|dist-info|so|pyd|dylib|node|mo)",
     re.DOTALL,
 )
+_CACHES = re.compile(
+    r"(^|/)(__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.tox|\.nox|\.gradle|\.turbo|node_modules|\.?venv)/"
+    r"|\.egg-info/|\.(pyc|tsbuildinfo)$"
+)
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 
 
@@ -30,6 +35,11 @@ def is_dependency_folder(path: str) -> bool:
     if name in DEPENDENCY_NAMES or name in (".venv", "venv"):
         return os.path.isdir(path)
     return any(os.path.exists(f"{path}/{mark}") for mark in _DEPENDENCY_MARKS)
+
+
+def is_cache(path: str) -> bool:
+    """Whether a tool keeps this for itself. A folder's path ends with a slash."""
+    return bool(_CACHES.search(path))
 
 
 def points_to(blob: bytes, content: bytes) -> bool:
@@ -124,7 +134,7 @@ class _Scan:
         listing = self.objects.listing(tree)
         if (
             (rules := listing.get(".gitattributes"))
-            and rules[1] == FILE
+            and rules[1] == REGULAR
             and b"eol=crlf" in self.objects.read(rules[0])
         ):
             self.extras.line_ends = self.extras.line_ends or LineEnds(self.project)

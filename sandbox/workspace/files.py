@@ -8,9 +8,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.objects import FOLDER, Listing, Node, Objects
+from core.trees import EXECUTABLE, SUBMODULE, SYMLINK
 from sandbox.workspace import disk
 from sandbox.workspace.extras import COPY, EXTRA_FOLDER, MOUNT, Extras, copy_source
-from sandbox.workspace.objects import EXECUTABLE, FOLDER, LINK, SUBMODULE, Listing, Node, Objects
 from sandbox.workspace.scratch_git import index_row
 
 Stamp = tuple[int, int, int, int]
@@ -153,7 +154,7 @@ class Files:
             if not (found := disk.lstat(source)):
                 return False
             self._copy(source, target, bool(found.st_mode & stat.S_IXUSR), follow=False)
-        elif mode == LINK:
+        elif mode == SYMLINK:
             os.symlink(self.objects.read(oid), target)
         elif large := self.extras.lfs_content(path, content := self.objects.read(oid)):
             self._copy(large, target, mode == EXECUTABLE, follow=True)

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from pygit2.enums import ObjectType
 
+from core.objects import FOLDER, Objects
+from core.trees import SUBMODULE
 from sandbox.api import Project
+from sandbox.digest import digest
 from sandbox.workspace import disk
+from sandbox.workspace.censor import Censor
 from sandbox.workspace.locks import locked
-from sandbox.workspace.objects import FOLDER, SUBMODULE, Censor, Objects, digest, git, make_bare
+from sandbox.workspace.own_git import git, make_bare
 
 COPIED_COMMITS = 2_000
 _TAG_FORMAT = "--format=%(objectname) %(*objectname) %(refname)"

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from core.objects import Objects, is_storable
 from sandbox.workspace import disk
 from sandbox.workspace.files import Files
 from sandbox.workspace.locks import try_lock
-from sandbox.workspace.objects import Objects, is_storable
 
 _MOST_OUTPUT_BYTES = 256 * 1024**2
 

@@ -5,9 +5,9 @@ import os
 import struct
 from pathlib import Path
 
+from core.objects import Node
 from sandbox.workspace import disk
 from sandbox.workspace.history import Refs
-from sandbox.workspace.objects import Node
 
 _CONFIG = b"""[core]
 repositoryformatversion = 0

@@ -9,8 +9,8 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import DeltaStatus, DiffFind
 
+from core.objects import FOLDER, Node, Objects
 from core.trees import Change, Entry
-from sandbox.workspace.objects import FOLDER, Node, Objects
 
 _RENAME_CANDIDATES = 2_000
 

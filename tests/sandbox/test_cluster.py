@@ -7,11 +7,11 @@ from dataclasses import replace
 import psutil
 import pytest
 
+from core.objects import Objects
 from sandbox.api import Command, SandboxLost, SandboxUnavailable
 from sandbox.backends import diagnose
 from sandbox.cluster import transfer
 from sandbox.policy import Policy
-from sandbox.workspace.objects import Objects
 from tests.support.repos import commit_files, git, make_repo, project_of
 from tests.support.sandboxes import Nap, open_rig, until
 

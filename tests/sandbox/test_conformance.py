@@ -99,6 +99,11 @@ async def test_a_file_moved_to_an_ignored_name_is_still_captured_but_its_copy_is
     assert await rig.changes(script) == moves
 
 
+async def test_an_ignored_file_is_captured_when_it_was_planned_but_a_cache_beside_it_is_not(rig):
+    script = "mkdir -p app/build/.mypy_cache; echo 1 | tee app/build/a.py app/build/.mypy_cache/a b.log"
+    assert await rig.changes(script, keep=Globs(["app/build"])) == {"app/build/a.py": "1\n"}
+
+
 async def test_a_copy_that_takes_a_deleted_files_inode_keeps_its_own_content(rig):
     changes = await rig.changes("rm app/core.py; cp -p app/util.py app/copy.py")
     assert changes == {"app/core.py": None, "app/copy.py": "HELP = 10\n"}
@@ -281,7 +286,8 @@ async def test_tmp_cannot_be_filled_past_its_size(isolated):
     async with isolated.session() as session:
         outcome = await session.run(isolated.tree, Command("head -c 40000000 /dev/zero >/tmp/big"))
         after = await session.run(isolated.tree, Command("cat /tmp/big | wc -c"))
-    assert "No space left" in outcome.stderr or "sandbox.tmp_size" in outcome.stderr
+    assert "No space left" in outcome.stderr or "sandbox.tmp_size" in outcome.why_stopped
+    assert outcome.limit in (None, "tmp")
     assert outcome.exit_code and int(after.stdout) <= 16 << 20
 
 

@@ -1,8 +1,6 @@
-"""Git objects, read and written in process, and git itself with nobody's configuration."""
+"""Git's blobs and trees, read and written in process."""
 
-import asyncio
 import errno
-import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -12,10 +10,9 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import ObjectType
 
-from core.globs import Globs
-from sandbox.api import SandboxLost
+from core.trees import REGULAR
 
-FOLDER, FILE, EXECUTABLE, LINK, SUBMODULE = 0o40000, 0o100644, 0o100755, 0o120000, 0o160000
+FOLDER = 0o40000  # The modes of files are in core.trees, which needs no git library.
 
 Node = tuple[str, int]  # an object's id and its mode
 Listing = Mapping[str, Node]  # in git's order
@@ -23,16 +20,10 @@ Listing = Mapping[str, Node]  # in git's order
 # Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
 _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
-_NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
 
 
 def is_storable(name: str) -> bool:
     return name.lower() not in ("", ".", "..", ".git", "git~1") and "/" not in name
-
-
-def digest(value: object) -> str:
-    """A short name for a cache entry."""
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
 class Objects:
@@ -51,7 +42,7 @@ class Objects:
         try:
             return str(self.odb.write(kind, content))
         except (OSError, pygit2.GitError) as error:
-            _raise_if_full(str(error))
+            raise_if_full(str(error))
             raise
 
     def tree_of(self, oid: str) -> str:
@@ -62,7 +53,8 @@ class Objects:
         return content[5:45].decode() if kind == ObjectType.COMMIT else oid
 
     def listing(self, tree: str) -> Listing:
-        if (listing := self._listings.get(tree)) is None:
+        listing = self._listings.get(tree)
+        if listing is None:
             parsed = map(_parsed, _RECORD.findall(self.read(tree)))
             listing = {name: node for name, node, storable in parsed if storable or not self._for_disk}
             # Counted in names, because each change to a folder of thousands of files is a new listing.
@@ -110,7 +102,7 @@ def _parsed(record: bytes) -> tuple[str, Node, bool]:
     digits, _, raw_name = record[:-21].partition(b" ")
     name, mode = os.fsdecode(raw_name), int(digits, 8)
     # Early versions of git recorded a file's group write bit.
-    return name, (record[-20:].hex(), FILE if mode == 0o100664 else mode), is_storable(name)
+    return name, (record[-20:].hex(), REGULAR if mode == 0o100664 else mode), is_storable(name)
 
 
 @lru_cache(maxsize=65536)
@@ -120,59 +112,8 @@ def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
     return name + b"/" * (mode == FOLDER), b"%o %s\0%s" % (mode, name, bytes.fromhex(oid))
 
 
-class Censor:
-    """Gives trees without their denied paths."""
-
-    def __init__(self, objects: Objects, denied: Globs) -> None:
-        self._objects = objects
-        self._denied = denied
-        self._folder = lru_cache(maxsize=65536)(self._censored)
-
-    def __call__(self, tree: str) -> str:
-        if not self._denied.patterns:
-            return tree
-        return self._folder("", tree) or self._objects.write_tree({})
-
-    def _censored(self, prefix: str, tree: str) -> str | None:
-        listing, kept = self._objects.listing(tree), {}
-        for name, (oid, mode) in listing.items():
-            if mode != FOLDER:
-                if prefix + name not in self._denied:
-                    kept[name] = oid, mode
-            elif inner := self._folder(f"{prefix}{name}/", oid):
-                kept[name] = inner, mode
-        if kept == listing:
-            return tree
-        return self._objects.write_tree(kept) if kept else None
-
-
-async def git(folder: Path, *arguments: str | Path, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-    """Runs git in a repository of our own, never in a workspace."""
-    pipe = asyncio.subprocess.PIPE
-    env = {"PATH": os.environ.get("PATH", os.defpath), **_NO_CONFIGURATION}
-    process = await asyncio.create_subprocess_exec(
-        "git", "-C", folder, *arguments, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
-    )
-    try:
-        output, errors = await process.communicate(stdin)
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode not in ok:
-        _raise_if_full(message := errors.decode(errors="replace").strip())
-        raise SandboxLost(f"git {arguments[0]} failed in {folder}: {message}")
-    return output
-
-
-def make_bare(folder: Path) -> None:
-    """The least that git accepts as a repository."""
-    for name in ("objects/pack", "objects/info", "refs"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    if not (head := folder / "HEAD").exists() or not head.stat().st_size:
-        head.write_text("ref: refs/heads/main\n")
-
-
-def _raise_if_full(message: str) -> None:
-    if (full := os.strerror(errno.ENOSPC)) in message or "Out of diskspace" in message:
+def raise_if_full(message: str) -> None:
+    """Git and its library report a full disk only in words."""
+    full = os.strerror(errno.ENOSPC)
+    if full in message or "Out of diskspace" in message:
         raise OSError(errno.ENOSPC, full)
