@@ -1,0 +1,100 @@
+"""What the verify commands gave before anything was changed, and parts of their tests."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from core import shell
+from core.listing import capped, counted
+from core.results import DOCTEST, CheckRun, Result, TestId
+from core.verdict import Tally
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some of a suite's tests. A runner may run more than these, but never fewer."""
+
+    files: frozenset[str] = frozenset()  # every test in these files, new ones too
+    tests: frozenset[TestId] = frozenset()  # these functions, each with all of its cases
+
+    @classmethod
+    def of(cls, tests: Iterable[TestId]) -> "Selection":
+        """A result about a whole file, such as one that could not be loaded, selects that file."""
+        tests = list(tests)
+        files = frozenset(test.file for test in tests if not test.name)
+        return cls(files, frozenset(test.function for test in tests if test.name))
+
+    def __contains__(self, test: TestId) -> bool:
+        return test.file in self.files or test.function in self.tests
+
+    def __or__(self, other: "Selection") -> "Selection":
+        return Selection(self.files | other.files, self.tests | other.tests)
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.tests)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One verify command, and what it gave on the base."""
+
+    command: str
+    run: CheckRun
+    # Some tests are red, so runners are told to exit 0 despite them, and later steps get their turn.
+    lenient: bool = False
+
+    @cached_property
+    def script(self) -> str:
+        return shell.with_files(self.command, ["."])
+
+    @property
+    def notes(self) -> list[str]:
+        """What makes this command's word weaker than it looks."""
+        if not self.run.reports:
+            return [f"`{self.command}` gives only an exit code, so a test that it stops running goes unseen"]
+        if not self.run.failed:
+            return []
+        names = ", ".join(capped([result.id for result in self.run.failed], 20))
+        return [f"{counted(len(self.run.failed), 'test')} already failed in `{self.command}`: {names}"]
+
+
+@dataclass(frozen=True)
+class Baseline:
+    tree: str
+    suites: tuple[Suite, ...]
+    outdated: bool = False  # an earlier version named its tests in another way, so it must be taken again
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return [tally(suite.command, suite.run) for suite in self.suites]
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for suite in self.suites for note in suite.notes]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return [result for suite in self.suites for result in suite.run.results]
+
+    @cached_property
+    def test_files(self) -> set[str]:
+        """The files that only hold tests, and so not source files with doctests or inline tests."""
+        found = set()
+        for test in {result.test for result in self.results}:
+            if not test.name or test.groups[:1] == (DOCTEST,):
+                continue
+            if test.file.endswith(".rs") and "tests" not in test.file.removesuffix(".rs").split("/"):
+                continue
+            found.add(test.file)
+        return found - {""}
+
+    @property
+    def python(self) -> str:
+        return next((suite.run.python for suite in self.suites if suite.run.python), "")
+
+    def suite(self, script: str) -> Suite | None:
+        return next((suite for suite in self.suites if suite.script == script), None)
+
+
+def tally(command: str, run: CheckRun) -> Tally:
+    return Tally(command, run.exit_code, run.seconds, run.counts)
