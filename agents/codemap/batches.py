@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from agents.codemap.imports import Modules, imported_modules
+from agents.codemap.imports import Imports
 from agents.codemap.sources import read_source
 from core.trees import Entry, Trees
 
@@ -33,13 +33,12 @@ def batches(
 def _measure(
     trees: Trees, files: Mapping[str, Entry], paths: list[str]
 ) -> tuple[dict[str, int], list[tuple[str, str]]]:
-    modules, weights, links = Modules(files), {}, set[tuple[str, str]]()
+    imports, weights, links = Imports(trees, files), {}, set[tuple[str, str]]()
     for path in paths:
         content = read_source(trees, path, files[path]) if path in files else b""
         # A larger file is preloaded only in part.
         weights[path] = min(len(content) + 1, DEFAULT_BYTES)
-        for module in imported_modules(path, content):
-            links.update((path, target) for target in modules.resolve(path, module))
+        links.update((path, target) for target in imports.of(path, content).paths)
     return weights, [link for link in links if link[1] in weights]
 
 

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from agents.codemap.languages import extension
 from agents.codemap.sources import cost, folder_of, shown
+from agents.languages.files import extension
 from core.listing import counted
 
 

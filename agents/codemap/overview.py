@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Iterator
 
-from agents.codemap.languages import language_of
 from agents.codemap.layout import layout
-from agents.codemap.outline import Definition, Outlines
+from agents.codemap.outline import Item, Outlines
 from agents.codemap.samples import samples
 from agents.codemap.sources import cost, folder_of, shown, within
 from agents.codemap.survey import Survey, Term
 from agents.codemap.tally import tally
+from agents.languages.registry import is_outlined
 from core.listing import counted
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
@@ -65,7 +65,7 @@ def _ranked(survey: Survey) -> list[str]:
             scores[path] += 1000
         elif survey.in_named_folder(path):
             scores[path] += 10
-        elif _SECONDARY.search(path) or not language_of(path):
+        elif _SECONDARY.search(path) or not is_outlined(path):
             scores[path] /= 3
     useful = (path for path in scores if survey.sizes[path] and not survey.is_generated(path))
     return sorted(useful, key=lambda path: (-round(scores[path], 6), path))[:_MOST_FILES]
@@ -80,14 +80,14 @@ def _described(survey: Survey, outlines: Outlines, ranked: list[str], budget: in
         facts = counted(survey.lines[path], "line") + f", imported by {importers}" * bool(importers)
         named = path in survey.named_files
         room = budget // max(len(survey.named_files), 2) if named else 240 if number < 4 else 110
-        definitions: tuple[Definition, ...] = ()
-        if language_of(path) and (named or number < 2 or survey.sizes[path] <= unparsed):
+        definitions: tuple[Item, ...] = ()
+        if is_outlined(path) and (named or number < 2 or survey.sizes[path] <= unparsed):
             definitions = outlines.of(path, survey.files[path]).definitions
             unparsed -= survey.sizes[path]
         yield f"{shown(path)} ({facts}){_main_definitions(definitions, words, room)}"
 
 
-def _main_definitions(definitions: tuple[Definition, ...], words: set[str], room: int) -> str:
+def _main_definitions(definitions: tuple[Item, ...], words: set[str], room: int) -> str:
     """Those that the goal names, then the largest at the top level, or one level in if those are few."""
     depth = sum(found.depth == 0 and bool(found.kind) for found in definitions) < 2
     eligible = [found for found in definitions if found.depth <= depth or found.name in words]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agents.codemap.languages import language_of
 from agents.codemap.outline import Outlines, lines_naming
 from agents.codemap.sources import clipped, cost, read_source, shown, whole_word, within
 from agents.codemap.tally import tally
+from agents.languages.registry import is_outlined, language_of
 from agents.runtime.tools.editing import as_text
 from core.listing import counted
 from core.trees import Entry, Trees
@@ -38,8 +38,8 @@ def references(trees: Trees, outlines: Outlines, files: Mapping[str, Entry], nam
         if name in text and (count := len(pattern.findall(text))):
             language = language_of(path)
             counts[path] = count
-            defines = language and any(f"{word.decode()} {name}" in text for word in language.keywords)
-            first[path] = (not defines, not language, path)
+            defines = language and any(f"{word} {name}" in text for word in language.keywords)
+            first[path] = (not defines, not is_outlined(path), path)
     if not counts:
         return f"{name} occurs nowhere as a whole word."
     chosen = sorted(counts, key=first.__getitem__)[:_FILES_IN_DETAIL]
@@ -57,8 +57,10 @@ def references(trees: Trees, outlines: Outlines, files: Mapping[str, Entry], nam
 def _classify(
     trees: Trees, outlines: Outlines, path: str, entry: Entry, name: str, pattern: re.Pattern[str]
 ) -> list[_Line]:
-    text, language, outline = as_text(trees.blob(entry.blob)), language_of(path), outlines.of(path, entry)
-    code = lines_naming(text, language, name) if language and name.replace("$", "_").isidentifier() else set()
+    text, outline = as_text(trees.blob(entry.blob)), outlines.of(path, entry)
+    code: set[int] | None = set()
+    if is_outlined(path) and name.replace("$", "_").isidentifier():
+        code = lines_naming(path, text, name)
     defined = {found.line for found in outline.definitions if found.name.rpartition(".")[2] == name}
     imported = {number for start, end in outline.imports for number in range(start, end + 1)}
     lines = []

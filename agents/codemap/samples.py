@@ -7,9 +7,10 @@ from itertools import islice, zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from agents.codemap.languages import extension, language_of
 from agents.codemap.sources import clipped, cost, shown, whole_word
 from agents.codemap.survey import Survey
+from agents.languages.files import extension
+from agents.languages.registry import is_outlined
 from agents.runtime.tools.editing import as_text
 
 _FILES, _LINES_PER_FILE, _LINES_PER_WORD = 40, 40, 16
@@ -95,7 +96,7 @@ def _varied(survey: Survey, found: Iterator[_Sample]) -> list[_Sample]:
     first: dict[tuple[str, object], _Sample] = {}
     frequency = Counter[tuple[str, object]]()
     for sample in found:
-        kind = "" if language_of(sample.path) else extension(sample.path) or sample.path
+        kind = "" if is_outlined(sample.path) else extension(sample.path) or sample.path
         kind = sample.path if sample.path in survey.named_files and kind else kind
         key: tuple[str, object] = (
             kind,

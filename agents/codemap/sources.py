@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from agents.codemap.languages import extension
+from agents.languages.files import extension
 from agents.runtime.tools.editing import is_binary
 from core.trees import EXECUTABLE, REGULAR, Entry, Trees
 
@@ -21,10 +21,6 @@ def read_source(trees: Trees, path: str, entry: Entry) -> bytes:
         return b""
     content = trees.blob(entry.blob)
     return b"" if is_binary(content) else content
-
-
-def is_minified(size: int, lines: int) -> bool:
-    return size > 5_000 and size > 500 * (lines + 1)
 
 
 def whole_word(word: str) -> re.Pattern[str]:

@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from agents.codemap.imports import Modules, imported_modules
-from agents.codemap.languages import extension, language_of
-from agents.codemap.sources import folder_of, is_minified, read_source
+from agents.codemap.imports import Imports
+from agents.codemap.sources import folder_of, read_source
 from agents.codemap.words import identifiers, plain_words
+from agents.languages.files import extension
+from agents.languages.registry import is_outlined, language_of
+from agents.languages.source import is_minified
 from core.trees import Entry, Trees
 
 _MOST_WORDS, _MOST_TERMS, _MOST_GUESSES = 60, 16, 5
@@ -39,7 +41,7 @@ class Survey:
         self.plain = plain_words(goal)[:_MOST_WORDS]
         self._libraries: set[str] = set()
         self._kept: dict[str, bytes] = {}
-        self._modules = Modules(files)
+        self._imports = Imports(trees, files)
         self._by_ending = _by_ending(files)
         words = [*identifiers(goal)[:_MOST_WORDS], *self._unusual_paths(goal)]
         sought = list(dict.fromkeys(term for word in words for term in self._interpret(word)))
@@ -68,14 +70,14 @@ class Survey:
         if word != folder and (paths := self._named(word)):
             self.named_files.update(dict.fromkeys(paths))
             stem = word.rpartition("/")[2].rpartition(".")[0]
-            if language_of(word) and identifiers(stem) and not stem.startswith("__"):
+            if is_outlined(word) and identifiers(stem) and not stem.startswith("__"):
                 yield stem
         elif "/" in word and (folders := self._named(folder)):
             self.named_folders.update(dict.fromkeys(folders))
             yield folder
         elif "/" in word and not extension(word) and all(part[:1].isupper() for part in word.split("/")):
             yield from word.split("/")
-        elif language_of(word) or "/" in word or word in self._by_ending:
+        elif is_outlined(word) or "/" in word or word in self._by_ending:
             yield word
         else:
             yield from self._qualified(word)
@@ -129,15 +131,14 @@ class Survey:
             language = language_of(path)
             if language is None or self.is_generated(path):
                 continue
-            for module in imported_modules(path, content):
-                targets = self._modules.resolve(path, module)
-                for target in targets:
-                    self.importers[target].add(path)
-                if not targets and not module.startswith("/"):
-                    self._libraries.update(module.split("/")[: None if language.family == "go" else 1])
+            imported = self._imports.of(path, content)
+            for target in imported.paths:
+                self.importers[target].add(path)
+            for library in imported.libraries:
+                self._libraries.update([re.split(r"[./:]", library)[0], *library.split("/")])
             # One pattern for each keyword: a literal start is what makes the scan fast.
             for keyword in language.keywords if words else ():
-                for name in re.findall(rb"%b (%b)\b" % (re.escape(keyword), names), content):
+                for name in re.findall(rb"%b (%b)\b" % (re.escape(keyword.encode()), names), content):
                     self.definers[name.decode()].add(path)
 
     def _counted(self, terms: list[Term]) -> list[Term]:

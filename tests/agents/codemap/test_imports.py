@@ -1,6 +1,6 @@
 import pytest
 
-from agents.codemap.imports import Modules, imported_modules
+from agents.codemap.imports import Imports
 
 PATHS = """src/pkg/__init__.py src/pkg/types.py src/pkg/sub/__init__.py src/pkg/sub/b.py
 web/a.d.ts web/a.js web/b.ts web/ui/index.tsx store/db.go store/db_test.go src/main/java/x/B.java
@@ -27,7 +27,6 @@ core/src/lib.rs core/src/net/mod.rs core/src/net/tcp.rs""".split()  # noqa: SIM9
         ("core/src/net/udp.rs", "use super::tcp::Stream;", ["core/src/net/tcp.rs"]),
     ],
 )
-def test_imports_lead_to_files(importer, source, expected):
-    modules = Modules(PATHS)
-    names = imported_modules(importer, source.encode())
-    assert [path for name in names for path in modules.resolve(importer, name)] == expected
+def test_imports_lead_to_files(importer, source, expected, trees, stored):
+    imports = Imports(trees, stored(dict.fromkeys(PATHS, "")))
+    assert imports.of(importer, source.encode()).paths == expected

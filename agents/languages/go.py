@@ -1,0 +1,81 @@
+"""Go. A module, in the protocol's sense, is a package: all the files of a folder."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from ast_grep_py import SgNode
+
+from agents.languages.files import Files, joined
+from agents.languages.nodes import field_text, find, kinds, unquoted
+from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+
+_AT_THE_TOP = {"any": kinds("const_declaration", "var_declaration"), "inside": {"kind": "source_file"}}
+_TEST = re.compile(r"(?!TestMain$)(Test|Example|Fuzz|Benchmark)([^a-z].*)?")
+
+
+class Go(Language):
+    name = "Go"
+    grammar = family = "go"
+    extensions = ("go",)
+    test_file_names = r".*_(unit)?test\.go"
+    definition_kinds = {
+        "function_declaration": "func",
+        "method_declaration": "func",
+        "type_spec": "type",
+        "type_alias": "type",
+    }
+    variables = [
+        {"any": kinds("const_spec", "var_spec"), "inside": _AT_THE_TOP},
+        {"kind": "var_spec", "inside": {"kind": "var_spec_list", "inside": _AT_THE_TOP}},
+    ]
+    wrappers = ("type_declaration", "const_declaration", "var_declaration")
+    import_statements = kinds("package_clause", "import_declaration")
+    keywords = ("func", "type", ")")
+
+    def names_of(self, node: SgNode) -> list[SgNode]:
+        return [name for name in node.field_children("name") if name.is_named()]
+
+    def owner_of(self, node: SgNode) -> str:
+        receiver = node.field("receiver")
+        owner = receiver.find(kind="type_identifier") if receiver else None
+        return owner.text() if owner else ""
+
+    def imports_in(self, statement: SgNode) -> list[Import]:
+        found = []
+        for spec in find(statement, kinds("import_spec")):
+            module = unquoted(spec.children()[-1])
+            alias = field_text(spec, "name") or re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
+            name = "*" if alias == "." else ""
+            found.append(Import(module, name, "" if alias in "._" else alias, spec))
+        return found
+
+    def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
+        for folder in _folders_of(imported.module, files):
+            paths = [path for path in files.inside(folder) if path.endswith(".go")]
+            paths = [path for path in paths if not path.endswith("_test.go")]
+            if paths:
+                return Target(tuple(paths), imported.name)
+        return None
+
+    def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
+        functions = [found for found in definitions if found.kind == "func"]
+        return [TestCase.of(found) for found in functions if _TEST.fullmatch(found.name)]
+
+
+def _folders_of(package: str, files: Files) -> list[str]:
+    modules = files.derived(_modules)
+    if not modules:  # an import starts with the module's address, which is not a folder
+        return [package.split("/", skipped)[-1] for skipped in range(1, package.count("/") + 1)]
+    around = [(address, folder) for address, folder in modules if f"{package}/".startswith(f"{address}/")]
+    return [joined(folder, package[len(address) + 1 :]) for address, folder in around]
+
+
+def _modules(files: Files) -> list[tuple[str, str]]:
+    """Each module's address and folder, the longest address first."""
+    modules = []
+    for path in files.named("go.mod"):
+        declared = re.search(r'^module\s+"?([^\s"]+)', files.text(path), re.MULTILINE)
+        if declared:
+            modules.append((declared[1], posixpath.dirname(path)))
+    return sorted(modules, key=lambda module: -len(module[0]))

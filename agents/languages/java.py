@@ -1,0 +1,81 @@
+"""Java."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ast_grep_py import SgNode
+
+from agents.languages.files import Files, nearest
+from agents.languages.nodes import children_of_kind, field_text, kinds
+from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+
+_TEST_ANNOTATION = re.compile(r"(.*\.)?(\w*Test|TestFactory|TestTemplate|Theory|Property)")
+
+
+class Java(Language):
+    name = "Java"
+    grammar = family = "java"
+    extensions = ("java",)
+    test_file_names = r".*[a-z0-9]Tests?\.java"
+    definition_kinds = {
+        "class_declaration": "class",
+        "interface_declaration": "interface",
+        "annotation_type_declaration": "interface",
+        "enum_declaration": "enum",
+        "record_declaration": "record",
+        "method_declaration": "method",
+        "constructor_declaration": "constructor",
+    }
+    variables = [
+        {"kind": "variable_declarator", "inside": {"any": kinds("field_declaration", "constant_declaration")}}
+    ]
+    wrappers = ("field_declaration", "constant_declaration")
+    import_statements = kinds("package_declaration", "import_declaration")
+    keywords = ("class", "interface", "void")
+
+    def attributes_of(self, node: SgNode, whole: SgNode) -> list[SgNode]:
+        modifiers = children_of_kind(whole, "modifiers")
+        return children_of_kind(modifiers[0], "annotation", "marker_annotation") if modifiers else []
+
+    def imports_in(self, statement: SgNode) -> list[Import]:
+        written = children_of_kind(statement, "scoped_identifier", "identifier")
+        if statement.kind() == "package_declaration" or not written:
+            return []
+        if children_of_kind(statement, "asterisk"):
+            return [Import(written[0].text(), "*", "", statement)]
+        module, _, name = written[0].text().rpartition(".")
+        return [Import(module, name, name, statement)]
+
+    def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
+        """The name is qualified, such as `Cart` or `Cart.total`."""
+        names = [*imported.module.split("."), imported.name]
+        for length in range(len(names), 0, -1):
+            ending = "/" + "/".join(names[:length]) + ".java"
+            paths = [path for path in files.named(f"{names[length - 1]}.java") if f"/{path}".endswith(ending)]
+            if paths:
+                return Target((nearest(paths, importer),), ".".join(names[length - 1 :]).removesuffix(".*"))
+        package = files.derived(_packages).get("/".join(names[:-1]))
+        return Target(tuple(package), "*") if package and imported.name == "*" else None
+
+    def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
+        return [TestCase.of(found) for found in definitions if found.kind == "method" and _is_test(found)]
+
+
+def _is_test(method: Definition) -> bool:
+    if any(_TEST_ANNOTATION.fullmatch(field_text(mark, "name")) for mark in method.attributes):
+        return True
+    inherits = method.parent is not None and method.parent.node.field("superclass") is not None
+    return inherits and method.name.startswith("test") and field_text(method.node, "parameters") == "()"
+
+
+def _packages(files: Files) -> dict[str, list[str]]:
+    """The files under each ending of their folder, since a package may start at any depth."""
+    packages = defaultdict(list)
+    for path in files.paths:
+        if path.endswith(".java"):
+            names = posixpath.dirname(path).split("/")
+            for skipped in range(len(names)):
+                packages["/".join(names[skipped:])].append(path)
+    return packages

@@ -1,0 +1,175 @@
+"""Rust."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+
+from ast_grep_py import SgNode
+
+from agents.languages.files import Files, folders_above, joined
+from agents.languages.nodes import children_of_kind, field_text, kinds, parts, preceding
+from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+
+_ITEMS = ("struct", "enum", "union", "trait", "impl", "mod", "type", "const", "static")
+_TEST_ATTRIBUTE = re.compile(r"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|\w+_test)\b")
+_ONLY_FOR_TESTS = re.compile(r"#\[\s*cfg\(\s*(all\(\s*)?test\b")
+_FOLDERS_OF_CRATES = ("tests", "examples", "benches", "bin")
+
+
+class Rust(Language):
+    name = "Rust"
+    grammar = family = "rust"
+    extensions = ("rs",)
+    test_file_names = r".*_(unit)?test\.rs"
+    definition_kinds = {
+        "function_item": "fn",
+        "function_signature_item": "fn",
+        "macro_definition": "macro",
+        **{f"{word}_item": word for word in _ITEMS},
+    }
+    import_statements = [
+        *kinds("use_declaration", "extern_crate_declaration"),
+        {"kind": "mod_item", "not": {"has": {"kind": "declaration_list"}}},
+    ]
+    keywords = ("fn", "struct", "enum", "trait")
+
+    def names_of(self, node: SgNode) -> list[SgNode]:
+        """An `impl` block goes by the name of its type."""
+        name = node.field("name") or node.field("type")
+        if name and name.kind() == "generic_type":
+            name = name.field("type")
+        return [name] if name else []
+
+    def attributes_of(self, node: SgNode, whole: SgNode) -> list[SgNode]:
+        return preceding(node, "attribute_item")
+
+    def imports_in(self, statement: SgNode) -> list[Import]:
+        """`mod fees;` counts as importing `self::fees`."""
+        name = field_text(statement, "name")
+        if statement.kind() == "mod_item":
+            return [Import(f"self::{name}", "", name, statement)]
+        argument = statement.field("argument")
+        if argument is None:
+            return [Import(name, "", field_text(statement, "alias") or name, statement)]
+        is_public = bool(children_of_kind(statement, "visibility_modifier"))
+        found = []
+        for names, alias in _used(argument, []):
+            passed_on = (alias or names[-1]) if is_public else ""
+            module, name = ("::".join(names[:-1]), names[-1]) if names[1:] else (names[0], "")
+            found.append(Import(module, name, alias, statement, passed_on))
+        return found
+
+    def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
+        """The name is whatever is left of the path after the last module that is a file, joined by dots."""
+        names = [name for name in [*imported.module.split("::"), imported.name] if name]
+        if not names:
+            return None
+        start = _start(importer, names, _inline_modules(imported.node), files)
+        if start is None:
+            return None
+        path, names = start
+        while names:
+            child = _child(path, names[0], files)
+            if child is None:
+                break
+            path, names = child, names[1:]
+        if names and imported.node.kind() == "mod_item":
+            return None
+        return Target((path,), ".".join(names))
+
+    def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
+        return [TestCase.of(found) for found in definitions if _has(found, _TEST_ATTRIBUTE)]
+
+    def is_test_code(self, definition: Definition) -> bool:
+        if _has(definition, _TEST_ATTRIBUTE) or _has(definition, _ONLY_FOR_TESTS):
+            return True
+        return definition.parent is not None and self.is_test_code(definition.parent)
+
+
+def _has(definition: Definition, attribute: re.Pattern[str]) -> bool:
+    return any(attribute.match(node.text()) for node in definition.attributes)
+
+
+def _used(tree: SgNode, prefix: list[str]) -> Iterator[tuple[list[str], str]]:
+    """Each path of a `use` tree, with the name that it binds."""
+    if tree.kind() == "use_list":
+        for part in parts(tree):
+            yield from _used(part, prefix)
+    elif tree.kind() == "scoped_use_list":
+        yield from _used(tree.children()[-1], prefix + _split(field_text(tree, "path")))
+    else:
+        names = prefix + _split(field_text(tree, "path") if tree.kind() == "use_as_clause" else tree.text())
+        if names[1:] and names[-1] == "self":
+            names.pop()
+        if names:
+            alias = field_text(tree, "alias") or names[-1]
+            yield names, "" if alias in "*_" else alias
+
+
+def _split(path: str) -> list[str]:
+    return [name.strip() for name in path.split("::") if name.strip()]
+
+
+def _inline_modules(node: SgNode) -> list[str]:
+    around = [ancestor for ancestor in node.ancestors() if ancestor.kind() == "mod_item"]
+    return [field_text(module, "name") for module in reversed(around)]
+
+
+def _start(importer: str, names: list[str], inline: list[str], files: Files) -> tuple[str, list[str]] | None:
+    """The file at which a path starts, and the rest of the path from there."""
+    if names[0] == "crate":
+        path = importer
+        while _parent(path, files):
+            path = _parent(path, files)
+        return (path, names[1:]) if _is_root(path) else None
+    if names[0] in ("self", "super"):
+        path = importer
+        names = names[1:] if names[0] == "self" else names
+        while path and names[:1] == ["super"]:
+            path = path if inline else _parent(path, files)
+            inline, names = inline[:-1], names[1:]
+        return (path, inline + names) if path else None
+    if not inline and _child(importer, names[0], files):
+        return importer, names
+    library = files.derived(_libraries).get(names[0])
+    return (library, names[1:]) if library else None
+
+
+def _is_root(path: str) -> bool:
+    folder, name = posixpath.split(path)
+    if name in ("lib.rs", "main.rs", "build.rs"):
+        return True
+    return posixpath.basename(folder) in _FOLDERS_OF_CRATES and not f"/{folder}".endswith("/src/tests")
+
+
+def _child(path: str, name: str, files: Files) -> str | None:
+    owns_folder = _is_root(path) or posixpath.basename(path) == "mod.rs"
+    folder = posixpath.dirname(path) if owns_folder else path.removesuffix(".rs")
+    candidates = (joined(folder, f"{name}.rs"), joined(folder, name, "mod.rs"))
+    return next((child for child in candidates if child in files and child != path), None)
+
+
+def _parent(path: str, files: Files) -> str:
+    """Empty for the root of a crate."""
+    if _is_root(path):
+        return ""
+    folder = folders_above(path.removesuffix("/mod.rs"))[0]
+    candidates = [f"{folder}.rs", *(joined(folder, name) for name in ("mod.rs", "lib.rs", "main.rs"))]
+    return next((parent for parent in candidates if parent in files and parent != path), "")
+
+
+def _libraries(files: Files) -> dict[str, str]:
+    """The root file of each library crate, by the name that other crates use."""
+    libraries = {}
+    for manifest in files.named("Cargo.toml"):
+        try:
+            settings = tomllib.loads(files.text(manifest))
+            library = settings.get("lib", {})
+            name = library.get("name") or settings["package"]["name"].replace("-", "_")
+            root = joined(posixpath.dirname(manifest), library.get("path", "src/lib.rs"))
+        except (ValueError, KeyError, AttributeError, TypeError):
+            continue
+        if root in files:
+            libraries[name] = root
+    return libraries
