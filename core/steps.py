@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
-Role = Literal["planner", "coder", "verifier", "deployer"]
+Role = Literal["planner", "coder", "verifier", "examiner", "deployer"]
 
 
 class ToolSpec(TypedDict):

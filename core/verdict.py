@@ -1,33 +1,42 @@
-"""What the verifier is asked, and what it answers."""
+"""What the verifier answers."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.plan import Check, TestChange
+from core.listing import capped
 
-# Each stage does all that those before it do.
-#   draft: the checks, and changed files parse. The change may be half of one that is only green when whole.
-#   subtask: no Python file gains an undefined name.
-#   landing: the tests are compared with the baseline's, across the whole change.
-#   final: the old names of moved files are gone, and public names that vanished are reported.
-Stage = Literal["draft", "subtask", "landing", "final"]
+# A note is only shown. A hold passes if a person accepts it. Nobody can waive a refusal.
+Severity = Literal["note", "hold", "refuse"]
+# The kind of the notes that make up a report's list of changes to tests.
+TEST_CHANGE = "test change"
 
-
-@dataclass(frozen=True)
-class CheckBrief:
-    stage: Stage
-    tree: str
-    since: str  # the tree that the change under judgement was made on
-    checks: Sequence[Check]
-    files: Sequence[str] = ()  # what `{files}` and an `absent` with no `in` mean; empty: the whole tree
-    test_changes: Sequence[TestChange] = ()
+_SHOWN_UNDER_A_HEADING = 50
 
 
 @dataclass(frozen=True)
 class Finding:
-    key: str  # the same finding has the same key on any tree: no times, counts or line numbers
-    text: str
+    kind: str
+    place: str  # a path, a test or a command. The same on any tree: no times, counts or line numbers
+    severity: Severity
+    text: str  # what was found, in words that stand on their own or under `heading`
+    heading: str = ""  # findings that share one are listed under it, so advice is given once
+    witness: str = ""  # the output that shows it. One that several findings share goes on the first
+    paths: tuple[str, ...] = ()  # of a hold: an approval covers the change to these files, and no other
+    weakens: bool = False  # of a note: "done" proves less for it, so every summary shows it
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.place}"
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A finding that waits for a person, bound to who caused it and to the content that it is about."""
+
+    finding: Finding
+    subtask: str
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -40,13 +49,48 @@ class Tally:
 
 @dataclass(frozen=True)
 class Verdict:
-    failures: list[str] = field(default_factory=list)  # stable keys: one per failing test, check or file
-    output: str = ""  # why it failed, with the commands' own output, unsummarised
-    holds: list[Finding] = field(default_factory=list)  # passes only if a person accepts these
-    notes: list[str] = field(default_factory=list)  # for the report: red or flaky tests, vanished names
-    test_changes: list[str] = field(default_factory=list)  # for the report: every change to the tests
+    findings: list[Finding] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
 
     @property
+    def refusals(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "refuse"]
+
+    @property
+    def holds(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "hold"]
+
+    @property
     def passed(self) -> bool:
-        return not self.failures
+        return not self.refusals
+
+    @property
+    def failures(self) -> list[str]:
+        """A key for each failing test, check or file, to tell one outcome from another."""
+        return list(dict.fromkeys(finding.key for finding in self.refusals))
+
+    @property
+    def output(self) -> str:
+        """Why it failed, with the commands' own output, unsummarised."""
+        return in_words(self.refusals)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f.text for f in self.findings if f.severity == "note" and f.kind != TEST_CHANGE]
+
+    @property
+    def test_changes(self) -> list[str]:
+        return [finding.text for finding in self.findings if finding.kind == TEST_CHANGE]
+
+
+def in_words(findings: list[Finding]) -> str:
+    """Each heading with its findings, and then their witnesses."""
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.heading or finding.text].append(finding)
+    paragraphs = []
+    for heading, group in groups.items():
+        lines = capped(dict.fromkeys(f.text for f in group if f.heading), _SHOWN_UNDER_A_HEADING)
+        paragraphs.append("\n  ".join([heading, *lines]))
+        paragraphs += dict.fromkeys(finding.witness for finding in group if finding.witness)
+    return "\n\n".join(paragraphs)

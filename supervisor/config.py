@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from agents.deployer.settings import DeploySettings, Target
 from agents.gateway.spec import ModelSpec
 from agents.runtime.tools.mcp import McpServer
-from core.plan import CheckList, GlobList, Strict, Text, TextList
+from core.plan_format import CheckList
+from core.validation import GlobList, Strict, Text, TextList
 from sandbox.policy import Policy
 from supervisor.home import Home
 from supervisor.money import parse_money

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 from agents.runtime.tools.mcp import McpServer
-from core.plan import Each, Plan, Subtask, Terms
+from core.plan_format import WrittenEach, WrittenPlan, WrittenSubtask, WrittenTerms
 from scripts import write_commands_page
 from supervisor.cli.app import app
 from supervisor.config import Limits, RepositorySettings, UserConfig
@@ -57,14 +57,14 @@ def test_every_documented_toml_is_valid():
     examples = [tomllib.loads(block) for page in PAGES for block in blocks(page, "toml")]
     assert len(examples) > 8
     for example in examples:
-        shapes = (RepositorySettings, UserConfig, Terms, Plan, ProductionConfig)
+        shapes = (RepositorySettings, UserConfig, WrittenTerms, WrittenPlan, ProductionConfig)
         next(shape for shape in shapes if set(example) <= set(shape.model_fields)).model_validate(example)
 
 
 @pytest.mark.parametrize(
     ("page", "shapes"),
     [
-        ("plans.md", [Plan, Subtask, Each]),
+        ("plans.md", [WrittenPlan, WrittenSubtask, WrittenEach]),
         ("configuration.md", [UserConfig, Limits, McpServer, RepositorySettings]),
     ],
 )

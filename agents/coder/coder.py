@@ -7,16 +7,16 @@ from functools import partial
 from agents.codemap.codemap import CodeMap
 from agents.coder.brief import CoderBrief, HandIn, Work
 from agents.coder.preload import preload
+from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
 from agents.runtime.prompts import render
 from agents.runtime.tools.changing import CHANGING
-from agents.runtime.tools.desk import Desk
 from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.running import RUN_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
-from core.plan import Strict, TextList
 from core.steps import Replied, Said, ToolRan
+from core.validation import Strict, TextList
 
 _SHOWN_CHANGES = 40
 
@@ -31,34 +31,34 @@ class GiveUpArguments(Strict):
 
 
 class Coder:
-    def __init__(self, team: Collaborators, codemap: CodeMap, hand_in: HandIn) -> None:
-        self._team = team
+    def __init__(self, collaborators: Collaborators, codemap: CodeMap, hand_in: HandIn) -> None:
+        self._collaborators = collaborators
         self._codemap = codemap
         self._hand_in = hand_in
 
     async def attempt(self, brief: CoderBrief) -> Failed | None:
         """None once the supervisor has accepted the work."""
-        desk = Desk(self._team, brief.base, brief.tree)
-        toolbox = Toolbox(desk, "coder", [*LOOKING, *CHANGING, RUN_COMMAND, *self._closing_tools()])
-        if self._team.inherited:
-            _go_on_from_fork(desk, brief)
-        elif await _suffices_without_a_model(desk, toolbox, brief):
+        state = AgentState(self._collaborators, brief.base, brief.tree)
+        toolbox = Toolbox(state, "coder", [*LOOKING, *CHANGING, RUN_COMMAND, *self._closing_tools()])
+        if self._collaborators.inherited:
+            _go_on_from_fork(state, brief)
+        elif await _suffices_without_a_model(state, toolbox, brief):
             return None
         shared = render("coder/shared.md", brief=brief) + "\n\n"
         prompt = Prompt(
-            render("coder/system.md"), shared, partial(self._task, desk, brief), "finish or give_up"
+            render("coder/system.md"), shared, partial(self._task, state, brief), "finish or give_up"
         )
-        ending = await converse(desk, toolbox, prompt)
+        ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):
             return ending
         return None if ending.tool == "finish" else Failed(f"It gave up: {ending.arguments['reason']}")
 
-    async def _task(self, desk: Desk, brief: CoderBrief, with_files: bool) -> str:
-        changed = [change.path for change in self._team.trees.changes(desk.base, desk.tree)]
+    async def _task(self, state: AgentState, brief: CoderBrief, with_files: bool) -> str:
+        changed = [change.path for change in self._collaborators.trees.changes(state.base, state.tree)]
         preloaded, unread = (
-            await asyncio.to_thread(preload, desk, self._codemap, brief) if with_files else ([], [])
+            await asyncio.to_thread(preload, state, self._codemap, brief) if with_files else ([], [])
         )
-        prelude = [step for step in desk.results if not step.call_id]
+        prelude = [step for step in state.results if not step.call_id]
         values = {
             "prelude": prelude,
             "changed": changed[:_SHOWN_CHANGES],
@@ -80,18 +80,25 @@ class Coder:
             ),
         ]
 
-    async def _finish(self, desk: Desk, arguments: FinishArguments) -> ToolRan:
+    async def _finish(self, state: AgentState, arguments: FinishArguments) -> ToolRan:
         # Only what was said before the latest reply can have been read by the model.
-        replies = [index for index, turn in enumerate(desk.history) if isinstance(turn, Replied)]
-        read = [turn for turn in desk.history[: replies[-1]] if isinstance(turn, ToolRan)] if replies else []
+        replies = [index for index, turn in enumerate(state.history) if isinstance(turn, Replied)]
+        read = [turn for turn in state.history[: replies[-1]] if isinstance(turn, ToolRan)] if replies else []
         cautioned = frozenset(key for turn in read for key in turn.cautions) if replies else None
         review = await self._hand_in(
-            Work(desk.base, desk.tree, frozenset(desk.created), arguments.summary, arguments.facts, cautioned)
+            Work(
+                state.base,
+                state.tree,
+                frozenset(state.created),
+                arguments.summary,
+                arguments.facts,
+                cautioned,
+            )
         )
         moved = {
             "base": review.base,
             "tree": review.tree,
-            "created": _new_files(desk, review.base, review.tree),
+            "created": _new_files(state, review.base, review.tree),
         }
         judged = {
             "ok": review.accepted,
@@ -102,34 +109,38 @@ class Coder:
         return result(review.text, **judged, **moved)
 
 
-async def _give_up(desk: Desk, arguments: GiveUpArguments) -> ToolRan:
+async def _give_up(state: AgentState, arguments: GiveUpArguments) -> ToolRan:
     return result("The subtask goes back to the planner.", ends=True)
 
 
-def _new_files(desk: Desk, base: str, tree: str) -> list[str]:
-    return [change.path for change in desk.team.trees.changes(base, tree) if not change.old] if tree else []
+def _new_files(state: AgentState, base: str, tree: str) -> list[str]:
+    return (
+        [change.path for change in state.collaborators.trees.changes(base, tree) if not change.old]
+        if tree
+        else []
+    )
 
 
-def _go_on_from_fork(desk: Desk, brief: CoderBrief) -> None:
-    if not desk.history:
+def _go_on_from_fork(state: AgentState, brief: CoderBrief) -> None:
+    if not state.history:
         hint = f" Hint from the user: {brief.hint}" if brief.hint else ""
-        told = max((turn.told for turn in desk.turns if isinstance(turn, Said)), default=0)
+        told = max((turn.told for turn in state.turns if isinstance(turn, Said)), default=0)
         text = f"The user restarted the subtask from this point. Nothing of it has landed; go on and finish.{hint}"
-        desk.add(Said(desk.team.redact(text), told))
+        state.add(Said(state.collaborators.redact(text), told))
 
 
-async def _suffices_without_a_model(desk: Desk, toolbox: Toolbox, brief: CoderBrief) -> bool:
-    if not desk.history and (carried := brief.carried):
+async def _suffices_without_a_model(state: AgentState, toolbox: Toolbox, brief: CoderBrief) -> bool:
+    if not state.history and (carried := brief.carried):
         text = carried.conflicts or "Your earlier change applied cleanly to the newer files."
-        created = _new_files(desk, brief.tree, carried.tree)
+        created = _new_files(state, brief.tree, carried.tree)
         replayed = result(text, ok=not carried.conflicts, tree=carried.tree, created=created)
         toolbox.keep(replayed, "replay", {"commit": carried.commit}, time.monotonic())
-    elif not desk.history and brief.codemod:
+    elif not state.history and brief.codemod:
         await toolbox.use("run_command", {"command": brief.codemod}, approved=brief.codemod_approved)
-    first = desk.history[0] if len(desk.history) == 1 else None
+    first = state.history[0] if len(state.history) == 1 else None
     if not isinstance(first, ToolRan) or not first.ok or brief.hint:
         return False
     # The workspace is free for others while this waits its turn to merge.
-    await desk.team.session.close()
+    await state.collaborators.session.close()
     summary, facts = (brief.carried.summary, list(brief.carried.facts)) if brief.carried else ("", [])
     return (await toolbox.use("finish", {"summary": summary, "facts": facts})).ends

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from agents.codemap.codemap import CodeMap
 from agents.codemap.words import identifiers
 from agents.coder.brief import CoderBrief
-from agents.runtime.tools.desk import Desk
+from agents.runtime.agent_state import AgentState
 from core.globs import Globs, is_literal
 from core.listing import capped
 from core.search import files_matching, search
@@ -21,21 +21,23 @@ SAMPLE_FILES = 5  # of more than can be shown: the coder will search or script t
 SHOWN_NAMES = 60
 
 
-def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple[str, str]], list[str]]:
+def preload(
+    state: AgentState, codemap: CodeMap, brief: CoderBrief
+) -> tuple[list[tuple[str, str]], list[str]]:
     """Each shown file with its text, and the names of those that did not fit."""
-    team = desk.team
-    found = files_matching(team.trees, desk.tree, brief.files, team.denied)
+    collaborators = state.collaborators
+    found = files_matching(collaborators.trees, state.tree, brief.files, collaborators.denied)
     files = {path: entry for path, entry in found.items() if entry.mode in (REGULAR, EXECUTABLE)}
     # After a codemod, the failure says which of its many files matter.
-    prelude = "\n".join(step.result for step in desk.results)
+    prelude = "\n".join(step.result for step in state.results)
     chosen, matching = list(files), {}
     if brief.codemod and len(chosen) > 3:
         chosen = [path for path in chosen if path in prelude][:5]
     elif len(chosen) > MAX_FILES:
-        matching = _ranked(desk, files, brief)
+        matching = _ranked(state, files, brief)
         chosen = list(matching)[: MAX_FILES if len(matching) <= MAX_FILES else SAMPLE_FILES]
     shown, room = [], FILE_CHARS if len(matching) > MAX_FILES else TOTAL_CHARS
-    by_size = sorted(chosen, key=lambda path: len(team.trees.blob(files[path].blob)))
+    by_size = sorted(chosen, key=lambda path: len(collaborators.trees.blob(files[path].blob)))
     for index, path in enumerate(by_size):
         share = min(FILE_CHARS, room // (len(by_size) - index))
         text = codemap.excerpt(path, files[path], brief.focus, share)
@@ -49,7 +51,7 @@ def preload(desk: Desk, codemap: CodeMap, brief: CoderBrief) -> tuple[list[tuple
     return sorted(shown), capped(unread, SHOWN_NAMES)
 
 
-def _ranked(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> dict[str, int]:
+def _ranked(state: AgentState, files: dict[str, Entry], brief: CoderBrief) -> dict[str, int]:
     """Each relevant file with its number of matching lines, best first.
 
     A pattern that few files match says more about them than one that most do.
@@ -57,7 +59,7 @@ def _ranked(desk: Desk, files: dict[str, Entry], brief: CoderBrief) -> dict[str,
     scores: dict[str, float] = defaultdict(float)
     lines: dict[str, set[int]] = defaultdict(set)
     for pattern in brief.focus:
-        matches = list(search(desk.team.trees, files.items(), pattern))
+        matches = list(search(state.collaborators.trees, files.items(), pattern))
         counts = Counter(match.path for match in matches)
         for path, count in counts.items():
             scores[path] += math.log(1 + len(files) / len(counts)) * math.log(1 + count)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from agents.deployer.ledger import Release
 from agents.deployer.settings import Target
-from core.plan import Strict
+from core.validation import Strict
 
 Status = Literal["live", "propagating", "failed", "busy", "refused"]
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, Field, model_validator
 
 from agents.gateway.spec import Table, VariableName, WebAddress
-from core.plan import Glob, GlobList, Strict, Text
+from core.validation import Glob, GlobList, Strict, Text
 
 
 def _absolute(path: Path) -> Path:

@@ -5,11 +5,12 @@ import shlex
 from dataclasses import replace
 
 from agents.guard.commands import Ruling, judge_command
-from agents.runtime.tools.desk import Desk, ToolError
+from agents.runtime.agent_state import AgentState, ToolError
 from agents.runtime.tools.running import CommandArguments, run_command
 from agents.runtime.tools.toolbox import Tool
-from core.plan import Plan, Strict, Text
+from core.plan import Plan
 from core.steps import ToolRan
+from core.validation import Strict, Text
 
 _NAME = "try_codemod"
 _EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)
@@ -25,17 +26,17 @@ class TrialArguments(Strict):
     then: Text = "git diff --stat"
 
 
-async def try_codemod(desk: Desk, arguments: TrialArguments) -> ToolRan:
-    tried = _tried(desk)
+async def try_codemod(state: AgentState, arguments: TrialArguments) -> ToolRan:
+    tried = _tried(state)
     script = _TRIAL.format(run=shlex.quote(_written_out(arguments.run, tried)), then=arguments.then)
-    ran = await run_command(desk, CommandArguments(command=script), keep_changes=False)
+    ran = await run_command(state, CommandArguments(command=script), keep_changes=False)
     return replace(ran, result=f'This is "codemod:{len(tried) + 1}".\n{ran.result}')
 
 
-def with_tried_codemods(desk: Desk, plan: Plan) -> Plan:
-    tried = _tried(desk)
-    subtasks = [s.model_copy(update={"run": s.run and _written_out(s.run, tried)}) for s in plan.subtasks]
-    return plan.model_copy(update={"subtasks": subtasks})
+def with_tried_codemods(state: AgentState, plan: Plan) -> Plan:
+    tried = _tried(state)
+    subtasks = [replace(s, run=s.run and _written_out(s.run, tried)) for s in plan.subtasks]
+    return replace(plan, subtasks=subtasks)
 
 
 def _written_out(run: str, tried: list[str]) -> str:
@@ -48,9 +49,9 @@ def _written_out(run: str, tried: list[str]) -> str:
     return _EARLIER_TRY.sub(script, run)
 
 
-def _tried(desk: Desk) -> list[str]:
+def _tried(state: AgentState) -> list[str]:
     scripts: list[str] = []
-    for ran in desk.results:
+    for ran in state.results:
         if ran.tool == _NAME and ran.exit_code is not None:
             scripts.append(_written_out(ran.arguments["run"], scripts))
     return scripts

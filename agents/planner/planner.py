@@ -7,16 +7,18 @@ from functools import partial
 
 from agents.codemap.codemap import CodeMap
 from agents.planner.codemods import TRY_CODEMOD, with_tried_codemods
+from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
 from agents.runtime.progress import normalised
 from agents.runtime.prompts import render
-from agents.runtime.tools.desk import Desk
 from agents.runtime.tools.editing import as_text
 from agents.runtime.tools.looking import LOOKING
+from agents.runtime.tools.references import references_tool
 from agents.runtime.tools.running import TRY_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
-from core.plan import Plan, Strict, Text
+from core.plan import Plan
+from core.plan_format import WrittenPlan
 from core.steps import ToolRan
 from core.trees import SUBMODULE
 
@@ -39,60 +41,52 @@ class PlanReview:
     warnings: list[str] = field(default_factory=list)  # said once; the same plan may then be submitted again
 
 
-class ReferenceArguments(Strict):
-    name: Text
-
-
 class Planner:
     def __init__(
-        self, team: Collaborators, codemap: CodeMap, review: Callable[[Plan], Awaitable[PlanReview]]
+        self, collaborators: Collaborators, codemap: CodeMap, review: Callable[[Plan], Awaitable[PlanReview]]
     ) -> None:
-        self._team = team
+        self._collaborators = collaborators
         self._codemap = codemap
         self._review = review
 
     async def attempt(self, brief: PlannerBrief) -> Plan | Failed:
-        desk = Desk(self._team, brief.base, brief.tree)
-        references = "List the definitions, imports, calls and other mentions of a name, in code, docs and configuration."
+        state = AgentState(self._collaborators, brief.base, brief.tree)
         own = [
-            Tool("references", references, ReferenceArguments, self._references, {"planner": "run"}),
+            references_tool(self._codemap),
             Tool(
                 "submit_plan",
                 "Submit the plan. Faults come back as text.",
-                Plan,
+                WrittenPlan,
                 self._submit,
                 {"planner": "run"},
                 closes=True,
             ),
         ]
-        toolbox = Toolbox(desk, "planner", [*LOOKING, TRY_COMMAND, TRY_CODEMOD, *own])
-        prompt = Prompt(render("planner/system.md"), "", partial(self._task, desk, brief), "submit_plan")
-        ending = await converse(desk, toolbox, prompt)
+        toolbox = Toolbox(state, "planner", [*LOOKING, TRY_COMMAND, TRY_CODEMOD, *own])
+        prompt = Prompt(render("planner/system.md"), "", partial(self._task, state, brief), "submit_plan")
+        ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):
             return ending
-        return with_tried_codemods(desk, Plan.model_validate(ending.arguments))
+        return with_tried_codemods(state, WrittenPlan.model_validate(ending.arguments).as_plan())
 
-    async def _task(self, desk: Desk, brief: PlannerBrief, with_map: bool) -> str:
-        overview = await asyncio.to_thread(self._overview, desk, brief.goal) if with_map else ""
+    async def _task(self, state: AgentState, brief: PlannerBrief, with_map: bool) -> str:
+        overview = await asyncio.to_thread(self._overview, state, brief.goal) if with_map else ""
         return render("planner/task.md", brief=brief, overview=overview)
 
-    def _overview(self, desk: Desk, goal: str) -> str:
+    def _overview(self, state: AgentState, goal: str) -> str:
         """A repository that is no longer than its map would be is shown whole."""
-        files, texts, room = desk.visible(), [], WHOLE_REPOSITORY_CHARS
+        files, texts, room = state.visible(), [], WHOLE_REPOSITORY_CHARS
         for path, entry in files.items():
-            content = self._team.trees.blob(entry.blob) if entry.mode != SUBMODULE else b""
+            content = self._collaborators.trees.blob(entry.blob) if entry.mode != SUBMODULE else b""
             texts.append(f'<file path="{path}">\n{as_text(content[:room]).rstrip()}\n</file>')
             room -= max(len(content), len(texts[-1]))
             if room <= 0:
                 return self._codemap.overview(files, goal)
         return "\n".join(["# Every file of the repository", *texts])
 
-    async def _references(self, desk: Desk, arguments: ReferenceArguments) -> ToolRan:
-        return result(await asyncio.to_thread(self._codemap.references, desk.visible(), arguments.name))
-
-    async def _submit(self, desk: Desk, plan: Plan) -> ToolRan:
-        review = await self._review(with_tried_codemods(desk, plan))
-        warnings = [] if any(earlier.cautions for earlier in desk.results) else review.warnings
+    async def _submit(self, state: AgentState, plan: WrittenPlan) -> ToolRan:
+        review = await self._review(with_tried_codemods(state, plan.as_plan()))
+        warnings = [] if any(earlier.cautions for earlier in state.results) else review.warnings
         if not review.faults and not warnings:
             return result("The plan is valid.", ends=True)
         advice = (

@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Failed
 from agents.runtime.compaction import WHOLE_ROUNDS, recap
 from agents.runtime.progress import standing
 from agents.runtime.rounds import conversation_of, rounds_of
-from agents.runtime.tools.desk import Desk
 from agents.runtime.tools.toolbox import Toolbox
 from core.errors import ContextOverflow
 from core.steps import Opened, Replied, Said, ToolRan
@@ -26,19 +26,21 @@ class Prompt:
     closing_tool: str
 
 
-async def converse(desk: Desk, toolbox: Toolbox, prompt: Prompt) -> ToolRan | Failed:
+async def converse(state: AgentState, toolbox: Toolbox, prompt: Prompt) -> ToolRan | Failed:
     """Go on until a tool ends the attempt, and return its result."""
     overflows = 0
     while True:
-        if ending := await _run_waiting_calls(desk, toolbox):
+        if ending := await _run_waiting_calls(state, toolbox):
             return ending
-        if failure := _reason_to_stop(desk):
+        if failure := _reason_to_stop(state):
             return failure
-        if overflows or _needs_opening(desk):
-            await _open(desk, toolbox, prompt, whole=WHOLE_ROUNDS if overflows < 2 else 0, lean=overflows > 0)
-        _speak(desk, prompt)
+        if overflows or _needs_opening(state):
+            await _open(
+                state, toolbox, prompt, whole=WHOLE_ROUNDS if overflows < 2 else 0, lean=overflows > 0
+            )
+        _speak(state, prompt)
         try:
-            desk.add(await desk.team.model.reply(conversation_of(desk.turns)))
+            state.add(await state.collaborators.model.reply(conversation_of(state.turns)))
             overflows = 0
         except ContextOverflow as error:
             overflows += 1
@@ -46,8 +48,8 @@ async def converse(desk: Desk, toolbox: Toolbox, prompt: Prompt) -> ToolRan | Fa
                 return Failed(f"Even its shortest context is too long for the model: {error}")
 
 
-async def _run_waiting_calls(desk: Desk, toolbox: Toolbox) -> ToolRan | None:
-    rounds = rounds_of(desk.history)
+async def _run_waiting_calls(state: AgentState, toolbox: Toolbox) -> ToolRan | None:
+    rounds = rounds_of(state.history)
     if not rounds:
         return None
     latest = rounds[-1]
@@ -56,8 +58,8 @@ async def _run_waiting_calls(desk: Desk, toolbox: Toolbox) -> ToolRan | None:
     return next((result for result in latest.results if result.ends), None)
 
 
-def _reason_to_stop(desk: Desk) -> Failed | None:
-    rounds, bounds = rounds_of(desk.history), desk.team.bounds
+def _reason_to_stop(state: AgentState) -> Failed | None:
+    rounds, bounds = rounds_of(state.history), state.collaborators.bounds
     reasons = {
         "stuck": "It was stuck: its steps kept having the same outcome, also after a warning.",
         "failing": f"Its work was refused {bounds.retries + 1} times in a row.",
@@ -72,28 +74,31 @@ def _reason_to_stop(desk: Desk) -> Failed | None:
     return Failed(f"{reason}\n{errors[-1].result}" if errors else reason)
 
 
-def _needs_opening(desk: Desk) -> bool:
-    conversation = conversation_of(desk.turns)
+def _needs_opening(state: AgentState) -> bool:
+    conversation = conversation_of(state.turns)
     replies = [turn for turn in conversation if isinstance(turn, Replied)]
     if len(replies) <= WHOLE_ROUNDS:
         return not conversation
     unsent = sum(len(result.result) for result in rounds_of(conversation)[-1].results) // 4
-    return replies[-1].input_tokens + replies[-1].output_tokens + unsent > desk.team.bounds.context_tokens
+    return (
+        replies[-1].input_tokens + replies[-1].output_tokens + unsent
+        > state.collaborators.bounds.context_tokens
+    )
 
 
-async def _open(desk: Desk, toolbox: Toolbox, prompt: Prompt, whole: int, lean: bool) -> None:
-    rounds = rounds_of(desk.turns)
+async def _open(state: AgentState, toolbox: Toolbox, prompt: Prompt, whole: int, lean: bool) -> None:
+    rounds = rounds_of(state.turns)
     text = await prompt.task(not rounds and not lean)
     if rounds:
         text += f"\n\n{recap(rounds, whole)}"
-    redact = desk.team.redact
-    desk.add(Opened(prompt.system, toolbox.specs, redact(prompt.shared), redact(text)))
+    redact = state.collaborators.redact
+    state.add(Opened(prompt.system, toolbox.specs, redact(prompt.shared), redact(text)))
 
 
-def _speak(desk: Desk, prompt: Prompt) -> None:
-    conversation, rounds = conversation_of(desk.turns), rounds_of(desk.history)
+def _speak(state: AgentState, prompt: Prompt) -> None:
+    conversation, rounds = conversation_of(state.turns), rounds_of(state.history)
     told = max((turn.told for turn in conversation if isinstance(turn, Said)), default=0)
-    notes = desk.team.notes()
+    notes = state.collaborators.notes()
     parts = [f"From the person running this refactor: {note}" for note in notes[told:]]
     if rounds and not isinstance(conversation[-1], Said):
         reply = rounds[-1].reply
@@ -104,7 +109,7 @@ def _speak(desk: Desk, prompt: Prompt) -> None:
                 else ""
             )
             parts.append(f"{cut}Text alone does nothing. Use the tools, and end with {prompt.closing_tool}.")
-        if standing(rounds, desk.team.bounds) == "warned":
+        if standing(rounds, state.collaborators.bounds) == "warned":
             parts.append(WARNING)
     if parts:
-        desk.add(Said(desk.team.redact("\n\n".join(parts)), len(notes)))
+        state.add(Said(state.collaborators.redact("\n\n".join(parts)), len(notes)))

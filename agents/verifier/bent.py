@@ -54,7 +54,8 @@ def hold_bent_tests(comparison: Comparison, command: str, run: Run, flaky: set[s
     """`run` is of the tree with the base's tests."""
     change = comparison.change
     if run.fault:
-        comparison.found.notes.append(f"The base's tests could not be tried on the new source: {run.fault}")
+        text = f"The base's tests could not be tried on the new source: {run.fault}"
+        comparison.found.note("base tests not run", command, text, weakens=True)
     elif not run.reports and run.exit_code and _shows_only_assertions(run.output):
         for file in change.test_files:
             if file.old and file.new:

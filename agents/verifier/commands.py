@@ -11,12 +11,13 @@ from agents.verifier.findings import Findings
 from agents.verifier.pairing import pair
 from agents.verifier.results import COLLECTION, REFERENCE, Address, Result
 from agents.verifier.runs import Job, Run, execute
-from agents.verifier.text import head_and_tail, listed
+from agents.verifier.text import head_and_tail
 from core import shell
 from core.listing import counted
 from core.steps import Checked, Record
 from core.tasks import SharedResults
 from core.trees import Trees, read
+from core.verdict import Finding, Tally
 from sandbox.api import Sandbox
 
 _CACHE_BYTES = 64_000_000
@@ -27,6 +28,7 @@ _SLOWDOWN_ALLOWED = 3
 class Judged:
     run: Run
     found: Findings
+    tally: Tally
     failed: list[Result]  # the tests that fail and are not forgiven
 
 
@@ -59,6 +61,23 @@ class Commands:
         record(Checked(command, job.tree, passed, output, run.exit_code, run.seconds, cached, run.node))
 
     async def judge(
+        self, tree: str, script: str, baseline: Baseline | None, record: Record, *, final: bool = False
+    ) -> Judged:
+        judged = await self._judge(tree, script, baseline, record)
+        forgave = judged.run.failed and not judged.found.refused
+        if forgave and final and baseline and await self.aims_at_red_tests(script, baseline, record):
+            return await self._judge(tree, script, baseline, record, forgive=False)
+        return judged
+
+    async def aims_at_red_tests(self, script: str, baseline: Baseline, record: Record) -> bool:
+        """A `done` check that picks out tests, and fails on the base only for red ones, wants them green."""
+        if baseline.known(script):
+            return False
+        base = await self._judge(baseline.tree, script, baseline, record)
+        picks_out = len(base.run.results) < len(baseline.results)
+        return bool(picks_out and base.run.exit_code and not base.found.refused)
+
+    async def _judge(
         self, tree: str, script: str, baseline: Baseline | None, record: Record, forgive: bool = True
     ) -> Judged:
         job = self.job(tree, script, baseline)
@@ -67,10 +86,10 @@ class Commands:
             return first
         passed_once = {result.id for result in first.run.results} - {result.id for result in first.run.failed}
         second = await self._attempt(replace(job, retry=True), baseline, record, forgive, passed_once)
-        if not second.found.failures:
+        if not second.found.refused:
             flaky = {result.id for result in (*first.failed, *second.run.failed)} - baseline.red.keys()
             self.flaky |= flaky
-            second.found.notes += map(flaky_note, sorted(flaky))
+            second.found.extend(map(flaky_note, sorted(flaky)))
         return second
 
     async def _attempt(
@@ -91,13 +110,14 @@ class Commands:
                 )
                 return await self._attempt(replace(job, lenient=True), baseline, record, forgive, passed_once)
             problem = f"exits {run.exit_code}"
-        found = Findings(tallies=[tally(known.command if known else job.script, run)])
+        found = Findings()
         heading = f"`{head_and_tail(job.script, 300)}` {problem}" if problem else ""
-        if problem:
-            found.failures += [f"test:{result.id}" for result in failed] or [f"command:{job.script}"]
-            found.output.append(f"{heading}\n\n{run.output}".rstrip())
+        if problem and failed:
+            found.refuse_each("test", heading, {result.id: result.id for result in failed}, run.output)
+        elif problem:
+            found.refuse("command", job.script, heading, run.output)
         self.record(record, job, run, cached, not problem, heading)
-        return Judged(run, found, failed)
+        return Judged(run, found, tally(known.command if known else job.script, run), failed)
 
     def _red_tests_explain(self, job: Job, run: Run, known: BaselineCommand | None) -> bool:
         if not run.failed or job.lenient:
@@ -125,16 +145,16 @@ class Commands:
         return left
 
 
-def flaky_note(test: str) -> str:
-    return f"{test} is flaky: it failed once and passed once on the same files"
+def flaky_note(test: str) -> Finding:
+    text = f"{test} is flaky: it failed once and passed once on the same files"
+    return Finding("flaky", test, "note", text, weakens=True)
 
 
 def _problem(run: Run, known: BaselineCommand | None, failed: list[Result]) -> str:
     if run.fault:
         return f"fails: {run.fault}"
     if failed:
-        names = listed(dict.fromkeys(result.id for result in failed))
-        return f"exits {run.exit_code}, with {counted(len(failed), 'failing test')}:\n  {names}"
+        return f"exits {run.exit_code}, with {counted(len(failed), 'failing test')}:"
     if known and known.reports and not run.reports:
         return f"exits {run.exit_code} and leaves no test report, though the baseline had one"
     if run.unfinished and (known or run.exit_code or (run.probed and not run.failed)):

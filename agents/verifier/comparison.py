@@ -36,9 +36,9 @@ class Comparison:
 
     def hold(self, kind: str, test: str, text: str, *other_ids: str) -> None:
         reason = self.declared.reason(test, *other_ids)
-        self.found.test_changes.append(f"{text} (declared: {reason})" if reason else text)
+        self.found.note_test_change(f"{text} (declared: {reason})" if reason else text)
         if not reason:
-            self.found.holds[f"{kind}:{test}"] = text
+            self.found.hold(kind, test, text, *(file.path for file in self.change.test_files))
 
     def _refuse_new_skips(self) -> None:
         skips = [
@@ -52,23 +52,25 @@ class Comparison:
             modules = {path for path, _, name in functions if path and not name}
             places = {result: Address.of(result.id) for result in fresh}
             skips += [r for r, at in places.items() if at[:3] not in functions and at.path not in modules]
-        self.found.fail_each(
+        self.found.refuse_each(
+            "skipped",
             "A new skip or xfail is refused. Make these tests run and pass:",
-            {f"skipped:{result.id}": f"{result.id} is now {result.status}" for result in skips},
+            {result.id: f"{result.id} is now {result.status}" for result in skips},
         )
 
     def _judge_lost_tests(self) -> None:
         stopped = {}
         for result, times in Counter(self.pairing.gone).items():
             if result.status in SET_ASIDE:
-                self.found.test_changes.append(f"{result.id} was {result.status}, and is removed")
+                self.found.note_test_change(f"{result.id} was {result.status}, and is removed")
             elif self._is_still_in_source(Address.of(result.id)):
-                stopped[f"not run:{result.id}"] = result.id
+                stopped[result.id] = result.id
             else:
                 name = result.id + (f" ({times} times)" if times > 1 else "")
                 self.hold("removed", result.id, f"{name} {result.status} before, and is gone")
         passing = [sum(result.status == "passed" for result in side) for side in (self.before, self.after)]
-        self.found.fail_each(
+        self.found.refuse_each(
+            "not run",
             f"{counted(len(stopped), 'test')} still in the source no longer ran ({passing[0]} passed before, "
             f"{passing[1]} now). Check the runner's settings, and the names of files, classes and tests: "
             "pytest collects a plain class only if its name starts with Test.",
@@ -141,7 +143,7 @@ class Comparison:
             if emptied or balance < 0 or (not successor and self._is_test_without_a_result(test)):
                 self.hold("assertions", test, text, successor or test, *self._declared_callers(test))
             else:
-                self.found.test_changes.append(text)
+                self.found.note_test_change(text)
 
     def _is_test_without_a_result(self, test: str) -> bool:
         """It is outside the verify commands, or its runner reports nothing or only its assertions."""
@@ -172,7 +174,7 @@ class Comparison:
         return any(tests.by_id[helper].assertions for helper in helpers)
 
     def _list_changes(self) -> None:
-        lines = self.found.test_changes
+        lines = []
         moved: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for was, now in self.pairing.pairs:
             old, new = Address.of(was.id), Address.of(now.id)
@@ -192,3 +194,5 @@ class Comparison:
                 lines.append(f"{path} is {'added' if is_there else 'deleted'}")
             elif was_there and path not in self._edited:
                 lines.append(f"{path} is edited")
+        for line in lines:
+            self.found.note_test_change(line)

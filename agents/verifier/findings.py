@@ -1,48 +1,29 @@
-"""Collects what the checks find, and turns it into a verdict."""
+"""A list of findings, with short ways to add to it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
-from agents.verifier.text import listed
-from core.verdict import Finding, Tally, Verdict
+from core.verdict import TEST_CHANGE, Finding
 
 
-@dataclass
-class Findings:
-    failures: list[str] = field(default_factory=list)
-    output: list[str] = field(default_factory=list)
-    holds: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    test_changes: list[str] = field(default_factory=list)
-    tallies: list[Tally] = field(default_factory=list)
+class Findings(list[Finding]):
+    @property
+    def refused(self) -> bool:
+        return any(finding.severity == "refuse" for finding in self)
 
-    def fail(self, key: str, text: str) -> None:
-        self.failures.append(key)
-        self.output.append(text)
+    def refuse(self, kind: str, place: str, text: str, witness: str = "") -> None:
+        self.append(Finding(kind, place, "refuse", text, witness=witness))
 
-    def fail_each(self, heading: str, lines: Mapping[str, str]) -> None:
-        """One failure for each key of `lines`, if there are any."""
-        if lines:
-            self.failures += lines
-            self.output.append(f"{heading}\n  {listed(lines.values(), 50)}")
+    def refuse_each(self, kind: str, heading: str, texts: Mapping[str, str], witness: str = "") -> None:
+        """One refusal for each place in `texts`."""
+        for place, text in texts.items():
+            self.append(Finding(kind, place, "refuse", text, heading, witness))
+            witness = ""
 
-    def add(self, other: "Findings") -> None:
-        self.failures += other.failures
-        self.output += other.output
-        self.holds |= other.holds
-        self.notes += other.notes
-        self.test_changes += other.test_changes
-        self.tallies += other.tallies
+    def hold(self, kind: str, place: str, text: str, *paths: str) -> None:
+        self.append(Finding(kind, place, "hold", text, paths=paths))
 
-    def verdict(self, redact: Callable[[str], str]) -> Verdict:
-        def clean(texts: list[str]) -> list[str]:
-            return [redact(text) for text in dict.fromkeys(texts)]
+    def note(self, kind: str, place: str, text: str, *, weakens: bool = False) -> None:
+        self.append(Finding(kind, place, "note", text, weakens=weakens))
 
-        return Verdict(
-            failures=clean(self.failures),
-            output="\n\n".join(clean(self.output)),
-            holds=[Finding(redact(key), redact(text)) for key, text in self.holds.items()],
-            notes=clean(self.notes),
-            test_changes=clean(self.test_changes),
-            tallies=[Tally(redact(t.command), t.exit_code, t.seconds, t.counts) for t in self.tallies],
-        )
+    def note_test_change(self, text: str) -> None:
+        self.note(TEST_CHANGE, "", text)

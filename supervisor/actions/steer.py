@@ -5,6 +5,7 @@ A function that returns a Journal has made this process the run's owner, which m
 
 import time
 
+from core.codec import encode
 from core.errors import UsageError
 from core.plan import Plan
 from supervisor.actions.submit import checked_words, parse_budget, require_models
@@ -36,7 +37,7 @@ def approve(
         plan = completed(plan, run.options, RepositorySettings.model_validate(run.settings), by_person=True)
         if faults := structural_faults(plan):
             raise UsageError(f"The edited plan: {'; '.join(faults[:8])}.")
-        edited = plan.model_dump(exclude_defaults=True) | {"goal": run.goal}
+        edited = encode(plan, defaults=False) | {"goal": run.goal}
     return _send(reader, run.id, Answered(ask["key"], True, plan=edited), actor)
 
 

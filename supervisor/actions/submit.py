@@ -1,5 +1,6 @@
 """Starting a run: all that can be refused is refused before anything is stored."""
 
+import json
 import os
 import secrets
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.guard.secrets import Redactor, denied_globs
+from core.codec import encode
 from core.errors import UsageError
 from core.plan import Plan
 from supervisor.config import MAX_JOBS, UserConfig, repository_settings, user_config
@@ -58,10 +60,10 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
     events: list[Event] = []
     if given.plan:
         goal = goal or "; ".join(subtask.instruction.strip() for subtask in given.plan.subtasks[:3])[:200]
-        plan = completed(given.plan, options, settings, by_person=True).model_copy(update={"goal": goal})
+        plan = replace(completed(given.plan, options, settings, by_person=True), goal=goal)
         if faults := structural_faults(plan):
             raise UsageError(f"{options['plan_file']}: {'; '.join(faults[:8])}.")
-        events.append(PlanProposed(plan.model_dump(exclude_defaults=True), "person"))
+        events.append(PlanProposed(encode(plan, defaults=False), "person"))
     elif earlier:
         events.append(PlanningStarted("first", f"This follows up on a finished refactor: {earlier.goal}"))
     currency = None
@@ -147,13 +149,13 @@ def _without_credentials(given: Submission, goal: str, keys: set[str]) -> tuple[
     """Words can do without a key that was pasted into them. A command cannot, so it is refused."""
     redact = partial(_without_keys, keys=keys)
     if plan := given.plan:
-        subtasks = [s.model_copy(update={"instruction": redact(s.instruction)}) for s in plan.subtasks]
-        plan = plan.model_copy(update={"goal": redact(plan.goal), "subtasks": subtasks})
+        subtasks = [replace(s, instruction=redact(s.instruction)) for s in plan.subtasks]
+        plan = replace(plan, goal=redact(plan.goal), subtasks=subtasks)
     places = {
         "--verify": " ".join(given.verify),
         "--done": " ".join(given.done),
         "--model": given.model or "",
-        str(given.plan_file or "The plan"): plan.model_dump_json() if plan else "",
+        str(given.plan_file or "The plan"): json.dumps(encode(plan)) if plan else "",
     }
     for place, text in places.items():
         if redact(text) != text:

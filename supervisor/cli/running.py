@@ -60,7 +60,7 @@ def run(
         raise UsageError(
             'The goal is empty. Give it in words, as in oxherd run "Rename a to b", or give --plan FILE.'
         )
-    from core.plan import Plan
+    from core.plan_format import WrittenPlan
     from supervisor.actions.submit import Submission, submit
     from supervisor.cli.foreground import carry_on
     from supervisor.config import user_config
@@ -71,7 +71,7 @@ def run(
         Path.cwd(),
         actor(),
         goal,
-        plan=read_toml(plan, Plan) if plan else None,
+        plan=read_toml(plan, WrittenPlan).as_plan() if plan else None,
         plan_file=plan,
         verify=verify or (),
         done=done or (),

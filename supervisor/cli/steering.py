@@ -37,11 +37,11 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Accept what a run is waiting on: a plan, held changes to tests, or a command."""
-    from core.plan import Plan
+    from core.plan_format import WrittenPlan
     from supervisor.actions import steer
     from supervisor.toml_files import read_toml
 
-    edited = read_toml(plan, Plan) if plan else None
+    edited = read_toml(plan, WrittenPlan).as_plan() if plan else None
     _go_on(run, lambda reader, run_id: steer.approve(reader, run_id, actor(), ask, edited), detach, as_json)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agents.deployer.settings import KodoTarget, Target
 from core.errors import UsageError
-from core.plan import Strict
+from core.validation import Strict
 from supervisor.deploy.dispatch import Dispatcher, Progress
 from supervisor.deploy.records import FILES
 from supervisor.deploy.requests import Request

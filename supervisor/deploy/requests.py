@@ -9,8 +9,8 @@ from pydantic import Field, ValidationError, model_validator
 from agents.deployer.ledger import Release, write_whole
 from agents.deployer.settings import Health
 from core.errors import UsageError
-from core.plan import Strict
 from core.problems import explain
+from core.validation import Strict
 from supervisor.deploy.records import REQUEST, builds
 from supervisor.home import Home
 from supervisor.journal.writer import Journal

@@ -79,7 +79,7 @@ async def assemble(journal: Journal, config: UserConfig, models: Models) -> Asyn
             store=store,
             project=project,
             sandbox=sandbox,
-            verifier=Verifier(sandbox, store, redactor.redact, project.denied, config.sandbox.timeout),
+            verifier=Verifier(sandbox, store, redactor, project, config.sandbox.timeout),
             codemap=CodeMap(store, project.scratch / "outlines"),
             redactor=redactor,
             models=models,

@@ -13,12 +13,14 @@ from agents.guard.secrets import Redactor
 from agents.runtime.collaborators import Bounds, Collaborators, OutsideTool
 from agents.runtime.tools.clipping import head_and_tail
 from agents.runtime.tools.mcp import McpTool
+from agents.verifier.brief import CheckBrief
 from agents.verifier.verifier import Verifier
+from core.codec import decode
 from core.errors import NeedsPerson
 from core.plan import Terms
 from core.steps import Checked, Record, Step, Turn
 from core.trees import SYMLINK, read
-from core.verdict import CheckBrief, Verdict
+from core.verdict import Verdict
 from sandbox.api import Project, Sandbox, Session
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.engine.disk import require_room
@@ -62,7 +64,7 @@ class Context:
 
     @property
     def terms(self) -> Terms:
-        return Terms.model_validate(self.run.terms or {})
+        return decode(Terms, self.run.terms or {})
 
     @property
     def tip_tree(self) -> str:

@@ -29,6 +29,7 @@ def terms_in_words(terms: Terms) -> list[str]:
         *(f"done: {describe(check)}" for check in terms.done),
         *(f"not checked: {clause}" for clause in terms.unchecked),
         *(f"tests that may go or change: {c.tests} ({c.reason})" for c in terms.test_changes),
+        *(f"tests that are red on purpose: {tests}" for tests in terms.known_failures),
         *(["gate: the tests run at the end, and the result is one commit"] if terms.gate == "end" else []),
     ]
 

@@ -1,9 +1,11 @@
 """A plan's checks: what the person asked for is added, and what was approved stays."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TypeVar
 
 from core.plan import Check, Plan, Terms, describe
+from core.plan_format import checks_of
 from supervisor.config import RepositorySettings
 from supervisor.journal.state import Options
 
@@ -11,23 +13,31 @@ T = TypeVar("T")
 
 
 def given_verify(options: Options, settings: RepositorySettings) -> list[Check]:
-    return list(options.get("verify", [])) or settings.verify
+    return list(options.get("verify", [])) or checks_of(settings.verify)
 
 
 def completed(plan: Plan, options: Options, settings: RepositorySettings, *, by_person: bool) -> Plan:
     given = given_verify(options, settings)
     preferred = _union(plan.verify, options.get("verify", [])) if by_person else given
     verify = preferred or given or plan.verify
-    return plan.model_copy(update={"verify": verify, "done": _union(options.get("done", []), plan.done)})
+    known_failures = _union(settings.known_failures, plan.known_failures)
+    return replace(
+        plan, known_failures=known_failures, verify=verify, done=_union(options.get("done", []), plan.done)
+    )
 
 
 def inheriting(plan: Plan, frozen: Terms) -> Plan:
     """A later plan keeps whatever it leaves empty."""
-    kept = {name: getattr(plan, name) or getattr(frozen, name) for name in ("verify", "done")}
-    grown = {
-        name: _union(getattr(frozen, name), getattr(plan, name)) for name in ("unchecked", "test_changes")
-    }
-    return plan.model_copy(update=kept | grown | {"goal": frozen.goal, "gate": frozen.gate})
+    return Plan(
+        goal=frozen.goal,
+        verify=plan.verify or frozen.verify,
+        done=plan.done or frozen.done,
+        unchecked=_union(frozen.unchecked, plan.unchecked),
+        test_changes=_union(frozen.test_changes, plan.test_changes),
+        known_failures=_union(frozen.known_failures, plan.known_failures),
+        gate=frozen.gate,
+        subtasks=plan.subtasks,
+    )
 
 
 def loosenings(plan: Terms, frozen: Terms) -> list[str]:
@@ -36,6 +46,7 @@ def loosenings(plan: Terms, frozen: Terms) -> list[str]:
         *(f"drop from verify: {describe(check)}" for check in frozen.verify if check not in plan.verify),
         *(f"drop from done: {describe(check)}" for check in frozen.done if check not in plan.done),
         *(f"let {c.tests} go or change: {c.reason}" for c in plan.test_changes if c.tests not in declared),
+        *(f"let {tests} fail" for tests in plan.known_failures if tests not in frozen.known_failures),
     ]
 
 

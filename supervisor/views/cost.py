@@ -11,7 +11,7 @@ from supervisor.money import show_amounts
 By = Literal["role", "subtask", "model"]
 COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
 REPLAYED = "The replies were recorded, so nothing was spent: these are the recorded run's figures."
-_ROLES = ("planner", "coder", "verifier", "deployer")
+_ROLES = ("planner", "coder", "verifier", "examiner", "deployer")
 
 
 def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.plan import Plan
+from core.plan_format import WrittenPlan
 from supervisor.actions.submit import MAX_TEXT_CHARS
 from supervisor.config import MAX_JOBS
 
@@ -27,7 +27,7 @@ class NewRun(Body):
     repository: Annotated[
         Name, Field(description="One of the `repositories` of /api/me. Default: the first.")
     ] = ""
-    plan: Plan | None = None
+    plan: WrittenPlan | None = None
     verify: Commands = []
     done: Commands = []
     jobs: Annotated[int, Field(ge=1, le=MAX_JOBS)] | None = None
@@ -38,7 +38,7 @@ class NewRun(Body):
 
 class Approval(Body):
     ask: AskKey = ""
-    plan: Annotated[Plan | None, Field(description="An edited plan to run instead.")] = None
+    plan: Annotated[WrittenPlan | None, Field(description="An edited plan to run instead.")] = None
 
 
 class Denial(Body):

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
 from core.errors import UsageError
-from core.plan import Plan
+from core.plan_format import WrittenPlan
 from core.problems import explain
 from supervisor.journal.state import Json
 from supervisor.toml_files import parse_toml
@@ -82,5 +82,5 @@ def _fields(typed: dict[str, str]) -> Json:
     for name in {"verify", "done"} & typed.keys():
         fields[name] = [line for line in typed[name].split("\n") if line.strip()]
     if "plan" in typed:
-        fields["plan"] = parse_toml(typed["plan"].encode(), Plan, "The plan")
+        fields["plan"] = parse_toml(typed["plan"].encode(), WrittenPlan, "The plan")
     return fields

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from core.errors import UsageError
-from core.plan import Plan
+from core.plan_format import WrittenPlan
 from supervisor.actions import revise, steer
 from supervisor.actions.detach import detach
 from supervisor.actions.submit import Submission, parse_budget
@@ -46,7 +46,7 @@ def submit(visit: Visit, body: bodies.NewRun, key: str | None) -> tuple[str, boo
             _folder(visit, body.repository),
             visit.caller.name,
             **body.model_dump(include={"goal", "verify", "done", "jobs", "model", "yes"}),
-            plan=body.plan,
+            plan=body.plan.as_plan() if body.plan else None,
             budget=budget,
             tenant=tenant,
             idempotency_key=key,
@@ -64,7 +64,8 @@ def digest(body: bodies.NewRun) -> str:
 
 def approve(visit: Visit, run: str, body: bodies.Approval) -> None:
     _require_tables(visit, None, body.plan)
-    _go_on(visit, run, lambda: steer.approve(visit.reader, run, visit.caller.name, body.ask, body.plan))
+    edited = body.plan.as_plan() if body.plan else None
+    _go_on(visit, run, lambda: steer.approve(visit.reader, run, visit.caller.name, body.ask, edited))
 
 
 def deny(visit: Visit, run: str, body: bodies.Denial) -> None:
@@ -142,7 +143,7 @@ def _folder(visit: Visit, name: str) -> Path:
     return Path(known[name or next(iter(known))])
 
 
-def _require_tables(visit: Visit, model: str | None, plan: Plan | None) -> None:
+def _require_tables(visit: Visit, model: str | None, plan: WrittenPlan | None) -> None:
     """A tenant may name only the models that the server's configuration has tables for."""
     names = [name for name in (model, *(s.model for s in (plan.subtasks if plan else ()))) if name]
     if visit.tenant and (unknown := [name for name in names if name not in visit.models]):

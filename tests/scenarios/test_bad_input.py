@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from core.errors import UsageError
 from core.globs import Globs
-from core.plan import Plan
+from core.plan_format import WrittenPlan
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.money import parse_money, show_amount
 from supervisor.plans.writing import plan_toml
@@ -70,7 +70,7 @@ BAD_SETTINGS = {
     "include[0]: '~/.ssh' must be a path inside": "include = ['~/.ssh']\n",
     "format: must be text": "format = ['ruff']\n",
 }
-BAD_FILES = {Plan: BAD_PLANS, UserConfig: BAD_CONFIGS, RepositorySettings: BAD_SETTINGS}
+BAD_FILES = {WrittenPlan: BAD_PLANS, UserConfig: BAD_CONFIGS, RepositorySettings: BAD_SETTINGS}
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_bad_file_gets_one_short_line(shape, cause):
 def test_a_file_from_windows_with_an_odd_name_reads_the_same(tmp_path):
     text = SUBTASK + "run = '''\none\ntwo\n'''\nfiles = ['./src/', 'a//b', './']\n"
     write_files(tmp_path, {"pl\udce4n.toml": text.replace("\n", "\r\n").encode("utf-8-sig")})
-    (subtask,) = read_toml(tmp_path / "pl\udce4n.toml", Plan).subtasks
+    (subtask,) = read_toml(tmp_path / "pl\udce4n.toml", WrittenPlan).subtasks
     assert (subtask.run, subtask.files) == ("one\ntwo\n", ["src", "a/b", "."])
 
 
@@ -140,8 +140,8 @@ subtasks = st.fixed_dictionaries(
 @seeded
 @given(words, checks, st.lists(subtasks, min_size=1, max_size=2))
 def test_a_written_plan_is_read_back_the_same(goal, done, subtasks):
-    plan = Plan(goal=goal, done=done, subtasks=subtasks, test_changes={"tests": goal, "reason": goal})
-    assert parse_toml(plan_toml(plan.model_dump(exclude_defaults=True)).encode(), Plan, "plan") == plan
+    plan = WrittenPlan(goal=goal, done=done, subtasks=subtasks, test_changes={"tests": goal, "reason": goal})
+    assert parse_toml(plan_toml(plan.model_dump(exclude_defaults=True)).encode(), WrittenPlan, "plan") == plan
 
 
 def joined(parts):

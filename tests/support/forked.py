@@ -142,7 +142,7 @@ def _ask(request):
 def _serve():
     for name in _PRELOADED:
         importlib.import_module(name)
-    from core.plan import Strict
+    from core.validation import Strict
 
     for model in Strict.__subclasses__():
         for each in (model, *model.__subclasses__()):

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from agents.runtime.tools.desk import ToolError
+from agents.runtime.agent_state import ToolError
 
 Schema = dict[str, Any]
 _KEPT = ("type", "enum", "required", "description")

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pydantic import Field
 
 from agents.guard.secrets import holds_marker
+from agents.runtime.agent_state import AgentState, Forbidden, ToolError
 from agents.runtime.tools import editing
-from agents.runtime.tools.desk import Desk, Forbidden, ToolError
 from agents.runtime.tools.looking import content_of
 from agents.runtime.tools.toolbox import Tool, result
-from core.plan import Strict
 from core.steps import ToolRan
 from core.trees import REGULAR, Entry, read
+from core.validation import Strict
 
 
 class EditArguments(Strict):
@@ -34,35 +34,35 @@ class MoveArguments(Strict):
     to: str
 
 
-async def edit_file(desk: Desk, arguments: EditArguments) -> ToolRan:
-    path = desk.locate(arguments.path)
+async def edit_file(state: AgentState, arguments: EditArguments) -> ToolRan:
+    path = state.locate(arguments.path)
     with _editing(path):
         content, count = editing.replace(
-            content_of(desk, path), arguments.old, arguments.new, arguments.everywhere
+            content_of(state, path), arguments.old, arguments.new, arguments.everywhere
         )
-    return _save(desk, {path: content}, f"Edited {path}" + (f" in {count} places." if count > 1 else "."))
+    return _save(state, {path: content}, f"Edited {path}" + (f" in {count} places." if count > 1 else "."))
 
 
-async def write_file(desk: Desk, arguments: WriteArguments) -> ToolRan:
-    path = desk.locate(arguments.path)
+async def write_file(state: AgentState, arguments: WriteArguments) -> ToolRan:
+    path = state.locate(arguments.path)
     if arguments.path.endswith("/"):
         raise ToolError(f"{arguments.path} names a folder. Write a file inside it, and it is made.")
     with _editing(path):
-        content = editing.rewrite(read(desk.team.trees, desk.tree, path), arguments.content)
-    return _save(desk, {path: content}, f"Wrote {path}.")
+        content = editing.rewrite(read(state.collaborators.trees, state.tree, path), arguments.content)
+    return _save(state, {path: content}, f"Wrote {path}.")
 
 
-async def move_lines(desk: Desk, arguments: MoveArguments) -> ToolRan:
-    path, target = desk.locate(arguments.path), desk.locate(arguments.to)
+async def move_lines(state: AgentState, arguments: MoveArguments) -> ToolRan:
+    path, target = state.locate(arguments.path), state.locate(arguments.to)
     with _editing(path):
-        rest, piece = editing.cut_lines(content_of(desk, path), arguments.start, arguments.end)
+        rest, piece = editing.cut_lines(content_of(state, path), arguments.start, arguments.end)
         joined = editing.append_lines(
-            rest if target == path else read(desk.team.trees, desk.tree, target), piece
+            rest if target == path else read(state.collaborators.trees, state.tree, target), piece
         )
     lines = editing.as_text(piece).strip().split("\n")
     moved = f"Moved {lines[0].strip()!r} ... {lines[-1].strip()!r} to the end of {target}."
     shift = f" Later lines of {path} moved up by {arguments.end - arguments.start + 1}."
-    return _save(desk, {path: rest, target: joined}, moved + shift)
+    return _save(state, {path: rest, target: joined}, moved + shift)
 
 
 def markers_in(content: bytes | None) -> int:
@@ -79,23 +79,23 @@ def _editing(path: str) -> Iterator[None]:
         raise ToolError(f"{path}: {error}") from None
 
 
-def _save(desk: Desk, contents: Mapping[str, bytes], text: str) -> ToolRan:
-    trees = desk.team.trees
+def _save(state: AgentState, contents: Mapping[str, bytes], text: str) -> ToolRan:
+    trees = state.collaborators.trees
     edits, created = {}, []
     if (markers := sum(map(markers_in, contents.values()))) and markers > sum(
-        markers_in(read(trees, desk.tree, path)) for path in contents
+        markers_in(read(trees, state.tree, path)) for path in contents
     ):
         raise Forbidden(
             "That would write a redaction marker in place of a real value. Edit around it instead."
         )
     for path, content in contents.items():
-        before = trees.entry(desk.tree, path)
+        before = trees.entry(state.tree, path)
         if before is None:
-            if path == "." or trees.is_folder(desk.tree, path):
+            if path == "." or trees.is_folder(state.tree, path):
                 raise ToolError(f"{path} is a folder.")
             created.append(path)
         edits[path] = Entry(trees.store(content), before.mode if before else REGULAR)
-    return result(text, tree=trees.edit(desk.tree, edits), created=created)
+    return result(text, tree=trees.edit(state.tree, edits), created=created)
 
 
 CHANGING = [

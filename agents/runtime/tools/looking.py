@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from agents.runtime.tools.desk import Desk, ToolError
+from agents.runtime.agent_state import AgentState, ToolError
 from agents.runtime.tools.editing import as_text, is_binary
 from agents.runtime.tools.toolbox import OUTPUT_PREFIX, Tool, result
 from core.globs import Globs
-from core.plan import Pattern, Strict, Text, usable_glob
 from core.search import PatternTooSlow, search
 from core.steps import ToolRan
 from core.trees import read
+from core.validation import Pattern, Strict, Text, usable_glob
 
 READ_CHARS = 40_000
 SHOWN_MATCHES = 150
@@ -36,11 +36,11 @@ class AskArguments(Strict):
     question: Text
 
 
-def content_of(desk: Desk, path: str) -> bytes:
-    content = read(desk.team.trees, desk.tree, path)
+def content_of(state: AgentState, path: str) -> bytes:
+    content = read(state.collaborators.trees, state.tree, path)
     if content is not None:
         return content
-    names = list(desk.visible())
+    names = list(state.visible())
     prefix = "" if path == "." else f"{path}/"
     inside = sorted(
         {"".join(name[len(prefix) :].partition("/")[:2]) for name in names if name.startswith(prefix)}
@@ -52,8 +52,8 @@ def content_of(desk: Desk, path: str) -> bytes:
     raise ToolError(f"There is no file {path}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
 
 
-async def read_file(desk: Desk, arguments: ReadArguments) -> ToolRan:
-    name, text = _text_to_read(desk, arguments.path)
+async def read_file(state: AgentState, arguments: ReadArguments) -> ToolRan:
+    name, text = _text_to_read(state, arguments.path)
     lines = text.removesuffix("\n").split("\n") if text else []
     start, end = max(arguments.start or 1, 1), min(arguments.end or len(lines), len(lines))
     if lines and start > end:
@@ -71,24 +71,26 @@ async def read_file(desk: Desk, arguments: ReadArguments) -> ToolRan:
     return result(f"{name} ({extent})\n" + "\n".join(shown) + more)
 
 
-def _text_to_read(desk: Desk, given: str) -> tuple[str, str]:
-    outputs = (earlier.overflow for earlier in desk.results if earlier.overflow)
+def _text_to_read(state: AgentState, given: str) -> tuple[str, str]:
+    outputs = (earlier.overflow for earlier in state.results if earlier.overflow)
     if output := {f"{OUTPUT_PREFIX}{number}": text for number, text in enumerate(outputs, 1)}.get(given):
         return given, output
-    path = desk.locate(given)
-    content = content_of(desk, path)
+    path = state.locate(given)
+    content = content_of(state, path)
     if is_binary(content):
         raise ToolError(f"{path} is a binary file of {len(content):,} bytes.")
     return path, as_text(content)
 
 
-async def search_files(desk: Desk, arguments: SearchArguments) -> ToolRan:
-    wanted = Globs([(arguments.glob or ".").removeprefix(f"{desk.team.checkout}/")])
-    files = [(path, entry) for path, entry in desk.visible().items() if path in wanted]
+async def search_files(state: AgentState, arguments: SearchArguments) -> ToolRan:
+    wanted = Globs([(arguments.glob or ".").removeprefix(f"{state.collaborators.checkout}/")])
+    files = [(path, entry) for path, entry in state.visible().items() if path in wanted]
     if not files:
         raise ToolError(f"The glob {arguments.glob!r} matches no file.")
     try:
-        matches = await asyncio.to_thread(lambda: list(search(desk.team.trees, files, arguments.pattern)))
+        matches = await asyncio.to_thread(
+            lambda: list(search(state.collaborators.trees, files, arguments.pattern))
+        )
     except PatternTooSlow as error:
         raise ToolError(str(error)) from None
     lines = []
@@ -102,8 +104,10 @@ async def search_files(desk: Desk, arguments: SearchArguments) -> ToolRan:
     return result("\n".join(lines) or f"No match for {arguments.pattern} in {len(files)} files.")
 
 
-async def ask_human(desk: Desk, arguments: AskArguments) -> ToolRan:
-    _, words = desk.team.ask(str(len(desk.history)), "question", desk.team.redact(arguments.question))
+async def ask_human(state: AgentState, arguments: AskArguments) -> ToolRan:
+    _, words = state.collaborators.ask(
+        str(len(state.history)), "question", state.collaborators.redact(arguments.question)
+    )
     return result(words or "There is no answer. Take the most careful choice, or give up if there is none.")
 
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 from agents.guard.commands import Ruling, judge_command
+from agents.runtime.agent_state import AgentState
 from agents.runtime.progress import failures_in
-from agents.runtime.tools.desk import Desk
 from agents.runtime.tools.toolbox import Tool, result
-from core.plan import Strict, Text
 from core.steps import ToolRan
+from core.validation import Strict, Text
 from sandbox.api import Command
 
 
@@ -15,9 +15,11 @@ class CommandArguments(Strict):
     command: Text
 
 
-async def run_command(desk: Desk, arguments: CommandArguments, *, keep_changes: bool) -> ToolRan:
-    outcome = await desk.team.session.run(desk.tree, Command(arguments.command, capture=keep_changes))
-    trees = desk.team.trees
+async def run_command(state: AgentState, arguments: CommandArguments, *, keep_changes: bool) -> ToolRan:
+    outcome = await state.collaborators.session.run(
+        state.tree, Command(arguments.command, capture=keep_changes)
+    )
+    trees = state.collaborators.trees
     parts = [f"exit_code: {outcome.exit_code}"]
     if outcome.limit:
         parts.append(f"Stopped at the sandbox's limit on {outcome.limit}.")
@@ -30,7 +32,7 @@ async def run_command(desk: Desk, arguments: CommandArguments, *, keep_changes: 
         exit_code=outcome.exit_code,
         tree=outcome.tree,
         # Noted now, while the moved file still looks like the old one.
-        created=list(trees.renames(desk.tree, outcome.tree).values()),
+        created=list(trees.renames(state.tree, outcome.tree).values()),
         failures=failures_in(outcome.exit_code, outcome.stdout, outcome.stderr),
         node=outcome.node,
     )

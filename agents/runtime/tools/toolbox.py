@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from agents.runtime.agent_state import AgentState, Forbidden, ToolError
 from agents.runtime.collaborators import OutsideTool, Permission
 from agents.runtime.progress import normalised
 from agents.runtime.rounds import Round
 from agents.runtime.tools.arguments import compact, parse
 from agents.runtime.tools.clipping import head_and_tail
-from agents.runtime.tools.desk import Desk, Forbidden, ToolError
 from core.problems import explain
 from core.steps import Role, ToolCall, ToolRan, ToolSpec
 
 # A planner reads with commands, and each further call of its model is dear.
-RESULT_CHARS = {"planner": 24_000, "coder": 12_000}
+RESULT_CHARS = {"planner": 24_000, "coder": 12_000, "examiner": 12_000}
 OUTPUT_PREFIX = "output:"
 
 
@@ -27,7 +27,7 @@ class Tool:
     name: str
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Desk, Any], Awaitable[ToolRan]]
+    run: Callable[[AgentState, Any], Awaitable[ToolRan]]
     permissions: Mapping[Role, Permission]  # a role that is not named is refused, and is not offered the tool
     judge: Callable[[Any], tuple[Permission, str]] | None = None  # may be stricter about one call
     edits: bool = False
@@ -46,11 +46,11 @@ def _schema(arguments: type[BaseModel]) -> dict[str, Any]:
 
 
 class Toolbox:
-    def __init__(self, desk: Desk, role: Role, tools: Sequence[Tool]) -> None:
-        self._desk = desk
+    def __init__(self, state: AgentState, role: Role, tools: Sequence[Tool]) -> None:
+        self._state = state
         self._role = role
         self._tools = {tool.name: tool for tool in tools if tool.permissions.get(role, "refuse") != "refuse"}
-        self._outside = {tool.spec["name"]: tool for tool in desk.team.outside_tools}
+        self._outside = {tool.spec["name"]: tool for tool in state.collaborators.outside_tools}
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -86,23 +86,26 @@ class Toolbox:
         return self.keep(ran, name, arguments, started)
 
     def keep(self, ran: ToolRan, name: str, arguments: dict[str, Any], started: float) -> ToolRan:
-        desk, tool = self._desk, self._tools.get(name)
-        whole = desk.team.redact(ran.result)
+        state, tool = self._state, self._tools.get(name)
+        whole = state.collaborators.redact(ran.result)
         shown = whole
         if not (tool and tool.pages_itself):
-            number = 1 + sum(bool(earlier.overflow) for earlier in desk.results)
+            number = 1 + sum(bool(earlier.overflow) for earlier in state.results)
             shown = head_and_tail(whole, RESULT_CHARS[self._role], f"{OUTPUT_PREFIX}{number}")
         ran = replace(
             ran,
             tool=name,
-            arguments={key: desk.team.redact(v) if isinstance(v, str) else v for key, v in arguments.items()},
+            arguments={
+                key: state.collaborators.redact(v) if isinstance(v, str) else v
+                for key, v in arguments.items()
+            },
             result=shown,
             overflow=whole if shown != whole else "",
-            failures=[desk.team.redact(failure) for failure in ran.failures],
+            failures=[state.collaborators.redact(failure) for failure in ran.failures],
             seconds=time.monotonic() - started,
-            tree=ran.tree or desk.tree,
+            tree=ran.tree or state.tree,
         )
-        desk.add(ran)
+        state.add(ran)
         return ran
 
     def _require_runnable(self, name: str, round_: Round) -> None:
@@ -137,7 +140,7 @@ class Toolbox:
             if approved and permission == "ask"
             else self._decide(permission, why, tool.name, arguments)
         )
-        return replace(await tool.run(self._desk, valid), decision=decision)
+        return replace(await tool.run(self._state, valid), decision=decision)
 
     async def _run_outside(self, tool: OutsideTool, arguments: dict[str, Any]) -> ToolRan:
         decision = self._decide(tool.permission, "it is an MCP tool", tool.spec["name"], arguments)
@@ -152,8 +155,10 @@ class Toolbox:
         if permission == "run":
             return "allowed"
         shown = arguments.get("command", arguments) if name == "run_command" else arguments
-        question = self._desk.team.redact(f"May the {self._role} use {name}? It asks because {why}.\n{shown}")
-        agreed, words = self._desk.team.ask(str(len(self._desk.history)), "permission", question)
+        question = self._state.collaborators.redact(
+            f"May the {self._role} use {name}? It asks because {why}.\n{shown}"
+        )
+        agreed, words = self._state.collaborators.ask(str(len(self._state.history)), "permission", question)
         if not agreed:
             raise _Denied(f"The person did not allow this. {words}".strip())
         return "approved"

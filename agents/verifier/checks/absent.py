@@ -46,19 +46,22 @@ def check_absent(check: Absent, change: TreeChange, files: Sequence[str], denied
     excluded = Globs(check.excluding)
     searched = [(path, entry) for path, entry in entries.items() if path not in excluded]
     if empty:
-        found.fail(name, f"{name}\n  no file matches {listed(empty, 10, ', ')}, so this proves nothing")
+        found.refuse(
+            "absent", name, f"{name}\n  no file matches {listed(empty, 10, ', ')}, so this proves nothing"
+        )
     elif entries and not searched and (check.within or not files):
-        found.fail(name, f"{name}\n  `except` leaves no file to search, so this proves nothing")
+        found.refuse("absent", name, f"{name}\n  `except` leaves no file to search, so this proves nothing")
     try:
         matches = list(search(trees, searched, check.absent))
     except PatternTooSlow as error:
-        found.fail(name, f"{name}\n  {error}")
+        found.refuse("absent", name, f"{name}\n  {error}")
         return found
     if matches:
         paths = dict.fromkeys(match.path for match in matches)
         hidden = set(denied.select(paths))
         lines = [f"{m.path}:{m.line}: (a denied file)" if m.path in hidden else str(m) for m in matches]
-        found.failures += [f"{name}: {path}" for path in paths]
         extent = f"{counted(len(lines), 'line')} in {counted(len(paths), 'file')}"
-        found.output.append(f"{name}\n  still matches {extent}:\n  {listed(lines, 100)}")
+        text = f"{name}\n  still matches {extent}:\n  {listed(lines, 100)}"
+        for path in paths:
+            found.refuse("absent", f"{name}: {path}", text)
     return found

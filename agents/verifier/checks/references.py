@@ -1,5 +1,6 @@
 """At the end of a run: what still points at files, modules and names that are gone."""
 
+import asyncio
 import posixpath
 import re
 import sys
@@ -7,7 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from agents.verifier.brief import Stage
 from agents.verifier.change import TreeChange, is_code, is_file, names_defined
+from agents.verifier.checks.protocol import Case
 from agents.verifier.findings import Findings
 from agents.verifier.guarded import is_test_file
 from agents.verifier.modules import idle_lines, imports_of, module_names, top_level_names
@@ -45,6 +48,15 @@ _EXPORT = re.compile(
 _MOST_BYTES, _LONGEST_LINE, _FEW_WORDS = 2_000_000, 2000, 50
 
 
+class NothingRefersToWhatIsGone:
+    title = "nothing refers to what is gone"
+    stages: tuple[Stage, ...] = ("final",)
+    needs_runs = False
+
+    async def find(self, case: Case) -> Findings:
+        return await asyncio.to_thread(lambda: References(case.whole, case.denied).check())
+
+
 class References:
     def __init__(self, change: TreeChange, denied: Globs) -> None:
         self.change, self.trees, self.denied = change, change.trees, denied
@@ -69,9 +81,13 @@ class References:
             for number, line in enumerate(content.splitlines() if mentioned else (), 1):
                 if len(line) < _LONGEST_LINE and _words_in(line, mentioned):
                     self._check_line(Match(path, number, line.decode(errors="replace")), modules)
-        found.fail_each("These still refer to what the change moved or removed:", self.broken)
+        found.refuse_each("reference", "These still refer to what the change moved or removed:", self.broken)
         if self.mentions:
-            found.notes.append(f"Old names of files are still mentioned in {listed(self.mentions, 20, ', ')}")
+            found.note(
+                "old file names",
+                "",
+                f"Old names of files are still mentioned in {listed(self.mentions, 20, ', ')}",
+            )
         return found
 
     def _vanished_modules(self) -> dict[str, str]:
@@ -119,7 +135,11 @@ class References:
             else:
                 public = {n.decode() for n in _EXPORT.findall(was) if not re.search(rb"\b%b\b" % n, now)}
             if public and is_code(file.path) and not is_test_file(file.path):
-                found.notes.append(f"Public names gone from {file.path}: {listed(sorted(public), 20, ', ')}")
+                found.note(
+                    "public names gone",
+                    file.path,
+                    f"Public names gone from {file.path}: {listed(sorted(public), 20, ', ')}",
+                )
         return lost
 
     def _check_imports(
@@ -133,7 +153,7 @@ class References:
                 if "." in vanished or _can_see(path, modules[vanished]):
                     self._break(path, line, modules[vanished], f"imports {vanished}")
             elif name in names.get(module, ()) and not self._is_submodule(module, name):
-                self.broken[f"reference:{path}:{module}.{name}"] = (
+                self.broken[f"{path}:{module}.{name}"] = (
                     f"{path}:{line}: imports {name} from {module}, which no longer has it"
                 )
 

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from agents.verifier.change import TreeChange, is_file
+from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.findings import Findings
 from agents.verifier.probe import python_faults
 from agents.verifier.probe.python_faults import Faults, find_faults
@@ -58,6 +59,22 @@ class _File(NamedTuple):
     path: str
     old: str | None
     new: str | None
+
+
+class ChangedFilesParse:
+    title = "changed files parse and gain no undefined name"
+    stages = EVERY_STAGE
+    needs_runs = False
+
+    def __init__(self) -> None:
+        self._checks: SourceChecks | None = None
+
+    async def find(self, case: Case) -> Findings:
+        self._checks = self._checks or SourceChecks(case.sandbox, case.trees)
+        # Under `gate = "end"` names go unchecked until the final gate, so that one looks at everything.
+        scope = case.whole if case.brief.stage == "final" else case.change
+        python = case.baseline.python if case.baseline else ""
+        return await self._checks.check(scope, case.brief.stage != "draft", python)
 
 
 class SourceChecks:
@@ -116,11 +133,11 @@ class SourceChecks:
             if (error := self._faults(path, new).syntax) and not self._faults(path, old).syntax:
                 broken[path] = error
         found = Findings()
-        lines = {f"syntax:{path}": f"{path}, {error}" for path, error in broken.items()}
-        found.fail_each("These files do not parse:", lines)
+        lines = {path: f"{path}, {error}" for path, error in broken.items()}
+        found.refuse_each("syntax", "These files do not parse:", lines)
         if names:
             checked = [file for file in modules if file.path.endswith(".py")]
-            found.fail_each("These names are not defined:", self._newly_undefined(checked))
+            found.refuse_each("undefined", "These names are not defined:", self._newly_undefined(checked))
         return found
 
     def _newly_undefined(self, modules: list[_File]) -> dict[str, str]:
@@ -136,7 +153,7 @@ class SourceChecks:
         uses = self._uses((file.path, file.new) for file in modules)
         gained = uses - self._uses((file.path, file.old) for file in modules)
         return {
-            f"undefined:{path}:{name}": f"{path}:{line}: undefined name {name!r}"
+            f"{path}:{name}": f"{path}:{line}: undefined name {name!r}"
             for (path, name), line in sorted(suspects.items())
             if name in gained
         }

@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+from core.codec import decode
 from core.plan import Subtask
 from supervisor.git.branch import branch_name, free_branch, move_branch
 from supervisor.git.store import Store
@@ -44,7 +45,7 @@ def _squashed(journal: Journal, store: Store) -> str:
     subject = headline(Subtask(id="all", instruction=run.goal))
     goal = [] if subject == run.goal.rstrip(".。") else [textwrap.fill(run.goal, 72, break_long_words=False)]
     planned = (s for s in journal.state.having("landed", "expanded") if not s.parent)
-    parts = "\n".join(f"- {headline(Subtask.model_validate(subtask.spec))}" for subtask in planned)
+    parts = "\n".join(f"- {headline(decode(Subtask, subtask.spec))}" for subtask in planned)
     message = "\n\n".join([subject, *goal, parts, f"Oxherd-Run: {run.id}\n"])
     # Dated as the tip, so that making it again after a crash gives the same commit.
     return store.commit(store.tree_of(run.tip), run.base, message, run.author, dated_as=run.tip)

@@ -1,13 +1,14 @@
 """The one place that can say "done"."""
 
 import hashlib
-from dataclasses import asdict
 
+from agents.verifier.brief import CheckBrief
 from agents.verifier.guarded import is_test_file
+from core.codec import decode, encode
 from core.globs import Globs
 from core.plan import Subtask, describe
 from core.tasks import together
-from core.verdict import CheckBrief, Verdict
+from core.verdict import Verdict
 from supervisor.engine.context import Context
 from supervisor.journal.events import GateJudged, HoldsReleased, PlanAdopted
 from supervisor.journal.state import Json
@@ -21,7 +22,7 @@ async def objection(ctx: Context) -> str:
     run = ctx.run
     if run.passed != run.tip:
         verdict = await _judge(ctx)
-        ctx.journal.append(GateJudged(run.tip, asdict(verdict)))
+        ctx.journal.append(GateJudged(run.tip, _stored(verdict)))
         if not verdict.passed:
             return f"The final gate failed.\n{verdict.output}"
     judged = final_verdict(ctx.journal.reader, run) or {}
@@ -42,6 +43,12 @@ async def objection(ctx: Context) -> str:
     return ""
 
 
+def _stored(verdict: Verdict) -> Json:
+    names = ("failures", "output", "holds", "notes", "test_changes", "tallies")
+    holds = [{"key": hold.key, "text": hold.text} for hold in verdict.holds]
+    return {name: encode(getattr(verdict, name)) for name in names} | {"holds": holds}
+
+
 async def _judge(ctx: Context) -> Verdict:
     terms, tree = ctx.terms, ctx.tip_tree
     brief = CheckBrief(
@@ -58,7 +65,7 @@ async def _judge(ctx: Context) -> Verdict:
         for s in ctx.state.having("landed", "held")
         if not graph.out_degree[s.parent if s.parent in graph else s.id]
     ]
-    specs = [Subtask.model_validate(subtask.spec) for subtask in last]
+    specs = [decode(Subtask, subtask.spec) for subtask in last]
     own = await together(
         ctx.verify(CheckBrief("draft", tree, tree, s.verify, s.files), "final gate") for s in specs
     )
@@ -75,8 +82,8 @@ async def _abandoned_checks(ctx: Context) -> list[str]:
     if ctx.terms.done or not ctx.run.replans:
         return []
     concerns, tree = [], ctx.tip_tree
-    for was in map(Subtask.model_validate, _first_plan(ctx)):
-        kept = Subtask.model_validate(ctx.state.subtasks[was.id].spec).verify
+    for was in decode(list[Subtask], _first_plan(ctx)):
+        kept = decode(Subtask, ctx.state.subtasks[was.id].spec).verify
         files = was.each.glob if was.each else was.files
         for check in (check for check in was.verify if check not in kept):
             if not (await ctx.verify(CheckBrief("draft", tree, tree, [check], files), "final gate")).passed:

@@ -3,8 +3,9 @@
 import asyncio
 from dataclasses import dataclass, replace
 
+from agents.verifier.brief import CheckBrief
 from core.tasks import together
-from core.verdict import CheckBrief, Finding, Verdict
+from core.verdict import Finding, Verdict
 from supervisor.engine.context import Context
 from supervisor.journal.events import Finished
 from supervisor.journal.state import SubtaskState

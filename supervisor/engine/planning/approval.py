@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from agents.gateway.spec import Price
+from core.codec import decode, encode
 from core.errors import NeedsPerson, UsageError
 from core.globs import is_literal
 from core.listing import in_a_row
@@ -29,7 +30,7 @@ class PlanDenied(Exception):
 async def adopt_plan(ctx: Context) -> None:
     run = ctx.run
     proposal = next(ctx.journal.reader.every(run.id, PlanProposed))
-    plan, by_person = Plan.model_validate(proposal.plan), proposal.source == "person"
+    plan, by_person = decode(Plan, proposal.plan), proposal.source == "person"
     if by_person:
         await _refuse_if_faulty(ctx, plan)
     owned = await asyncio.to_thread(ctx.scope.owned, plan)
@@ -111,11 +112,11 @@ async def _presentation(
 
 def _consented_terms(ctx: Context, plan: Plan) -> Terms:
     if ctx.run.terms is None or not (loosened := loosenings(plan, ctx.terms)):
-        return plan
+        return plan.terms
     text = "\n".join(["The planner wants to loosen what was approved:", *(f"- {line}" for line in loosened)])
     advice = "If you deny this, its new subtasks run under the checks as they were."
     return (
-        plan
+        plan.terms
         if ctx.ask(f"checks-{ctx.run.proposals}", "checks", f"{text}\n{advice}")["approved"]
         else ctx.terms
     )
@@ -130,7 +131,7 @@ def _adopted(
         SubtaskState(
             subtask.id,
             [position],
-            subtask.model_dump(exclude_defaults=True),
+            encode(subtask, defaults=False),
             after[subtask.id],
             vetted=vetted,
             fitted=ctx.run.terms is not None,
@@ -139,6 +140,4 @@ def _adopted(
     ]
     left = (s for s in state.ordered() if s.status not in (*FINISHED, "dropped") and s.id not in complete)
     dropped = [subtask.id for subtask in left if subtask.id not in after]
-    return PlanAdopted(
-        terms.model_dump(exclude_defaults=True, exclude={"subtasks"}), [vars(s) for s in added], dropped
-    )
+    return PlanAdopted(encode(terms, defaults=False), [vars(s) for s in added], dropped)

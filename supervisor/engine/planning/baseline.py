@@ -26,7 +26,7 @@ async def ensure_baseline(ctx: Context, verify: Sequence[Check]) -> Baseline:
         ctx.verifier.baseline = Baseline.model_validate(taken.baseline)
         return ctx.verifier.baseline
     take = partial(
-        ctx.verifier.take_baseline,
+        ctx.verifier.before.take_baseline,
         checks=verify,
         record=ctx.verifier_log("baseline"),
         timeout=ctx.config.limits.seconds,

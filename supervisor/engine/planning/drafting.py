@@ -1,11 +1,12 @@
 """Asking the planner for a plan, and finding its faults."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from agents.autogen import dispatch
 from agents.planner.planner import Planner, PlannerBrief, PlanReview
 from agents.runtime.collaborators import Failed
+from core.codec import encode
 from core.errors import UsageError
 from core.plan import Plan, describe
 from core.search import PatternTooSlow
@@ -38,7 +39,7 @@ async def draft_plan(ctx: Context) -> None:
         cause = f"\n\nIt was asked because: {run.planning['reason']}" if run.planning and run.terms else ""
         ctx.journal.append(PlanningFailed(outcome.reason))
         raise RunFailed(f"The planner made no valid plan. {outcome.reason}{cause}")
-    ctx.journal.append(PlanProposed(_as_meant(ctx, outcome).model_dump(exclude_defaults=True), "planner"))
+    ctx.journal.append(PlanProposed(encode(_as_meant(ctx, outcome), defaults=False), "planner"))
 
 
 async def review_plan(ctx: Context, plan: Plan, *, by_person: bool) -> PlanReview:
@@ -60,24 +61,22 @@ async def review_plan(ctx: Context, plan: Plan, *, by_person: bool) -> PlanRevie
                 f"subtask {subtask.id!r} names an unknown model; leave it out, or use daily or reasoning"
             )
     try:
-        await ensure_baseline(ctx, plan.verify)
+        baseline = await ensure_baseline(ctx, plan.verify)
     except UsageError as error:
         return PlanReview([*faults, str(error)])
     fresh = [check for check in plan.done if check not in known.done]
-    faults += await ctx.verifier.fails_before(ctx.base_tree, fresh, ctx.verifier_log("plan"))
+    faults += await ctx.verifier.before.fails_before(baseline, fresh, ctx.verifier_log("plan"))
     return PlanReview(faults, warnings)
 
 
 def _as_meant(ctx: Context, plan: Plan) -> Plan:
     run = ctx.run
     if run.terms is None:
-        return completed(plan, run.options, ctx.settings, by_person=False).model_copy(
-            update={"goal": run.goal}
-        )
+        return replace(completed(plan, run.options, ctx.settings, by_person=False), goal=run.goal)
     # A planner often sends the whole plan again, with what has landed.
     landed = {name: ctx.state.subtasks[name].spec["instruction"] for name in ctx.state.complete()}
     left = [subtask for subtask in plan.subtasks if landed.get(subtask.id) != subtask.instruction]
-    return inheriting(plan, ctx.terms).model_copy(update={"subtasks": left})
+    return replace(inheriting(plan, ctx.terms), subtasks=left)
 
 
 async def _settled_checks(ctx: Context) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 
 from agents.runtime.tools.clipping import head_and_tail
+from core.codec import decode
 from core.listing import capped
 from core.plan import Subtask
 from supervisor.engine.context import Context
@@ -51,7 +52,7 @@ def situation(ctx: Context) -> str:
 
 def _landed(subtask: SubtaskState) -> str:
     name = f"{subtask.id} (it changed nothing)" if subtask.status == "unchanged" else subtask.id
-    return " ".join([f"- {name}: {headline(Subtask.model_validate(subtask.spec))}.", *subtask.facts])
+    return " ".join([f"- {name}: {headline(decode(Subtask, subtask.spec))}.", *subtask.facts])
 
 
 def _tried(subtask: SubtaskState) -> str:

@@ -7,6 +7,7 @@ import regex
 from agents.codemap.words import identifiers
 from agents.coder.brief import Carried, CoderBrief
 from agents.runtime.tools.clipping import head_and_tail
+from core.codec import decode
 from core.plan import Absent, Subtask, describe
 from core.search import files_matching
 from core.shell import with_files
@@ -27,7 +28,7 @@ class Briefs:
         self._index = {subtask.id: index for index, subtask in enumerate(self._planned)}
 
     def of(self, subtask: SubtaskState) -> CoderBrief:
-        ctx, spec = self._ctx, Subtask.model_validate(subtask.spec)
+        ctx, spec = self._ctx, decode(Subtask, subtask.spec)
         tree, terms = ctx.store.tree_of(subtask.base), ctx.terms
         siblings = self._first_batches(subtask.parent)
         checks = [*spec.verify, *(terms.verify if terms.gate == "each" else [])]
@@ -68,7 +69,7 @@ class Briefs:
         at = self._index.get(subtask.parent or subtask.id, 0)
         near = self._planned[max(0, at - NEIGHBOURS) : at] + self._planned[at + 1 : at + 1 + NEIGHBOURS]
         return [
-            f"{other.id}{' (landed)' if other.status in FINISHED else ''}: {headline(Subtask.model_validate(other.spec))}"
+            f"{other.id}{' (landed)' if other.status in FINISHED else ''}: {headline(decode(Subtask, other.spec))}"
             for other in near
         ]
 

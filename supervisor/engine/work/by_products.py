@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from agents.guard.secrets import Redactor
+from agents.runtime.agent_state import is_inside_git
 from agents.runtime.tools.changing import markers_in
-from agents.runtime.tools.desk import is_inside_git
 from agents.runtime.tools.editing import is_binary
 from agents.verifier.guarded import guarded_edit
 from core.globs import Globs

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 
+from core.codec import decode
 from core.plan import Each
 from core.search import PatternTooSlow
 from supervisor.engine.context import Context
@@ -13,7 +14,7 @@ MOST_TRIAL_BATCHES = 8
 
 
 async def fan_out(ctx: Context, parent: SubtaskState) -> None:
-    each, scope = Each.model_validate(parent.spec["each"]), ctx.scope
+    each, scope = decode(Each, parent.spec["each"]), ctx.scope
     earlier = [batch for batch in ctx.state.batches(parent.id) if batch.status != "dropped"]
     taken = {path for batch in earlier for path in batch.spec["files"]}
     try:

@@ -4,13 +4,14 @@ import textwrap
 from dataclasses import replace
 
 from agents.coder.brief import Review, Work
+from agents.verifier.brief import CheckBrief
+from core.codec import decode
 from core.globs import Globs
 from core.listing import in_a_row
 from core.plan import Subtask
 from core.shell import with_files
 from core.steps import Checked
 from core.trees import Change
-from core.verdict import CheckBrief
 from sandbox.api import Command
 from supervisor.engine.context import Context
 from supervisor.engine.landing.merge_queue import Candidate, Conflicted, Held, Landed, MergeQueue, Refused
@@ -30,7 +31,7 @@ class CodemodConflicted(Exception):
 
 async def hand_in(ctx: Context, queue: MergeQueue, subtask: SubtaskState, work: Work) -> Review:
     ctx.journal.append(PhaseChanged(subtask.id, "verifying"))
-    spec, base = Subtask.model_validate(subtask.spec), ctx.store.tree_of(work.base)
+    spec, base = decode(Subtask, subtask.spec), ctx.store.tree_of(work.base)
     files = [
         *spec.files,
         *(ctx.state.subtasks[subtask.parent].spec.get("files", []) if subtask.parent else []),

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from agents.guard.secrets import Redactor, denied_globs
+from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import OutsideTool
 from agents.runtime.rounds import Round
 from agents.runtime.tools.changing import CHANGING
-from agents.runtime.tools.desk import Desk
 from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.toolbox import Toolbox
 from core.errors import NeedsPerson
@@ -46,8 +46,8 @@ class Agent:
         team = {"history": [], "inherited": [], "outside_tools": [], "record": lambda step: None} | team
         team = SimpleNamespace(trees=store, checkout="/my/repo", denied=denied_globs([]), **team)
         team.redact = REDACTOR.redact
-        self.desk = Desk(team, "", self.start)
-        self.toolbox = Toolbox(self.desk, role, [*LOOKING, *CHANGING])
+        self.state = AgentState(team, "", self.start)
+        self.toolbox = Toolbox(self.state, role, [*LOOKING, *CHANGING])
 
     async def __call__(self, tool, /, **arguments):
         call = {"id": "1", "name": tool, "arguments": json.dumps(arguments)}
@@ -64,7 +64,7 @@ def agent(store):
 )
 async def test_any_way_to_a_file_inside_the_repository_edits_that_file(agent, store, path):
     assert (await agent("edit_file", path=path, old="one", new="1")).result == "Edited src/a.py."
-    assert [change.path for change in store.changes(agent.start, agent.desk.tree)] == ["src/a.py"]
+    assert [change.path for change in store.changes(agent.start, agent.state.tree)] == ["src/a.py"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ async def test_a_line_that_documents_a_marker_can_be_moved(agent, store):
     assert (await agent("move_lines", path="marker.md", start=1, end=1, to="docs/new.md")).created == [
         "docs/new.md"
     ]
-    assert read(store, agent.desk.tree, "docs/new.md") == f"{MARKER}\n".encode()
+    assert read(store, agent.state.tree, "docs/new.md") == f"{MARKER}\n".encode()
 
 
 async def test_the_planner_is_offered_no_editor_and_cannot_use_one(store):

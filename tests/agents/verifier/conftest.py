@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from agents.guard.secrets import Redactor
 from agents.verifier.baseline import Baseline
+from agents.verifier.brief import CheckBrief
 from agents.verifier.verifier import Verifier
 from core.globs import Globs
 from core.trees import REGULAR, Entry
-from core.verdict import CheckBrief
 from sandbox.backends import open_sandbox
 from sandbox.policy import Policy
 from tests.support.repos import make_repo, project_of
@@ -43,7 +44,7 @@ class Bench:
         return await self.verifier.check(brief, self.steps.append)
 
     async def fails_before(self, *checks):
-        return await self.verifier.fails_before(self.base, checks, self.steps.append)
+        return await self.verifier.before.fails_before(self.verifier.baseline, checks, self.steps.append)
 
     @property
     def commands_run(self):
@@ -64,12 +65,12 @@ async def bench(tmp_path, monkeypatch):
         project, trees, tree = project_of(make_repo(folder / "repo", files), folder, denied=denied)
         sandboxes.append(await open_sandbox(Policy(), project, print))
         verifier = Verifier(
-            sandboxes[-1], trees, lambda text: text.replace("hunter2", "***"), denied, timeout
+            sandboxes[-1], trees, Redactor({"hunter2"}, (), lambda secret: True), project, timeout
         )
         key = tree, repr(verify)
         if key not in BASELINES:
             BASELINES[key] = (
-                await verifier.take_baseline(tree, verify, lambda step: None, 60)
+                await verifier.before.take_baseline(tree, verify, lambda step: None, 60)
             ).model_dump_json()
         verifier.baseline = Baseline.model_validate_json(BASELINES[key])
         return Bench(verifier, trees, tree, list(verify))

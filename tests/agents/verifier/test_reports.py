@@ -124,7 +124,7 @@ class Many(unittest.TestCase):
         (RED, f"{UNITTEST} -f", "stopped early"),
         (RED, f"{UNITTEST} && mypy .", "`mypy .` never runs"),
         (RED | {"Makefile": f"test:\n\t{UNITTEST}\n\tfalse\n"}, "make test", "apart from its failing tests"),
-        (RED, "echo hunter2; exit 1", r"no test report(.|\n)*\*\*\*"),
+        (RED, "echo hunter2; exit 1", r"no test report(.|\n)*\[REDACTED"),
     ],
 )
 async def test_a_baseline_that_would_hide_failures_is_refused(bench, files, command, cause):

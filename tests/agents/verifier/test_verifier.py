@@ -11,7 +11,7 @@ MOVE = {"a.py": None, "moved.py": "old = 1\n"}
 
 
 def absent(pattern, within=(), excluding=()):
-    return Absent.model_validate({"absent": pattern, "in": list(within), "except": list(excluding)})
+    return Absent(pattern, list(within), list(excluding))
 
 
 async def test_absent_prints_its_lines_but_no_secret(bench):

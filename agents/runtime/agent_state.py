@@ -28,32 +28,32 @@ def is_inside_git(path: str) -> bool:
     return bool(_GIT_FOLDER.search(_IGNORED_BY_MACOS.sub("", path)))
 
 
-class Desk:
-    def __init__(self, team: Collaborators, base: str, tree: str) -> None:
-        self.team = team
+class AgentState:
+    def __init__(self, collaborators: Collaborators, base: str, tree: str) -> None:
+        self.collaborators = collaborators
         self.base = base
         self.tree = tree
         self.created: set[str] = set()
-        self.history = list(team.history)
+        self.history = list(collaborators.history)
         for turn in self.turns:
             self._follow(turn)
 
     @property
     def turns(self) -> list[Turn]:
-        return [*self.team.inherited, *self.history]
+        return [*self.collaborators.inherited, *self.history]
 
     @property
     def results(self) -> list[ToolRan]:
         return [turn for turn in self.turns if isinstance(turn, ToolRan)]
 
     def add(self, turn: Turn) -> None:
-        self.team.record(turn)
+        self.collaborators.record(turn)
         self.history.append(turn)
         self._follow(turn)
 
     def visible(self) -> Mapping[str, Entry]:
-        entries = self.team.trees.entries(self.tree)
-        return {path: entry for path, entry in entries.items() if path not in self.team.denied}
+        entries = self.collaborators.trees.entries(self.tree)
+        return {path: entry for path, entry in entries.items() if path not in self.collaborators.denied}
 
     def locate(self, given: str) -> str:
         """The path in the tree that `given` leads to, through any symbolic links."""
@@ -69,13 +69,13 @@ class Desk:
         raise ToolError(f"{given} leads through too many symbolic links.")
 
     def _permitted(self, path: str, given: str) -> str:
-        path = f"{posixpath.normpath(path)}/".removeprefix(f"{self.team.checkout}/")[:-1] or "."
+        path = f"{posixpath.normpath(path)}/".removeprefix(f"{self.collaborators.checkout}/")[:-1] or "."
         parts = path.split("/")
         if path.startswith("/") or ".." in parts:
             raise Forbidden(f"{given} is outside the repository. File tools take paths from its root.")
         if is_inside_git(path):
             raise Forbidden(f"{given} is inside .git, which is off limits.")
-        if path in self.team.denied:
+        if path in self.collaborators.denied:
             raise Forbidden(f"{given} is on the deny list, so you can neither see nor change it.")
         if len(parts) > _MAX_DEPTH or any(len(os.fsencode(part)) > 255 for part in parts):
             raise ToolError("That path is too long.")
@@ -85,9 +85,9 @@ class Desk:
         parts = path.split("/")
         for depth in range(1, len(parts) + 1):
             prefix = "/".join(parts[:depth])
-            entry = self.team.trees.entry(self.tree, prefix)
+            entry = self.collaborators.trees.entry(self.tree, prefix)
             if entry and entry.mode == SYMLINK:
-                target = os.fsdecode(self.team.trees.blob(entry.blob))
+                target = os.fsdecode(self.collaborators.trees.blob(entry.blob))
                 return posixpath.join(*parts[: depth - 1], target, *parts[depth:])
             if entry and entry.mode == SUBMODULE:
                 raise ToolError(f"{prefix} is a submodule. It cannot be changed; read it with run_command.")

@@ -1,0 +1,27 @@
+"""What the verifier is asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from core.plan import Check, TestChange
+
+#   draft: a change that may be half of one that is only green when whole, under `gate = "end"`
+#   subtask: one subtask's change, alone
+#   landing: changes stacked on what has landed
+#   final: the whole result
+Stage = Literal["draft", "subtask", "landing", "final"]
+
+
+@dataclass(frozen=True)
+class CheckBrief:
+    stage: Stage
+    tree: str
+    since: str  # the tree that the change under judgement was made on
+    checks: Sequence[Check]
+    files: Sequence[str] = ()  # what `{files}` and an `absent` with no `in` mean; empty: the whole tree
+    test_changes: Sequence[TestChange] = ()
+    # Set when the change is one subtask's: the globs that it was given, which are empty if it may edit anywhere.
+    scope: Sequence[str] | None = None
+    plan_checks: Sequence[Check] = ()  # every check of the plan, also those that do not run at this stage
+    approved: Sequence[str] = ()  # globs of the files that a person saw named in a plan

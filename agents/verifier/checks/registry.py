@@ -1,0 +1,14 @@
+"""Every built-in check. Each adds one line here."""
+
+from collections.abc import Callable
+
+from agents.verifier.checks.protocol import Rule
+from agents.verifier.checks.references import NothingRefersToWhatIsGone
+from agents.verifier.checks.syntax import ChangedFilesParse
+from agents.verifier.checks.tests import TestsAreAsStrong
+
+RULES: list[Callable[[], Rule]] = [
+    ChangedFilesParse,
+    NothingRefersToWhatIsGone,
+    TestsAreAsStrong,
+]
