@@ -199,7 +199,7 @@ class References:
             idle = expected or _PROSE.search(match.path) or _COMMENT.search(before)
             if clear and not idle and not self._is_idle_python(match):
                 self._break(match.path, match.line, old, f"names {word}")
-            elif f"reference:{match.path}:{old}" not in self.broken:
+            elif f"{match.path}:{old}" not in self.broken:
                 self.mentions.append(f"{match.path}:{match.line} ({word})")
 
     def _is_idle_python(self, match: Match) -> bool:
@@ -229,7 +229,7 @@ class References:
 
     def _break(self, path: str, line: int, old: str, what: str) -> None:
         fate = f"is now {self.change.moves[old]}" if old in self.change.moves else "is deleted"
-        self.broken.setdefault(f"reference:{path}:{old}", f"{path}:{line}: {what}, but {old} {fate}")
+        self.broken.setdefault(f"{path}:{old}", f"{path}:{line}: {what}, but {old} {fate}")
 
 
 def _may_have_lost_names(trees: Trees, path: str, old: Entry, new: Entry) -> bool:

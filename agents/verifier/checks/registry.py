@@ -1,14 +1,9 @@
-"""Every built-in check. Each adds one line here."""
+"""Every built-in check, in the order in which they run. Each folder lists its own."""
 
-from collections.abc import Callable
+from agents.verifier.checks.environment.registry import RULES as ENVIRONMENT
+from agents.verifier.checks.files.registry import RULES as FILES
+from agents.verifier.checks.plan.registry import RULES as PLAN
+from agents.verifier.checks.source.registry import RULES as SOURCE
+from agents.verifier.checks.suite.registry import RULES as SUITE
 
-from agents.verifier.checks.protocol import Rule
-from agents.verifier.checks.references import NothingRefersToWhatIsGone
-from agents.verifier.checks.syntax import ChangedFilesParse
-from agents.verifier.checks.tests import TestsAreAsStrong
-
-RULES: list[Callable[[], Rule]] = [
-    ChangedFilesParse,
-    NothingRefersToWhatIsGone,
-    TestsAreAsStrong,
-]
+RULES = [*PLAN, *FILES, *SOURCE, *ENVIRONMENT, *SUITE]

@@ -1,0 +1,1 @@
+"""Checks on files of any kind: their names, types and secrets."""

@@ -1,0 +1,1 @@
+"""Checks that the work kept to the approved plan."""
