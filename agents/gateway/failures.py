@@ -3,32 +3,49 @@
 import json
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
+from core.errors import Paused
+from core.steps import Replied
+
 Kind = Literal["transient", "busy", "gone", "key", "quota", "overflow", "rejected"]
 
-_OVERFLOW = (
-    r"prompt is too long|maximum context length|context[ _]length[ _]exceeded|exceed_context_size"
-    r"|exceeds? (the )?(model's |available |max(imum)? )*(context|input length)|context[ _]window[ _]exceeded"
-    r"|input (is )?too long|prompt exceeds max length|request too large|exceeded model token limit"
-    r"|longer than the (maximum model|model's context) length|range of input length|上下文.{0,8}(超|过长)"
+_OVERFLOW = "|".join(
+    [
+        r"prompt (is )?too long|prompt exceeds max length|input (is )?too long|request too large",
+        r"maximum (context|prompt) length|context[ _](length|window)[ _]exceeded|exceed_context_size",
+        r"exceeds? (the )?(model's |available |max(imum)? |allowed )*(context|input length)",
+        r"(longer|greater) than (the )?(maximum model length|(model's )?context length|max_model_len)",
+        r"exceeded model token limit|range of input length|上下文.{0,8}(超|过长)",
+        r"input token count.{0,40}exceeds",  # Gemini
+        r"context window exceeds limit",  # MiniMax
+        r"context length (is|of) only|context (the )?overflows",  # LM Studio
+        r"reduce the length of the messages",  # Groq
+        r"prompt token count of \d+ exceeds",  # GitHub Copilot
+    ]
 )
 _OUT_OF_MONEY = (
-    r"insufficient[ _](user_)?(quota|balance|credits?|funds)|credit balance|billing_(error|hard_limit)"
-    r"|api usage limits|余额不足|欠费|额度.{0,4}(不足|用尽|用完)"
+    r"insufficient[ _](user_quota|balance|credits?|funds)|credit balance|billing_(error|hard_limit)"
+    r"|api usage limits|good standing|arrearage|free allocated quota|余额不足|欠费|额度.{0,4}(不足|用尽|用完)"
 )
-_QUOTA = r"quota.{0,30}(exceeded|exhausted|used up)|(exceeded|out of|used up).{0,20}quota"
-_PASSING_LIMIT = r"per[ _-]?(minute|second)|\b[rt]pm\b|(retry|try again) in \d"
+_QUOTA = (
+    r"insufficient[ _]quota|quota.{0,30}(exceeded|exhausted|used up)|(exceeded|out of|used up).{0,20}quota"
+)
+# DashScope words its limit by the minute like an empty account, and only its link tells them apart.
+_PASSING_LIMIT = r"per[ _-]?(min|second)|\b[rt]pm\b|#token-limit|allocated quota exceeded|throttling"
+_RATE_LIMIT = r"rate[ _-]?limit|too[ _]many[ _]requests"
 _BAD_KEY = r"invalid[ _](x-)?api[ _-]key|incorrect api key|api key not valid|authentication_error"
 _NO_SUCH_MODEL = (
     r"model_(not_found|retired|deprecated|decommissioned)|(unknown|invalid|unsupported|no such) model\b"
-    r"|模型.{0,60}(不存在|下线)"
+    r"|no available channels?|supported (api )?model names|not a valid model|无可用渠道|模型.{0,60}(不存在|下线)"
     r"|\bmodel\b:?( \S+)?( (is|was|has been|does))? "
     r"(not found|not exist|retired|deprecated|decommissioned|discontinued|no longer)"
 )
+_TOLD_TO_WAIT = r"(?:retry|try again) (?:in|after) (?:(\d{1,4})m(?=\d))?(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)"
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _READ = 20_000
 
 
@@ -39,14 +56,35 @@ class Failure(Exception):
         self.retry_after = retry_after
 
 
+class Refused(Paused):
+    """A model declined to answer. `reply` has what that cost, and no calls. Asking again tries the fallback."""
+
+    def __init__(self, message: str, reply: Replied):
+        super().__init__(message)
+        self.reply = reply
+
+
+@contextmanager
+def reading_a_reply(protocol: str) -> Iterator[None]:
+    """Wraps only the code that takes a server's JSON apart, so that our own bugs are not blamed on it."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise Failure("transient", f"the reply is not in the {protocol} protocol ({error!r})") from None
+
+
 def classify(status: int, body: str, headers: Mapping[str, str] | None = None) -> Failure:
     """`status` is 200 for an error inside a successful response."""
-    message, searched = _read(body[:_READ])
-    retry_after = _retry_after(headers or {})
+    message, whole = _read(body[:_READ])
+    searched = whole.lower()
+    retry_after = _wait_in_headers(headers or {}) or _wait_in_words(searched)
     if 300 <= status < 400:
         message = "a redirect, which is not followed because it would carry the key"
     prefix = "an error in place of a reply" if status == 200 else f"HTTP {status}"
-    kind = _kind(status, searched.lower(), retry_after)
+    inner_status = re.search(r'"code": "?([45]\d\d)\b', searched)
+    if status == 200 and inner_status:
+        status = int(inner_status[1])
+    kind = _kind(status, searched, retry_after)
     return Failure(kind, f"{prefix}: {message}" if message else prefix, retry_after)
 
 
@@ -64,16 +102,19 @@ def stop_of(reason: str | None) -> Literal["end", "length", "refusal"]:
 
 
 def _kind(status: int, text: str, retry_after: float) -> Kind:
-    lasting = status < 500 and not retry_after and not re.search(_PASSING_LIMIT, text)
-    if status == 402 or re.search(_OUT_OF_MONEY, text) or (lasting and re.search(_QUOTA, text)):
+    def says(pattern: str) -> bool:
+        return re.search(pattern, text) is not None
+
+    passing = retry_after > 0 or says(_PASSING_LIMIT)
+    if status == 402 or says(_OUT_OF_MONEY) or (status < 500 and says(_QUOTA) and not passing):
         return "quota"
-    if status == 413 or re.search(_OVERFLOW, text):
+    if status == 413 or says(_OVERFLOW):
         return "overflow"
-    if status == 401 or (status < 500 and re.search(_BAD_KEY, text)):
+    if status == 401 or (status < 500 and says(_BAD_KEY)):
         return "key"
-    if status == 429:
+    if status == 429 or (status < 500 and (says(_RATE_LIMIT) or says(_QUOTA))):
         return "busy"
-    if status in (404, 410) or (re.search(_NO_SUCH_MODEL, text) and status < 500):
+    if status in (404, 410) or (status < 500 and says(_NO_SUCH_MODEL)):
         return "gone"
     if status == 403:
         return "key"
@@ -83,17 +124,32 @@ def _kind(status: int, text: str, retry_after: float) -> Kind:
 def _read(body: str) -> tuple[str, str]:
     """The provider's own message, and the whole body with its escapes undone."""
     try:
-        error = whole = json.loads(body)
+        whole = json.loads(body)
     except (ValueError, RecursionError):
         title = re.search(r"<title>([^<]*)", body, re.IGNORECASE)
         return (f"a web page ({title[1]})" if title else body), body
-    while isinstance(error, dict) and (key := next(filter(error.get, ("error", "message", "detail")), None)):
-        error = error[key]
     searched = json.dumps(whole, ensure_ascii=False)
-    return (error if isinstance(error, str) else searched), searched
+    return _message_in(whole) or searched, searched
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
+def _message_in(error: object) -> str:
+    match error:
+        case str():
+            return error
+        case [first, *_]:  # Gemini wraps its error in a list
+            return _message_in(first)
+        case {"metadata": {"raw": raw}, "message": str(message)} if raw:
+            # OpenRouter says only "Provider returned error", and puts that provider's words here.
+            upstream = _read(raw)[0] if isinstance(raw, str) else _message_in(raw)
+            return f"{message}: {upstream}"
+        case dict():
+            for key in ("error", "message", "detail"):
+                if error.get(key):
+                    return _message_in(error[key])
+    return ""
+
+
+def _wait_in_headers(headers: Mapping[str, str]) -> float:
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -101,3 +157,11 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     with suppress(KeyError, ValueError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return 0.0
+
+
+def _wait_in_words(text: str) -> float:
+    told = re.search(_TOLD_TO_WAIT, text)
+    if not told:
+        return 0.0
+    minutes, amount, unit = told.groups()
+    return 60 * int(minutes or 0) + float(amount) * _SECONDS_IN[unit]

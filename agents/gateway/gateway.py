@@ -5,28 +5,53 @@ import json
 import string
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from agents.gateway.failures import Failure
+from agents.gateway.dialect import Dialect
+from agents.gateway.failures import Failure, Refused, reading_a_reply
 from agents.gateway.pacing import Patience, Throttle
 from agents.gateway.presets import Models, credentials, fallbacks, key_of
 from agents.gateway.protocols.registry import WIRES
+from agents.gateway.protocols.wire import require_text
 from agents.gateway.repair import repair_calls, with_unique_ids
 from agents.gateway.spec import ModelSpec
+from agents.gateway.tokens import has_impossible_usage, output_cap, priced
 from core.errors import ContextOverflow, Paused, UsageError
 from core.steps import Opened, Replied, Turn
 
 if TYPE_CHECKING:
     from agents.gateway.connection import Connection
 
-_BYTES_PER_TOKEN = 4
+_AFTER_REFUSAL = "Nothing in that reply was run. Set a fallback or another model in config.toml, then resume."
 _SHOWN = 400
 _HEADER_SAFE = string.punctuation.replace("%", "")
 Served = tuple[str, str]  # an endpoint and a model's id
+
+
+@dataclass(frozen=True)
+class _Request:
+    conversation: Sequence[Turn]
+    headers: Mapping[str, str]
+    max_output: int
+
+    @property
+    def opening(self) -> int:
+        """Tells one conversation from another."""
+        return hash((self._opened.system, self._opened.shared, self._opened.text))
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool["name"] for tool in self._opened.tools]
+
+    @property
+    def _opened(self) -> Opened:
+        opened = self.conversation[0]
+        assert isinstance(opened, Opened)
+        return opened
 
 
 class Gateway:
@@ -46,7 +71,8 @@ class Gateway:
         self._connections: dict[tuple[object, ...], Connection] = {}
         self._connecting = threading.Lock()
         self._passed_over_until: dict[Served, float] = {}
-        self._quirks: dict[Served, set[str]] = defaultdict(set)
+        self._dialects: dict[Served, Dialect] = {}
+        self._refusals: dict[int, dict[Served, str]] = {}  # by conversation
         self._replies: Counter[Served] = Counter()
 
     def warm(self, spec: ModelSpec) -> None:
@@ -60,18 +86,16 @@ class Gateway:
     async def reply(
         self, spec: ModelSpec, conversation: Sequence[Turn], headers: Mapping[str, str], max_output: int
     ) -> Replied:
-        """A reply from `spec` or one of its fallbacks. Raises `Paused` or `ContextOverflow`."""
+        """A reply from `spec` or one of its fallbacks. Raises `Refused`, `Paused` or `ContextOverflow`."""
         headers = {name: quote(value, _HEADER_SAFE, errors="replace") for name, value in headers.items()}
-        chain = [spec, *fallbacks(self._models, spec)]
-        ready = [
-            model for model in chain if self._passed_over_until.get(_served(model), 0) <= time.monotonic()
-        ]
-        chain, causes = ready or chain, []
+        request = _Request(conversation, headers, max_output)
+        chain = self._models_to_try(spec, request)
+        causes = []
         for model, following in zip(chain, [*chain[1:], None], strict=True):
             try:
-                return await self._persist(model, conversation, headers, min(max_output, model.max_output))
+                reply = await self._persist(model, request)
             except Failure as failure:
-                causes.append(self._describe(model, failure))
+                causes.append(self._describe(model, str(failure)))
                 if failure.kind == "overflow":
                     raise ContextOverflow(causes[-1]) from None
                 if failure.kind in ("key", "quota", "rejected") or following is None:
@@ -79,71 +103,95 @@ class Gateway:
                 rest = float("inf") if failure.kind == "gone" else self._patience.rest
                 self._passed_over_until[_served(model)] = time.monotonic() + rest
                 self._on_retry(f"{causes[-1]}; falling back to {following.id}")
+                continue
+            if reply.stop == "refusal":
+                raise self._refusal(model, following, request, reply)
+            return reply
         raise AssertionError("the last model returns or raises")
+
+    def dialect(self, spec: ModelSpec) -> Dialect:
+        return self._dialects.get(_served(spec), Dialect())
 
     async def close(self) -> None:
         while self._connections:
             await self._connections.popitem()[1].close()
 
-    async def _persist(
-        self, spec: ModelSpec, conversation: Sequence[Turn], headers: Mapping[str, str], max_output: int
-    ) -> Replied:
-        if _endpoint(spec) not in self._connections:
-            try:
-                await asyncio.to_thread(self.warm, spec)
-            except UsageError as error:
-                raise Paused(str(error)) from None
-        served, failed, spent = _served(spec), 0, 0.0
+    def _models_to_try(self, spec: ModelSpec, request: _Request) -> list[ModelSpec]:
+        # A model that has refused goes on refusing in the same conversation, and charges for each time.
+        refusals = self._refusals.get(request.opening, {})
+        chain = [model for model in (spec, *fallbacks(self._models, spec)) if _served(model) not in refusals]
+        if not chain:
+            raise Paused(f"{'; then '.join(refusals.values())}. {_AFTER_REFUSAL}")
+        now = time.monotonic()
+        return [model for model in chain if self._passed_over_until.get(_served(model), 0) <= now] or chain
+
+    def _refusal(
+        self, spec: ModelSpec, following: ModelSpec | None, request: _Request, reply: Replied
+    ) -> Refused:
+        cause = self._describe(spec, f"the model refused to answer: {reply.text or 'it gave no reason'}")
+        self._refusals.setdefault(request.opening, {})[_served(spec)] = cause
+        if following:
+            self._on_retry(f"{cause}; falling back to {following.id}")
+        return Refused(f"{cause}. {_AFTER_REFUSAL}", replace(reply, calls=[], raw=None))
+
+    async def _persist(self, spec: ModelSpec, request: _Request) -> Replied:
+        served = _served(spec)
         replies = self._replies[served]
+        failed, spent = 0, 0.0
         while True:
             try:
                 async with self._throttle.slot():
-                    started, quirks = time.monotonic(), frozenset(self._quirks[served])
-                    reply = await self._call(spec, conversation, headers, max_output, quirks)
+                    started, dialect = time.monotonic(), self.dialect(spec)
+                    reply = await self._call(dialect.applied_to(spec), dialect.quirks, request)
             except Failure as failure:
-                named = {quirk for quirk in WIRES[spec.protocol].quirks if quirk in str(failure).lower()}
-                if failure.kind == "rejected" and named - quirks:
-                    self._quirks[served] |= named
+                if dialect.after(failure, dialect.applied_to(spec)) != dialect:
+                    # Other calls may have taught us something meanwhile.
+                    self._dialects[served] = self.dialect(spec).after(failure, dialect.applied_to(spec))
                     continue
                 if failure.kind not in ("transient", "busy"):
                     raise
                 if failure.kind == "busy" and replies != self._replies[served]:
                     failed, spent = 0, 0.0  # others are being served, so this is a queue and not an outage
-                failed, spent, replies = failed + 1, spent + time.monotonic() - started, self._replies[served]
-                if (wait := self._patience.wait(failure, failed, spent)) is None:
+                replies = self._replies[served]
+                failed += 1
+                spent += time.monotonic() - started
+                wait = self._patience.wait(failure, failed, spent)
+                if wait is None:
                     raise
-                self._on_retry(f"{self._describe(spec, failure)}; trying again in {wait:.1f} s")
+                self._on_retry(f"{self._describe(spec, str(failure))}; trying again in {wait:.1f} s")
                 await asyncio.sleep(wait)
                 spent += wait
             else:
                 self._replies[served] += 1
                 return reply
 
-    async def _call(
-        self,
-        spec: ModelSpec,
-        conversation: Sequence[Turn],
-        headers: Mapping[str, str],
-        max_output: int,
-        quirks: frozenset[str],
-    ) -> Replied:
-        wire, started = WIRES[spec.protocol], time.monotonic()
-        body = {"model": spec.id, "stream": True} | wire.request(spec, conversation, max_output, quirks)
+    async def _call(self, spec: ModelSpec, quirks: frozenset[str], request: _Request) -> Replied:
+        connection = await self._connection(spec)
+        wire, conversation = WIRES[spec.protocol], request.conversation
+        cap = output_cap(spec, conversation, request.max_output)
+        body = {"model": spec.id, "stream": True} | wire.request(spec, conversation, cap, quirks)
         content = json.dumps(body | spec.extra_body, ensure_ascii=False).encode(errors="replace")
-        tools = [tool["name"] for turn in conversation[:1] if isinstance(turn, Opened) for tool in turn.tools]
-        try:
-            reply = wire.reply(await self._connections[_endpoint(spec)].send(content, headers), spec)
-            if reply.output_tokens == max_output and reply.stop == "end" and not reply.calls:
-                reply = replace(reply, stop="length")  # Ollama's Responses API calls a cut reply complete
-            reply = _priced(reply, spec, len(content), time.monotonic() - started)
-            return with_unique_ids(repair_calls(reply, tools), conversation)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise Failure(
-                "transient", f"the reply is not in the {spec.protocol} protocol ({error!r})"
-            ) from None
+        started = time.monotonic()
+        answer = await connection.send(content, request.headers)
+        with reading_a_reply(spec.protocol):
+            reply = wire.reply(answer, spec)
+            require_text(reply)
+        if reply.output_tokens == cap and reply.stop == "end" and not reply.calls:
+            reply = replace(reply, stop="length")  # Ollama's Responses API calls a cut reply complete
+        if has_impossible_usage(reply):
+            self._on_retry(self._describe(spec, "it reported an impossible usage, so tokens are estimated"))
+        reply = priced(reply, spec, len(content), time.monotonic() - started)
+        return with_unique_ids(repair_calls(reply, request.tool_names), conversation)
 
-    def _describe(self, spec: ModelSpec, failure: Failure) -> str:
-        said = str(failure)
+    async def _connection(self, spec: ModelSpec) -> "Connection":
+        if _endpoint(spec) not in self._connections:
+            try:
+                await asyncio.to_thread(self.warm, spec)
+            except UsageError as error:
+                raise Paused(str(error)) from None
+        return self._connections[_endpoint(spec)]
+
+    def _describe(self, spec: ModelSpec, said: str) -> str:
         for key in sorted(credentials({**self._models, "": spec}, self._environ), key=len, reverse=True):
             # A local server's stand-in key may be a letter or a word.
             said = said.replace(key, "[key]") if len(key) > 3 else said
@@ -157,19 +205,6 @@ def _endpoint(spec: ModelSpec) -> tuple[object, ...]:
 
 def _served(spec: ModelSpec) -> Served:
     return spec.base_url, spec.id
-
-
-def _priced(reply: Replied, spec: ModelSpec, bytes_sent: int, seconds: float) -> Replied:
-    """Counts that the server left out are estimated, so that budgets still bind."""
-    written = "".join([reply.text, reply.reasoning, *(c["name"] + c["arguments"] for c in reply.calls)])
-    sent = reply.input_tokens or bytes_sent // _BYTES_PER_TOKEN
-    sent = max(sent, reply.cached_tokens + reply.cache_write_tokens)
-    output = reply.output_tokens or len(written.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
-    reply = replace(reply, input_tokens=sent, output_tokens=output, seconds=seconds)
-    if spec.price is None:
-        return reply
-    cost = spec.price.cost(sent, reply.cached_tokens, reply.cache_write_tokens, output, time.time() - seconds)
-    return replace(reply, cost=cost, currency=spec.price.currency)
 
 
 def _advice(spec: ModelSpec, failure: Failure) -> str:

@@ -49,14 +49,15 @@ class Patience:
     tries: int = 7
     first_wait: float = 0.2  # doubles each time
     failing: float = 15  # no further try after this long, once three have failed
-    retry_after: float = 30  # the longest that a server can make one wait
+    retry_after: float = 30  # the wait when a server asks for more than `rate_limited`
     rate_limited: float = 65  # takes the place of `failing` when the server asks for time
     rest: float = 60  # how long a model that was given up on is passed over for its fallback
 
     def wait(self, failure: Failure, failed: int, spent: float) -> float | None:
         """How long to wait after the `failed`th failure, `spent` seconds in. None means give up."""
         backoff = self.first_wait * 2.0 ** (failed - 1) * random.uniform(0.8, 1.2)
-        wait = max(backoff, min(failure.retry_after, self.retry_after))
+        told = failure.retry_after if failure.retry_after <= self.rate_limited else self.retry_after
+        wait = max(backoff, told)
         asked = failure.kind == "busy" or failure.retry_after
         # Limits are mostly by the minute, so a 429 that names no time is tried for longer.
         tries = self.tries + 1 if failure.kind == "busy" and not failure.retry_after else self.tries

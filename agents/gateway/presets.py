@@ -31,7 +31,9 @@ def resolve_models(configured: Models, environ: Mapping[str, str]) -> dict[str, 
             models[tier] = models[other] if configured[other].id else _sibling(configured[other], "", tier)
     if "daily" not in models:
         preset = _from_environment(environ, configured)
-        models |= {tier: _completed(preset, tier) for tier in TIERS}
+        for tier in TIERS:
+            named = preset.model_copy(update={"id": _id_in_environment(preset, tier, environ)})
+            models[tier] = _completed(named, tier)
     return models
 
 
@@ -49,7 +51,8 @@ def model_named(models: Models, name: str) -> ModelSpec:
 def fallbacks(models: Models, spec: ModelSpec) -> list[ModelSpec]:
     """The models to try after `spec`, in order, each once."""
     chain = [spec]
-    while name := spec.fallback:
+    while spec.fallback:
+        name = spec.fallback
         beside = (other for other in models.values() if (other.base_url, other.id) == (spec.base_url, name))
         spec = models.get(name) or next(beside, None) or _sibling(spec, name)
         if any((spec.base_url, spec.id) == (tried.base_url, tried.id) for tried in chain):
@@ -61,7 +64,7 @@ def fallbacks(models: Models, spec: ModelSpec) -> list[ModelSpec]:
 def credentials(models: Models, environ: Mapping[str, str]) -> set[str]:
     """The values to redact: the models' keys, and any other provider's key that is set."""
     names = {*KEY_VARIABLES, *(spec.api_key_env for spec in models.values() if spec.api_key_env)}
-    return {value for name in names if (value := environ.get(name, "").strip())}
+    return {environ.get(name, "").strip() for name in names} - {""}
 
 
 def require_keys(specs: Iterable[ModelSpec], environ: Mapping[str, str]) -> None:
@@ -100,6 +103,20 @@ def _sibling(spec: ModelSpec, model_id: str, tier: str = "daily") -> ModelSpec:
     return _completed(ModelSpec.model_validate(endpoint | {"id": model_id}), tier)
 
 
+def _id_in_environment(preset: ModelSpec, tier: str, environ: Mapping[str, str]) -> str:
+    """Blank when no variable names one."""
+    model_id = environ.get(f"{preset.preset}_MODEL".upper(), "").strip()
+    if preset.preset != "anthropic":
+        return model_id
+    # Gateways' set-up tools write these variables for Claude Code, with its aliases and its "[1m]" suffix.
+    alias = model_id.removesuffix("[1m]")
+    if alias in ("", "default", "opusplan"):
+        alias = "sonnet" if tier == "daily" else "opus"
+    if alias in ("haiku", "sonnet", "opus"):
+        model_id = environ.get(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL", "").strip()
+    return model_id.removesuffix("[1m]")
+
+
 def _from_environment(environ: Mapping[str, str], configured: Models) -> ModelSpec:
     given = {name: value.strip() for name, value in environ.items() if value.strip()}
     # A variable that a table uses belongs to that table's endpoint.
@@ -114,13 +131,13 @@ def _from_environment(environ: Mapping[str, str], configured: Models) -> ModelSp
     if not usable:
         raise UsageError(_NO_MODEL)
     provider = usable[0].partition("_")[0]
-    table = {"preset": provider.lower(), "api_key_env": usable[0], "id": given.get(f"{provider}_MODEL", "")}
-    if provider != "QINIU" and (base_url := given.get(f"{provider}_BASE_URL")):
-        table["base_url"] = base_url
+    table = {"preset": provider.lower(), "api_key_env": usable[0]}
+    if provider != "QINIU" and f"{provider}_BASE_URL" in given:
+        table["base_url"] = given[f"{provider}_BASE_URL"]
     try:
         spec = ModelSpec.model_validate(table)
     except ValidationError as error:
         raise UsageError(f"{provider}_BASE_URL: {explain(error).removeprefix('base_url: ')}") from None
-    if provider == "OPENAI" and spec.host != "api.openai.com":
+    if provider == "OPENAI" and not spec.is_at_openai:
         return spec.model_copy(update={"protocol": "openai"})  # few compatible servers speak Responses
     return spec

@@ -18,6 +18,13 @@ PRESET_ENDPOINTS: dict[str, tuple[ProtocolName, str, str | None]] = {
     "openai": ("openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
     "local": ("openai", "http://127.0.0.1:11434/v1", None),
 }
+_OPENAI_DOMAINS = (
+    ".api.openai.com",
+    ".openai.azure.com",
+    ".openai.azure.us",
+    ".cognitiveservices.azure.com",
+    ".services.ai.azure.com",
+)
 # Budgets and transcripts would be wrong if `extra_body` replaced one of these.
 _OWN_FIELDS = {"model", "messages", "input", "system", "instructions", "tools", "stream", "n"}
 _OUTPUT_CAPS = {"max_tokens", "max_completion_tokens", "max_output_tokens"}
@@ -154,7 +161,7 @@ class ModelSpec(Table):
     price: Price | None = None
     max_output: Tokens = 16_384
     context: Tokens = 128_000
-    timeout: Seconds = 300  # of silence from the server
+    timeout: Seconds = 300  # without a token from the server
     extra_body: Annotated[dict[str, Any], AfterValidator(_extra_fields)] = {}
     fallback: ModelId | None = None  # another table's name, or a model id on the same endpoint
 
@@ -181,3 +188,8 @@ class ModelSpec(Table):
     @property
     def host(self) -> str:
         return urlsplit(self.base_url).hostname or ""
+
+    @property
+    def is_at_openai(self) -> bool:
+        """OpenAI's own API, in any region or at Azure, and not a server that is only compatible with it."""
+        return f".{self.host}".endswith(_OPENAI_DOMAINS)

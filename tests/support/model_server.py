@@ -13,7 +13,9 @@ raised again when the `with` block ends.
 import json
 import socket
 import threading
+import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +23,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 from tests.support import model_wire
+from tests.support.model_wire import sse
 
 _PROTOCOLS = {
     "/v1/chat/completions": "openai",
@@ -60,6 +63,23 @@ class Failure:
     body: dict | str = ""
     headers: dict | None = None
     delay: float = 0
+
+
+@dataclass
+class Drip:
+    """A stream whose pieces are sent one by one, with a pause after each. There may be no end to them."""
+
+    pieces: Iterable[str]
+    delay: float = 0
+
+
+def stream_of(*events):
+    return Failure(200, "".join(map(sse, events)), {"Content-Type": "text/event-stream"})
+
+
+def chat_stream(*deltas):
+    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
+    return stream_of(*({"choices": [choice]} for choice in choices))
 
 
 class Request:
@@ -131,6 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         if isinstance(answer, Failure):
             self._send(answer.status, answer.body, answer.headers)
+        elif isinstance(answer, Drip):
+            self._stream(answer.pieces, pause=0.02)
         elif request.body.get("stream"):
             self._stream(model_wire.events(request, answer), answer.cut)
         else:
@@ -145,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    def _stream(self, events, cut):
+    def _stream(self, events, cut=None, pause=0):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
@@ -153,6 +175,9 @@ class _Handler(BaseHTTPRequestHandler):
         for event in events:
             data = event.encode()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            if pause:
+                self.wfile.flush()
+                time.sleep(pause)
         if cut == "reset":
             self.close_connection = True
         else:

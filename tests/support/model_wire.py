@@ -18,10 +18,14 @@ def events(request, reply):
     split = {"openai": _chat_events, "anthropic": _message_events, "openai-responses": _response_events}
     opening, closing = split[request.protocol](whole(request, reply), reply)
     for event in opening if reply.cut else opening + closing:
-        name = f"event: {event['type']}\n" if "type" in event else ""
-        yield f"{name}data: {json.dumps(event)}\n\n"
+        yield sse(event)
     if request.protocol == "openai" and not reply.cut:
         yield "data: [DONE]\n\n"
+
+
+def sse(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 def _tokens(request, reply):

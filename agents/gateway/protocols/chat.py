@@ -30,18 +30,23 @@ class ChatStream(wire.Stream):
         self._finish: str | None = None
         self._usage: Json | None = None
 
-    def feed(self, event: Json) -> None:
+    def feed(self, event: Json) -> bool:
         self._usage = event.get("usage") or self._usage
+        had_tokens = False
         for choice in event.get("choices") or ():
             self._finish = choice.get("finish_reason") or self._finish
             for key, value in (choice.get("delta") or {}).items():
                 if key in _TEXTS and value is not None:
                     self._texts[key].append(value)
+                    had_tokens |= bool(value)
                 elif key == "tool_calls":
                     for part in value or ():
                         self._add_to_call(part)
+                        had_tokens |= any((part.get("function") or {}).values())
                 elif key == "reasoning_details":
                     self._details += value or ()
+                    had_tokens |= bool(value)
+        return had_tokens
 
     def _add_to_call(self, part: Json) -> None:
         function, index = part.get("function") or {}, part.get("index")
@@ -58,12 +63,27 @@ class ChatStream(wire.Stream):
 
     def whole(self) -> Json:
         message: Json = {key: wire.joined(pieces) for key, pieces in self._texts.items()}
-        message["reasoning_details"] = self._details or None
+        message["reasoning_details"] = _merged(self._details) or None
         message["tool_calls"] = [
             call.fields | {"function": {"name": call.name, "arguments": wire.joined(call.arguments)}}
             for call in self._calls
         ]
         return {"choices": [{"message": message, "finish_reason": self._finish}], "usage": self._usage}
+
+
+def _merged(fragments: list[Json]) -> list[Json]:
+    """OpenRouter streams a block of reasoning in fragments, and its signature is good only for the whole."""
+    blocks: dict[object, Json] = {}
+    for position, fragment in enumerate(fragments):
+        # An encrypted block comes whole, and several may share an index.
+        key = position if fragment.get("data") else (fragment.get("type"), fragment.get("index"))
+        block = blocks.setdefault(key, {})
+        for name, value in fragment.items():
+            if name in ("text", "summary"):
+                block[name] = wire.joined([block.get(name, ""), value or ""])
+            elif value or name not in block:
+                block[name] = value
+    return list(blocks.values())
 
 
 def _starts_another(call: _Call, call_id: str | None, arguments: object) -> bool:
@@ -95,7 +115,7 @@ class Chat(wire.Wire):
                 for call_id, ran in round_.results.items()
             )
             messages += ({"role": "user", "content": text} for text in round_.said)
-        newer = spec.host == "api.openai.com" or "max_completion_tokens" in quirks
+        newer = spec.is_at_openai or "max_completion_tokens" in quirks
         body: Json = {"messages": messages, "max_completion_tokens" if newer else "max_tokens": max_output}
         if opened.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in opened.tools]
@@ -107,7 +127,7 @@ class Chat(wire.Wire):
         choice, usage = body["choices"][0], body.get("usage")
         stop, message = stop_of(choice.get("finish_reason")), choice["message"]
         return Replied(
-            text=message.get("content") or message.get("refusal") or "",
+            text=message.get("refusal") or message.get("content") or "",
             calls=[
                 ToolCall(
                     id=call.get("id") or "",

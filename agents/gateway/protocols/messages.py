@@ -19,22 +19,26 @@ class MessageStream(wire.Stream):
         self._blocks: dict[int, Json] = {}
         self._pieces: dict[tuple[int, str], list[str]] = defaultdict(list)
         self._usage: Json = {}
-        self._stop: str | None = None
+        self._ending: Json = {}
 
-    def feed(self, event: Json) -> None:
+    def feed(self, event: Json) -> bool:
+        had_tokens = False
         match event.get("type"):
             case "content_block_delta":
                 for key, piece in event["delta"].items():
                     if key != "type" and piece and isinstance(piece, str):
                         self._pieces[event["index"], key].append(piece)
+                        had_tokens = True
             case "content_block_start":
                 self._blocks[event["index"]] = event["content_block"]
+                had_tokens = True
             case "message_start":
                 self._usage = event["message"].get("usage") or {}
                 self._usage.pop("output_tokens", None)  # a placeholder; the real count comes at the end
             case "message_delta":
-                self._stop = event["delta"].get("stop_reason") or self._stop
+                self._ending |= {key: value for key, value in event["delta"].items() if value}
                 self._usage |= {key: value for key, value in (event.get("usage") or {}).items() if value}
+        return had_tokens
 
     def whole(self) -> Json:
         for (index, key), pieces in self._pieces.items():
@@ -43,7 +47,7 @@ class MessageStream(wire.Stream):
                 block["input"] = wire.joined(pieces)  # stays text, since it may be cut or malformed
             else:
                 block[key] = wire.joined([block.get(key) or "", *pieces])
-        return {"content": list(self._blocks.values()), "stop_reason": self._stop, "usage": self._usage}
+        return self._ending | {"content": list(self._blocks.values()), "usage": self._usage}
 
 
 class Messages(wire.Wire):
@@ -97,8 +101,11 @@ class Messages(wire.Wire):
             raw = blocks[:-1]  # cut before it was signed
         else:
             raw = blocks
+        text = _text_in(blocks)
+        if stop == "refusal":
+            text = _reason_in(body.get("stop_details") or {}) or text
         return Replied(
-            text=_text_in(blocks),
+            text=text,
             calls=[
                 ToolCall(
                     id=block.get("id") or "",
@@ -134,6 +141,10 @@ class Messages(wire.Wire):
             if block["type"] != "text" or block["text"].strip()
         ]
         return [*kept, *uses] if calls or text.strip() else kept + _texts([wire.NO_REPLY])
+
+
+def _reason_in(stop_details: Json) -> str:
+    return ": ".join(stop_details[key] for key in ("category", "explanation") if stop_details.get(key))
 
 
 def _texts(texts: list[str]) -> list[Json]:

@@ -1,5 +1,6 @@
 """OpenAI's Responses, without state on the server: reasoning travels encrypted in the history."""
 
+import hashlib
 import json
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from agents.gateway.failures import classify, stop_of
 from agents.gateway.protocols import wire
 from agents.gateway.protocols.wire import Json, count
 from agents.gateway.spec import ModelSpec
-from core.steps import Replied, ToolCall, Turn
+from core.steps import Opened, Replied, ToolCall, Turn
 
 _LEAST_OUTPUT = 16  # the API refuses a lower cap
 
@@ -18,7 +19,7 @@ class ResponseStream(wire.Stream):
         self._items: list[Json] = []
         self._response: Json = {}
 
-    def feed(self, event: Json) -> None:
+    def feed(self, event: Json) -> bool:
         match event.get("type"):
             case "response.output_item.done":
                 self._items.append(event["item"])
@@ -26,6 +27,7 @@ class ResponseStream(wire.Stream):
                 self._response = {"status": event["type"].removeprefix("response.")} | event["response"]
             case "error":
                 raise classify(200, json.dumps(event, ensure_ascii=False))
+        return bool(event.get("delta") or event.get("item"))
 
     def whole(self) -> Json:
         return self._response | {"output": self._response.get("output") or self._items}
@@ -34,13 +36,14 @@ class ResponseStream(wire.Stream):
 class Responses(wire.Wire):
     path = "/responses"
     stream = ResponseStream
-    quirks = ("encrypted content",)
+    quirks = ("encrypted content", "prompt_cache_breakpoint", "prompt_cache_key")
 
     def request(
         self, spec: ModelSpec, conversation: Sequence[Turn], max_output: int, quirks: Collection[str]
     ) -> Json:
         opened, early, rounds = wire.in_rounds(conversation)
-        items: list[Json] = [{"role": "user", "content": t} for t in (opened.shared + opened.text, *early)]
+        items: list[Json] = [{"role": "user", "content": _first_message(opened, quirks)}]
+        items += ({"role": "user", "content": text} for text in early)
         for round_ in rounds:
             reply = round_.reply
             items += reply.raw if wire.is_own(reply, spec) else self.restate(None, reply.text, reply.calls)
@@ -49,7 +52,7 @@ class Responses(wire.Wire):
                 for call_id, ran in round_.results.items()
             )
             items += ({"role": "user", "content": text} for text in round_.said)
-        return {
+        body: Json = {
             "instructions": opened.system,
             "input": items,
             # Strict mode, the default here, would make every optional argument required.
@@ -58,6 +61,9 @@ class Responses(wire.Wire):
             "store": False,
             "include": [] if "encrypted content" in quirks else ["reasoning.encrypted_content"],
         }
+        if "prompt_cache_key" not in quirks:
+            body["prompt_cache_key"] = _cache_key(opened)
+        return body
 
     def reply(self, body: Json, spec: ModelSpec) -> Replied:
         reason = (body.get("incomplete_details") or {}).get("reason") or "max_output_tokens"
@@ -100,6 +106,22 @@ class Responses(wire.Wire):
         kept = [item | next(made) if item.get("type") == "function_call" else item for item in items]
         # Reasoning that nothing follows is refused.
         return [*kept, *made] if calls or text else [{"role": "assistant", "content": wire.NO_REPLY}]
+
+
+def _first_message(opened: Opened, quirks: Collection[str]) -> str | list[Json]:
+    """From GPT-5.6 on, a cached prefix is found only where a breakpoint ends it."""
+    if not (opened.shared and opened.text) or "prompt_cache_breakpoint" in quirks:
+        return opened.shared + opened.text
+    return [
+        {"type": "input_text", "text": opened.shared, "prompt_cache_breakpoint": {"mode": "explicit"}},
+        {"type": "input_text", "text": opened.text},
+    ]
+
+
+def _cache_key(opened: Opened) -> str:
+    """The same for all requests that share a prefix, so that they reach the machine that holds it."""
+    prefix = json.dumps([opened.system, opened.tools, opened.shared])
+    return f"oxherd-{hashlib.sha256(prefix.encode()).hexdigest()[:32]}"
 
 
 def _parts(items: list[Json]) -> list[Json]:

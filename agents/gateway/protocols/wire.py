@@ -1,6 +1,7 @@
 """What the three protocols share."""
 
 import json
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
@@ -21,7 +22,8 @@ class Stream(ABC):
     """Gathers one reply's events."""
 
     @abstractmethod
-    def feed(self, event: Json) -> None: ...
+    def feed(self, event: Json) -> bool:
+        """Whether the event brought any of the reply, as a keep-alive does not."""
 
     @abstractmethod
     def whole(self) -> Json:
@@ -113,4 +115,12 @@ def count(usage: object, *path: str) -> int:
     """A token count inside `usage`, or 0 if the server left it out."""
     for key in path:
         usage = usage.get(key) if isinstance(usage, dict) else None
-    return max(0, int(usage)) if isinstance(usage, int | float) else 0
+    if isinstance(usage, int | float) and 0 < usage < math.inf:
+        return int(usage)
+    return 0
+
+
+def require_text(reply: Replied) -> None:
+    texts = [reply.text, reply.reasoning, *(call["name"] for call in reply.calls)]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("its text, reasoning or a tool's name is not a string")

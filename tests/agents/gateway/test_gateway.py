@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import socket
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from agents.gateway.pacing import Patience, Throttle
 from agents.gateway.presets import resolve_models
 from core.errors import ContextOverflow, Paused
 from core.steps import Opened
-from tests.support.model_server import Failure, ModelServer, Reply, call
+from tests.support.model_server import Drip, Failure, ModelServer, Reply, call, chat_stream, sse
 
 FINE = Reply(text="Fine.")
 STREAM = {"Content-Type": "text/event-stream"}
@@ -50,6 +51,60 @@ async def test_a_silent_server_is_a_transient_failure(rig):
     model = rig(Reply(text="Late.", delay=30), FINE, timeout=0.3)
     assert (await model.reply()).text == "Fine."
     assert "went silent" in model.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "keep_alive"),
+    [
+        ("openai", ": keep-alive\n\n"),
+        ("openai", sse({"choices": [{"delta": {"role": "assistant", "content": ""}}]})),
+        ("anthropic", sse({"type": "ping"})),
+        ("openai-responses", sse({"type": "response.in_progress", "response": {}})),
+    ],
+)
+async def test_keep_alives_do_not_put_off_the_timeout(rig, protocol, keep_alive):
+    model = rig(Drip(itertools.repeat(keep_alive)), FINE, protocol=protocol, timeout=0.3)
+    assert (await model.reply()).text == "Fine."
+    assert "no token came" in model.notices[0]
+
+
+async def test_a_slow_reply_outlasts_the_timeout_while_tokens_keep_coming(rig):
+    events = chat_stream(*[{"reasoning_content": "."}] * 50, {"content": "Fine."}).body
+    model = rig(Drip(events.splitlines(keepends=True)), timeout=1.5)
+    assert ((await model.reply()).text, len(model.requests)) == ("Fine.", 1)
+
+
+@pytest.mark.parametrize(
+    "ours",
+    ["agents.gateway.gateway.priced", "agents.gateway.gateway.repair_calls", "openai.AsyncOpenAI.post"],
+)
+async def test_a_bug_of_our_own_is_not_retried_as_the_providers(rig, monkeypatch, ours):
+    monkeypatch.setattr(ours, lambda: None)
+    model = rig(FINE)
+    with pytest.raises(TypeError):
+        await model.reply()
+    assert model.notices == []
+
+
+@pytest.mark.parametrize("message", [{"content": 5}, {"tool_calls": [{"function": {"name": ["read"]}}]}, []])
+async def test_a_reply_of_the_wrong_shape_is_still_the_providers_fault(rig, message):
+    model = rig(Failure(200, {"choices": [{"message": message, "finish_reason": "stop"}]}), FINE)
+    assert (await model.reply()).text == "Fine."
+    assert "not in the openai protocol" in model.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "seconds"),
+    [
+        ("try again in 45.5s.", 45.5),
+        ("try again in 820ms", 0.82),
+        ("Try again in 1m2s", 62),
+        ("retry after 7 seconds", 7),
+    ],
+)
+def test_a_wait_that_is_named_in_words_is_kept_in_full(words, seconds):
+    failure = classify(200, f"Rate limit reached. Please {words}")
+    assert (failure.kind, Patience().wait(failure, 1, 0)) == ("busy", pytest.approx(seconds))
 
 
 async def test_an_endpoint_that_is_down_pauses_the_run(rig, protocol):
@@ -90,6 +145,22 @@ async def test_an_overflow_is_left_to_the_caller(rig, protocol):
         (400, "Your input exceeds the context window of this model", "overflow"),
         (500, '{"error": {"type": "exceed_context_size_error"}}', "overflow"),
         (413, "", "overflow"),
+        (400, '[{"error": {"message": "The input token count (9) exceeds the maximum (8)"}}]', "overflow"),
+        (400, "This model's maximum prompt length is 8 but the request contains 9 tokens", "overflow"),
+        (400, "The number of tokens to keep from the prompt is greater than the context length", "overflow"),
+        (400, "invalid params, context window exceeds limit (2013)", "overflow"),
+        (400, "Please reduce the length of the messages or completion", "overflow"),
+        (400, "no available channels for model x", "gone"),
+        (400, "The supported API model names are a or b, but you passed x", "gone"),
+        (400, "x/y is not a valid model ID", "gone"),
+        (400, "当前分组下对于模型 x 无可用渠道", "gone"),
+        (200, '{"type": "error", "error": {"type": "rate_limit_error"}}', "busy"),
+        (200, '{"error": {"code": 429, "message": "Provider returned error"}}', "busy"),
+        (200, '{"error": {"code": 402, "message": "Provider returned error"}}', "quota"),
+        (429, "insufficient_quota: You exceeded your current quota. See error-code#token-limit", "busy"),
+        (429, "insufficient_quota: Allocated quota exceeded, please increase your quota limit", "busy"),
+        (429, "Free allocated quota exceeded", "quota"),
+        (400, "Access denied, please make sure your account is in good standing", "quota"),
         (402, "", "quota"),
         (400, "Your credit balance is too low", "quota"),
         (429, r'{"error": {"message": "\u4f59\u989d\u4e0d\u8db3"}}', "quota"),

@@ -31,6 +31,15 @@ def table(model_id, **fields):
         ),
         ({"OPENAI_API_KEY": "k", "QINIU_API_KEY": " "}, "openai-responses", "api.openai.com", "USD"),
         ({"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": LOCAL}, "openai", "127.0.0.1", None),
+        *(
+            ({"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": f"https://{host}/v1"}, protocol, host, None)
+            for host, protocol in {
+                "eu.api.openai.com": "openai-responses",
+                "shop.openai.azure.com": "openai-responses",
+                "shop.cognitiveservices.azure.com": "openai-responses",
+                "api.openai.com.example": "openai",
+            }.items()
+        ),
     ],
 )
 def test_a_key_in_the_environment_is_enough(environ, protocol, host, currency):
@@ -59,6 +68,21 @@ def test_without_a_usable_model_the_error_says_what_to_set(configured, environ, 
         resolve_models(configured, environ)
 
 
+@pytest.mark.parametrize(
+    ("variables", "ids"),
+    [
+        ({"DEFAULT_SONNET_MODEL": "small", "DEFAULT_OPUS_MODEL": "big[1m]"}, ["small", "big"]),
+        ({"DEFAULT_OPUS_MODEL": "big"}, ["claude-sonnet-5-6", "big"]),
+        ({"DEFAULT_OPUS_MODEL": "big", "MODEL": "mine"}, ["mine", "mine"]),
+        ({"DEFAULT_HAIKU_MODEL": "tiny", "MODEL": "haiku"}, ["tiny", "tiny"]),
+    ],
+)
+def test_the_variables_that_a_gateways_set_up_tool_writes_name_the_models(variables, ids):
+    given = {"AUTH_TOKEN": "t", "BASE_URL": LOCAL} | variables
+    models = resolve_models({}, {f"ANTHROPIC_{name}": value for name, value in given.items()})
+    assert [models["daily"].id, models["reasoning"].id] == ids
+
+
 @pytest.mark.parametrize("tier", ["daily", "reasoning"])
 def test_one_configured_tier_stands_in_for_the_other(tier):
     models = resolve_models({tier: table("mine")}, QINIU)
@@ -67,11 +91,11 @@ def test_one_configured_tier_stands_in_for_the_other(tier):
 
 def test_a_bare_preset_brings_both_of_its_models_and_their_fallbacks():
     models = resolve_models({"daily": ModelSpec(preset="qiniu", max_output=99)}, {})
-    assert (models["daily"].id, models["daily"].max_output) == ("deepseek/deepseek-v4-flash", 99)
+    assert (models["daily"].id, models["daily"].max_output) == ("deepseek/deepseek-v4.1-flash", 99)
     assert (models["reasoning"].id, models["reasoning"].price.output) == ("z-ai/glm-5.2", 28)
     (spare,) = fallbacks(models, models["daily"])
-    assert (spare.id, spare.api_key_env) == ("deepseek/deepseek-v4.1-flash", "QINIU_API_KEY")
-    assert spare.price.ceiling() == (2, 8)
+    assert (spare.id, spare.api_key_env) == ("deepseek/deepseek-v4-flash", "QINIU_API_KEY")
+    assert (models["daily"].price.ceiling(), spare.price.ceiling()) == ((2, 8), (1, 2))
 
 
 def test_a_presets_key_does_not_follow_it_to_another_address():

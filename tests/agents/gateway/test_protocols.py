@@ -3,9 +3,11 @@ from dataclasses import asdict, replace
 
 import pytest
 
+from agents.gateway.failures import Refused
+from core.errors import Paused
 from core.steps import Replied, Said, ToolRan
 from tests.support import model_wire
-from tests.support.model_server import Call, Failure, Reply, call
+from tests.support.model_server import Call, Failure, Reply, call, chat_stream
 
 PRICE = {"currency": "CNY", "input": 2, "cached": 0.5, "cache_write": 4, "output": 8}
 
@@ -16,12 +18,6 @@ def results(reply):
 
 def stored(reply):
     return Replied(**json.loads(json.dumps(asdict(reply))))
-
-
-def chat_stream(*deltas):
-    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
-    events = "".join(f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices)
-    return Failure(200, events, {"Content-Type": "text/event-stream"})
 
 
 async def test_a_streamed_reply_is_put_together(rig, protocol):
@@ -86,11 +82,35 @@ async def test_a_server_that_demands_reasoning_gets_it_for_a_rebuilt_reply(rig):
     assert model.requests[-1].messages[2]["reasoning_content"] == "Earlier thought"
 
 
-async def test_the_first_message_is_one_string_on_openai_protocols(rig):
-    for protocol, index in (("openai", 1), ("openai-responses", 0)):
-        model = rig(Reply(text="Hi"), protocol=protocol)
-        await model.reply()
-        assert model.requests[0].messages[index] == {"role": "user", "content": "Shared part. Own part."}
+async def test_the_first_message_is_one_string_on_chat_completions(rig):
+    model = rig(Reply(text="Hi"))
+    await model.reply()
+    assert model.requests[0].messages[1] == {"role": "user", "content": "Shared part. Own part."}
+
+
+@pytest.mark.parametrize("field", ["prompt_cache_breakpoint", "prompt_cache_key"])
+async def test_a_cache_field_that_a_responses_server_refuses_is_left_out(rig, field):
+    refusal = Failure(400, {"error": {"message": f"Unknown parameter: '{field}'."}})
+    model = rig(lambda r: refusal if field in json.dumps(r.body) else Reply(), protocol="openai-responses")
+    await model.reply()
+    await model.reply()
+    assert len(model.requests) == 3
+    assert json.dumps(model.requests[-1].body).count("prompt_cache_") == 1
+
+
+async def test_blocks_of_reasoning_stay_apart_by_type_and_index_and_encrypted_ones_stay_whole(rig):
+    encrypted = [{"type": "reasoning.encrypted", "index": 0, "data": data} for data in ("AA", "BB")]
+    fragments = [
+        {"type": "reasoning.summary", "index": 0, "summary": "In "},
+        {"type": "reasoning.text", "index": 1, "text": "One", "signature": "one"},
+        {"type": "reasoning.summary", "index": 0, "summary": "short"},
+        {"type": "reasoning.text", "index": 1, "text": None, "signature": ""},
+        {"type": "reasoning.text", "index": 2, "text": "Two"},
+        *encrypted,
+    ]
+    reply = await rig(chat_stream(*({"reasoning_details": [each]} for each in fragments))).reply()
+    summary = {"type": "reasoning.summary", "index": 0, "summary": "In short"}
+    assert reply.raw["reasoning_details"] == [summary, fragments[1], fragments[4], *encrypted]
 
 
 async def test_anthropic_breakpoints_follow_the_shared_part_and_the_latest_turns(rig):
@@ -134,8 +154,21 @@ async def test_text_that_stops_exactly_at_the_cap_was_cut_whatever_the_server_sa
     assert [(await model.reply(max_output=cap)).stop for cap in (20, 21)] == ["length", "end"]
 
 
-async def test_a_refusal_is_named(rig, protocol):
-    assert (await rig(Reply(text="No.", finish="refusal"), protocol=protocol).reply()).stop == "refusal"
+async def test_a_refusal_comes_with_its_cost_and_without_its_calls_and_is_not_asked_for_twice(rig, protocol):
+    model = rig(Reply(call("read"), text="Not that.", finish="refusal"), protocol=protocol, price=PRICE)
+    with pytest.raises(Refused, match="refused to answer: Not that") as refused:
+        await model.reply()
+    assert (refused.value.reply.calls, refused.value.reply.cost > 0) == ([], True)
+    with pytest.raises(Paused, match="Not that"):
+        await model.reply()
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("count", [2**64 - 1, 2**32 - 1, 1e308, float("inf"), float("nan"), -5, "many"])
+async def test_a_count_that_cannot_be_true_is_estimated(rig, protocol, count):
+    usage = dict.fromkeys(["prompt_tokens", "completion_tokens", "input_tokens", "output_tokens"], count)
+    reply = await rig(Reply(text="Hi", usage=usage), protocol=protocol, price=PRICE).reply()
+    assert 50 < reply.input_tokens < 500 and reply.output_tokens == 1
 
 
 async def test_missing_and_repeated_call_ids_are_made_unique(rig, protocol):
