@@ -1,5 +1,6 @@
 """Asking the public URL what it serves. A 200 alone proves nothing, because it may be the old release's."""
 
+import re
 import secrets
 import time
 import urllib.error
@@ -13,6 +14,7 @@ from agents.deployer.ledger import Release
 from agents.deployer.site import MANIFEST, MAX_BYTES, file_for, sha256
 
 _TIMEOUT = 10
+_LONGEST_ENTRY_LIFETIME = 600  # seconds
 _SECOND_CHANCES = (0.2, 0.8)  # one dropped connection must not undo a good release
 
 
@@ -27,13 +29,15 @@ class Page(NamedTuple):
     status: int  # 0: no answer
     body: bytes
     said: str
+    cache_control: str = ""
 
 
 def fetch(url: str) -> Page:
     request = urllib.request.Request(quote(url, safe="%/:?&=+@[]"), headers={"Cache-Control": "no-cache"})
     try:
         with urllib.request.urlopen(request, timeout=_TIMEOUT) as reply:
-            return Page(reply.status, reply.read(MAX_BYTES), f"{url} answered {reply.status}")
+            cache_control = ", ".join(reply.headers.get_all("Cache-Control", []))
+            return Page(reply.status, reply.read(MAX_BYTES), f"{url} answered {reply.status}", cache_control)
     except urllib.error.HTTPError as error:
         error.close()
         return Page(error.code, b"", f"{url} answered {error.code}")
@@ -58,9 +62,17 @@ def look_at_release(url: str, release: Release) -> Sight:
     return sight if sight.verdict == "healthy" else Sight("unhealthy", sight.text)
 
 
-def look_at_entry(url: str, version: str | None) -> Sight:
+def look_at_entry(url: str, version: str | None, *, going_back: bool) -> Sight:
+    """A new release is unhealthy if browsers would keep its entry page. That never stops a way back."""
     page = fetch(f"{url}/index.html")
-    if f"releases/{version}/".encode() in page.body if version else page.status == 404:
+    arrived = f"releases/{version}/".encode() in page.body if version else page.status == 404
+    if arrived and _browser_lifetime(page.cache_control) > _LONGEST_ENTRY_LIFETIME:
+        return Sight(
+            "healthy" if going_back else "unhealthy",
+            f"{page.said} with Cache-Control: {page.cache_control[:100]}, so browsers would not see a "
+            "rollback. Set the CDN to pass on the bucket's no-cache for / and /index.html",
+        )
+    if arrived:
         return Sight("healthy", f"{page.said} and leads to {version}")
     if page.status in (200, 404):
         return Sight("cached", f"{page.said}, but does not lead to {version} yet")
@@ -82,6 +94,14 @@ def settle(look: Callable[[], Sight], seconds: float, waiting: Callable[[str], N
         else:
             break
     return sight
+
+
+def _browser_lifetime(cache_control: str) -> int:
+    directives = cache_control.lower()
+    lifetime = re.search(r'\bmax-age="?(\d{1,18})', directives)
+    if not lifetime or re.search(r"no-cache(?!=)|no-store", directives):
+        return 0
+    return int(lifetime[1])
 
 
 def _look(url: str, path: str, release: Release, other_pages: Collection[str], query: str) -> Sight:

@@ -1,7 +1,7 @@
 """A Qiniu Kodo bucket behind a CDN.
 
 A bucket has no links, and no way to move a prefix in one step. So the pointer is one object, `index.html`:
-a copy of `entries/<version>.html`, which sends the browser on to that release.
+the same page as `entries/<version>.html`, which sends the browser on to that release.
 """
 
 import io
@@ -34,6 +34,8 @@ _CDN = "https://fusion.qiniuapi.com"
 _PAUSES = (0.1, 0.4, 1.5, 4, 10)
 _TOO_OFTEN, _NO_OBJECT, _EXISTS, _NO_BUCKET = 573, 612, 614, 631
 _OVER_QUOTA = (400034, 400035, 400038)
+# Kodo's default is a year, for which browsers would keep going to a release that was rolled back.
+_NO_CACHE = {"x-qn-meta-!Cache-Control": "no-cache"}
 _ROOTED = rb"""\b(?:src|href)=["']?(/[^/"'\s>][^"'\s>]*)"""
 
 
@@ -98,12 +100,12 @@ class Kodo:
         )
 
     def switch(self, version: str | None) -> None:
-        manager, bucket = self._manager, self._bucket
         if version is None:
             self._delete(ENTRY)
-        else:
-            source = f"entries/{version}.html"
-            self._call(f"write {ENTRY}", lambda: manager.copy(bucket, source, bucket, ENTRY, force="true"))
+            return
+        # Uploaded and not copied, because a copy is not known to keep its Cache-Control.
+        page = _entry_page(version)
+        self._call(f"write {ENTRY}", lambda: self._upload(ENTRY, page, overwrite=True))
 
     def _refresh(self) -> str:
         """Two URLs and no directory: an account may refresh only a handful of directories a day."""
@@ -168,15 +170,19 @@ class Kodo:
 
     def _holds(self, key: str, content: bytes) -> bool:
         """Uploads unless the key is taken. False when it is taken by other content."""
-        token = self._auth.upload_token(self._bucket, key, policy={"insertOnly": 1})
-        kind = mimetypes.guess_type(key)[0] or "application/octet-stream"
-
-        def upload() -> Any:
-            # As a stream, because the SDK takes empty bytes for a missing argument.
-            return self._uploader.upload(key, data=io.BytesIO(content), mime_type=kind, up_token=token)
-
-        stored = self._call(f"upload {key}", upload, _EXISTS) or self._stat(key) or {}
+        stored = self._call(f"upload {key}", lambda: self._upload(key, content, overwrite=False), _EXISTS)
+        stored = stored or self._stat(key) or {}
         return bool(stored.get("hash") == self.fingerprint(content))
+
+    def _upload(self, key: str, content: bytes, *, overwrite: bool) -> Any:
+        is_entry = key == ENTRY or key.startswith("entries/")
+        return self._uploader.upload(
+            key,
+            data=io.BytesIO(content),  # the SDK takes empty bytes for a missing argument
+            mime_type=mimetypes.guess_type(key)[0] or "application/octet-stream",
+            metadata=_NO_CACHE if is_entry else None,
+            up_token=self._auth.upload_token(self._bucket, key, policy={"insertOnly": int(not overwrite)}),
+        )
 
     def _call(self, what: str, request: Callable[[], Any], *expected: int) -> Any:
         """The reply, which may be empty, or None for an `expected` status."""

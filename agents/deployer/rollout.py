@@ -243,7 +243,7 @@ class Rollout:
         if switch.refreshed or not refresh:
             return
         # The process may have died between asking and noting that it had.
-        if not resumed or health.look_at_entry(self._url, live).verdict != "healthy":
+        if not resumed or health.look_at_entry(self._url, live, going_back=True).verdict != "healthy":
             with suppress(Failed), self._step("refresh", live) as say:
                 say(refresh())
                 switch.refreshed = True
@@ -251,7 +251,7 @@ class Rollout:
 
     def _look(self, release: Release) -> health.Sight:
         if self._order.target.kind == "kodo":
-            return health.look_at_entry(self._url, release.version)
+            return health.look_at_entry(self._url, release.version, going_back=not self._order.release)
         return health.look_at_site(self._url, release, {r.page_hash for r in self._ledger.releases.values()})
 
     def _save(self) -> None:

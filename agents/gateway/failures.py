@@ -8,9 +8,6 @@ from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-from core.errors import Paused
-from core.steps import Replied
-
 Kind = Literal["transient", "busy", "gone", "key", "quota", "overflow", "rejected"]
 
 _OVERFLOW = "|".join(
@@ -54,14 +51,6 @@ class Failure(Exception):
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
-
-
-class Refused(Paused):
-    """A model declined to answer. `reply` has what that cost, and no calls. Asking again tries the fallback."""
-
-    def __init__(self, message: str, reply: Replied):
-        super().__init__(message)
-        self.reply = reply
 
 
 @contextmanager

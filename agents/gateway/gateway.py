@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from agents.gateway.dialect import Dialect
-from agents.gateway.failures import Failure, Refused, reading_a_reply
+from agents.gateway.failures import Failure, reading_a_reply
 from agents.gateway.pacing import Patience, Throttle
 from agents.gateway.presets import Models, credentials, fallbacks, key_of
 from agents.gateway.protocols.registry import WIRES
@@ -86,7 +86,11 @@ class Gateway:
     async def reply(
         self, spec: ModelSpec, conversation: Sequence[Turn], headers: Mapping[str, str], max_output: int
     ) -> Replied:
-        """A reply from `spec` or one of its fallbacks. Raises `Refused`, `Paused` or `ContextOverflow`."""
+        """A reply from `spec` or one of its fallbacks. Raises `Paused` or `ContextOverflow`.
+
+        A refusal comes back without its calls, so that its cost is counted. Asking again then goes to the
+        fallback, or pauses with the refusal's reason.
+        """
         headers = {name: quote(value, _HEADER_SAFE, errors="replace") for name, value in headers.items()}
         request = _Request(conversation, headers, max_output)
         chain = self._models_to_try(spec, request)
@@ -105,7 +109,7 @@ class Gateway:
                 self._on_retry(f"{causes[-1]}; falling back to {following.id}")
                 continue
             if reply.stop == "refusal":
-                raise self._refusal(model, following, request, reply)
+                return self._refusal(model, following, request, reply)
             return reply
         raise AssertionError("the last model returns or raises")
 
@@ -127,12 +131,12 @@ class Gateway:
 
     def _refusal(
         self, spec: ModelSpec, following: ModelSpec | None, request: _Request, reply: Replied
-    ) -> Refused:
+    ) -> Replied:
         cause = self._describe(spec, f"the model refused to answer: {reply.text or 'it gave no reason'}")
         self._refusals.setdefault(request.opening, {})[_served(spec)] = cause
         if following:
             self._on_retry(f"{cause}; falling back to {following.id}")
-        return Refused(f"{cause}. {_AFTER_REFUSAL}", replace(reply, calls=[], raw=None))
+        return replace(reply, calls=[], raw=None)
 
     async def _persist(self, spec: ModelSpec, request: _Request) -> Replied:
         served = _served(spec)

@@ -39,9 +39,10 @@ def deploy(run: RunName, target: TargetName = None, as_json: AsJson = False) -> 
     from supervisor.journal.writer import Journal
 
     reader, run_id = find_run(run)
-    actions.require_done(reader.run(run_id))
+    finished = reader.run(run_id)
+    actions.require_done(finished)
     config = user_config(reader.home)
-    chosen = named_target(reader.home, config, target)
+    chosen = named_target(reader.home, config, target, finished.tenant)
     with Journal.open(reader.home, run_id) as journal:
         _finish(actions.deploy(journal, config, chosen, actor(), _progress), as_json)
 
@@ -60,10 +61,10 @@ def rollback(
     """Put an earlier release live again on a test target, without a rebuild."""
     from supervisor.config import user_config
     from supervisor.deploy import actions
-    from supervisor.deploy.targets import named_target
+    from supervisor.deploy.targets import deployed_target
 
     home = Home.find()
-    chosen = named_target(home, user_config(home), target)
+    chosen = deployed_target(home, user_config(home), target)
     _finish(actions.rollback(home, chosen, version, actor(), _progress), as_json)
 
 
@@ -107,10 +108,10 @@ def preview(
     from supervisor.config import user_config
     from supervisor.deploy.preview import start_preview, stop_preview
     from supervisor.deploy.records import target_folder
-    from supervisor.deploy.targets import named_target
+    from supervisor.deploy.targets import deployed_target
 
     home = Home.find()
-    name, chosen = named_target(home, user_config(home), target)
+    name, chosen = deployed_target(home, user_config(home), target)
     home.make_private()
     folder, url = target_folder(home, chosen.place).absolute(), None
     if stop:
@@ -187,9 +188,12 @@ def deploy_result(journal: "Journal", config: "UserConfig") -> Json:
     from supervisor.deploy import actions
     from supervisor.deploy.targets import embedded_target, named_target
 
-    home = journal.home
+    home, run = journal.home, journal.run
     try:
-        chosen = embedded_target(home) if journal.run.options.get("replay") else named_target(home, config)
+        if run.options.get("replay"):
+            chosen = embedded_target(home, run.tenant)
+        else:
+            chosen = named_target(home, config, tenant=run.tenant)
         return actions.deploy(journal, config, chosen, actor(), _progress)
     except UsageError as error:
         return {"status": "refused", "reason": str(error), "error": str(error)}

@@ -48,8 +48,6 @@ class Dispatcher:
     async def send(
         self, release: Release | None = None, files: Path | None = None, version: str = ""
     ) -> Outcome:
-        from agents.autogen import dispatch
-
         name, target = self.chosen
         preview = None if target.url else start_preview(self._folder, Path(target.place))
         self._url = target.url or preview
@@ -66,9 +64,7 @@ class Dispatcher:
         )
         keys = (os.environ.get(variable, "").strip() for variable in target.variables)
         redactor = self.redactor or Redactor(keys, [], lambda _: False)
-        outcome = await dispatch(
-            "deployer", Deployer(os.environ, redactor.redact, self.record, self.progress), order
-        )
+        outcome = await Deployer(os.environ, redactor.redact, self.record, self.progress)(order)
         if preview and outcome.status != "busy" and not self.ledger().live:
             stop_preview(self._folder)
         return outcome

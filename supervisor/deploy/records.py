@@ -15,7 +15,10 @@ def builds(home: Home) -> Path:
     return home.data / "deploy" / "builds"
 
 
-def embedded_site(home: Home) -> Path:
+def embedded_site(home: Home, tenant: str) -> Path:
+    """Each tenant has a site of its own, so that its link never serves another's."""
+    if tenant:
+        return home.data / "deploy" / "tenants" / tenant
     return home.data / "deploy" / "site"
 
 

@@ -9,7 +9,7 @@ from agents.deployer.deployer import credentials_of
 from agents.deployer.settings import DeploySettings, DirectoryTarget, KodoTarget
 from core.errors import UsageError
 from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings
-from supervisor.deploy.records import embedded_site
+from supervisor.deploy.records import embedded_site, ledgers
 from supervisor.home import Home
 from supervisor.journal.state import Run
 
@@ -22,25 +22,46 @@ class Chosen(NamedTuple):
     target: DirectoryTarget | KodoTarget
 
 
-def embedded_target(home: Home) -> Chosen:
-    return Chosen(EMBEDDED, DirectoryTarget(kind="directory", path=embedded_site(home).absolute()))
+def embedded_target(home: Home, tenant: str) -> Chosen:
+    name = f"{EMBEDDED}:{tenant}" if tenant else EMBEDDED
+    return Chosen(name, DirectoryTarget(kind="directory", path=embedded_site(home, tenant).absolute()))
 
 
-def named_target(home: Home, config: UserConfig, name: str | None = None) -> Chosen:
-    """With no name: the only target, or `test`, or the embedded one if none is configured."""
+def named_target(home: Home, config: UserConfig, name: str | None = None, tenant: str = "") -> Chosen:
+    """For a run of `tenant`. With no name: the only target, or `test`, or else the embedded one."""
     names = [each for each in config.targets if not _PRODUCTION.fullmatch(each)]
     if name is None:
-        name = "test" if "test" in names else names[0] if len(names) == 1 else None if names else EMBEDDED
+        name = _default_name(names)
     if name and _PRODUCTION.fullmatch(name):
         raise UsageError(
             "No flag deploys to production. Deploy to a test target, then see: oxherd release --help"
         )
     if name in names:
         return Chosen(name, _kept_from_production(name, config))
-    if name == EMBEDDED:
-        return embedded_target(home)
+    embedded = embedded_target(home, tenant)
+    if name in (EMBEDDED, embedded.name):
+        return embedded
     cause = f"There is no target {name!r}" if name else "No target is named `test`"
+    if tenant and name:
+        cause += f" for runs of {tenant}"
     raise UsageError(f"{cause} in {home.config}. Give --target with one of: {', '.join([*names, EMBEDDED])}.")
+
+
+def deployed_target(home: Home, config: UserConfig, name: str | None) -> Chosen:
+    """For a command with no run to say whose embedded target is meant. The default is the last one used."""
+    used = [ledger.name for _, ledger in ledgers(home) if ledger.name.partition(":")[0] == EMBEDDED]
+    if name is None and used and named_target(home, config).name == EMBEDDED:
+        name = used[0]
+    tenant = name.partition(":")[2] if name and name in used else ""
+    return named_target(home, config, name, tenant)
+
+
+def _default_name(names: list[str]) -> str | None:
+    if not names:
+        return EMBEDDED
+    if len(names) == 1:
+        return names[0]
+    return "test" if "test" in names else None
 
 
 def require_usable(chosen: Chosen) -> Chosen:

@@ -58,6 +58,7 @@ class KodoServer(LoopbackServer):
             PRODUCTION_KEYS["PROD_AK"]: (PRODUCTION_KEYS["PROD_SK"], {"site-prod"}),
         }
         self.page_size, self.quota, self.refreshes_work = 3, 500, True
+        self.cache_controls, self.cdn_cache_control = {}, None  # the CDN's own replaces an object's
         self.age = 0  # of every object, in seconds
         self.cache, self.writes, self.statuses = {}, [], []
         self.before = self.after = lambda kind: None
@@ -68,6 +69,11 @@ class KodoServer(LoopbackServer):
                 status, body = kodo._answer(self, self.rfile.read(int(self.headers["Content-Length"] or 0)))
                 self.send_response(status)
                 self.send_header("X-Reqid", "loopback")
+                if self.path.startswith("/cdn/") and status == 200:
+                    own = kodo.cache_controls.get(self.path.split("/", 3)[3] or "index.html")
+                    self.send_header(
+                        "Cache-Control", kodo.cdn_cache_control or own or "public, max-age=31536000"
+                    )
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -142,17 +148,17 @@ class KodoServer(LoopbackServer):
             headers["Authorization"].removeprefix("Qiniu "), "\n".join(lines).encode() + b"\n\n" + body
         )
 
-    def _entry(self, request, body, entry, *, present=True):
+    def _entry(self, request, body, entry):
         bucket, _, key = base64.urlsafe_b64decode(entry).decode().partition(":")
         objects = self._objects(self._managed(request, body), bucket)
-        if present and key not in objects:
+        if key not in objects:
             raise Refusal(612, "no such file or directory")
         return objects, key
 
     def _upload(self, request, body):
         boundary = b"\r\n--" + request.headers.get_boundary().encode()
         parts = [part.partition(b"\r\n\r\n") for part in (b"\r\n" + body).split(boundary)[1:-1]]
-        fields = {re.search(rb' name="(\w+)"', head)[1].decode(): content for head, _, content in parts}
+        fields = {re.search(rb' name="([^"]+)"', head)[1].decode(): content for head, _, content in parts}
         credential, _, encoded = fields["token"].decode().rpartition(":")
         allowed, policy = (
             self._signed(credential, encoded.encode()),
@@ -171,22 +177,16 @@ class KodoServer(LoopbackServer):
         if key in objects and (policy.get("insertOnly") or not scope):
             raise Refusal(614, "file exists")
         objects[key], self.types[key] = content, re.search(rb"Content-Type: (\S+)", parts[-1][0])[1].decode()
-        self.writes += [key] * (key != CLAIM)
+        self.cache_controls[key] = fields.get("x-qn-meta-!Cache-Control", b"").decode()
+        if key == "index.html":
+            self.writes.append(f"switch to {self.live(bucket)[0]}")
+        elif key != CLAIM:
+            self.writes.append(key)
         return {"key": key, "hash": etag(content)}
 
     def _stat(self, request, body, entry):
         objects, key = self._entry(request, body, entry)
         return {"hash": etag(objects[key]), "putTime": int((time.time() - self.age) * 10**7)}
-
-    def _copy(self, request, body, source, destination, _, force):
-        (origin, old), (objects, new) = (
-            self._entry(request, body, source),
-            self._entry(request, body, destination, present=False),
-        )
-        if new in objects and force != "true":
-            raise Refusal(614, "file exists")
-        objects[new] = origin[old]
-        self.writes.append(f"switch to {old}")
 
     def _delete(self, request, body, entry):
         objects, key = self._entry(request, body, entry)

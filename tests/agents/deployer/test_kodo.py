@@ -14,7 +14,7 @@ def test_a_release_is_uploaded_checked_switched_to_and_rolled_back(bucket, kodo)
     files = site("v1") | {"empty": b"", "图 片/a+b#.css": b"x", "large.bin": bytes(range(256)) * 20_000}
     assert bucket.deploy("v1", files).status == "live"
     assert without_manifest(kodo.live()[1]) == files
-    assert kodo.writes[-3:] == [f"releases/v1/{MANIFEST}", "switch to entries/v1.html", "refresh"]
+    assert kodo.writes[-3:] == [f"releases/v1/{MANIFEST}", "switch to v1", "refresh"]
     assert (kodo.types["releases/v1/index.html"], kodo.types["entries/v1.html"]) == ("text/html", "text/html")
     assert {403, 612} <= set(kodo.statuses)
 
@@ -22,7 +22,7 @@ def test_a_release_is_uploaded_checked_switched_to_and_rolled_back(bucket, kodo)
     assert "releases/v2/" in get(bucket.target["url"] + "/")
     kodo.writes.clear()
     assert bucket.rollback().status == "live"
-    assert kodo.writes == ["switch to entries/v1.html", "refresh"]
+    assert kodo.writes == ["switch to v1", "refresh"]
     assert "releases/v1/" in get(bucket.target["url"] + "/")
 
 
@@ -41,6 +41,29 @@ def test_an_entry_page_that_fails_is_switched_back_and_refreshed(bucket, kodo, e
     assert bucket.deploy("v2").status == "failed"
     assert bucket.tools[-4:] == ["refresh", "health", "switch back", "refresh"]
     assert kodo.live()[0] == earlier
+
+
+@pytest.mark.parametrize(
+    ("header", "status"),
+    [
+        ("max-age=86400", "failed"),
+        ("Public, MAX-AGE=31536000", "failed"),
+        ("s-maxage=9999, max-age=60", "live"),
+    ],
+)
+def test_an_entry_page_that_browsers_would_keep_fails_a_deploy_but_not_a_rollback(
+    bucket, kodo, header, status
+):
+    bucket.deploy("v1")
+    bucket.deploy("v2")
+    assert (kodo.cache_controls["index.html"], kodo.cache_controls["releases/v2/js/app.js"]) == (
+        "no-cache",
+        "",
+    )
+    kodo.cdn_cache_control = header
+    outcome = bucket.deploy("v3")
+    assert (outcome.status, header in outcome.reason) == (status, status == "failed")
+    assert (bucket.rollback("v1").status, kodo.live()[0]) == ("live", "v1")
 
 
 def test_a_stale_cdn_is_still_propagating_and_is_refreshed_only_once(bucket, kodo):
@@ -64,7 +87,7 @@ def test_a_refresh_over_quota_is_reported_though_it_comes_as_a_200(bucket, kodo)
 
 
 def test_throttling_is_waited_out_but_not_for_ever(bucket, kodo):
-    throttled = {"upload": 3, "list": 2, "copy": 1, "stat": 1}
+    throttled = {"upload": 3, "list": 3, "stat": 1}
 
     def throttle(kind):
         throttled[kind] = throttled.get(kind, 0) - 1

@@ -3,7 +3,6 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from agents.gateway.failures import Refused
 from core.errors import Paused
 from core.steps import Replied, Said, ToolRan
 from tests.support import model_wire
@@ -156,10 +155,9 @@ async def test_text_that_stops_exactly_at_the_cap_was_cut_whatever_the_server_sa
 
 async def test_a_refusal_comes_with_its_cost_and_without_its_calls_and_is_not_asked_for_twice(rig, protocol):
     model = rig(Reply(call("read"), text="Not that.", finish="refusal"), protocol=protocol, price=PRICE)
-    with pytest.raises(Refused, match="refused to answer: Not that") as refused:
-        await model.reply()
-    assert (refused.value.reply.calls, refused.value.reply.cost > 0) == ([], True)
-    with pytest.raises(Paused, match="Not that"):
+    refused = await model.reply()
+    assert (refused.stop, refused.calls, refused.cost > 0) == ("refusal", [], True)
+    with pytest.raises(Paused, match="refused to answer: Not that"):
         await model.reply()
     assert len(model.requests) == 1
 

@@ -143,7 +143,7 @@ def test_only_a_confirmed_release_reaches_production_and_no_credential_leaks(oxh
         deployers = []
 
         def look_at_the_deployer(kind):
-            for process in psutil.Process().children(recursive=True) if kind == "copy" else ():
+            for process in psutil.Process().children(recursive=True) if kind == "refresh" else ():
                 # Other tests' processes may be ending, or be zombies.
                 with suppress(psutil.Error):
                     if "agents.deployer.worker" in process.cmdline():
