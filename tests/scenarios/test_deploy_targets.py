@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from core.plan_format import WrittenPlan
 from supervisor.actions.submit import Submission, submit
 from supervisor.config import UserConfig
 from supervisor.deploy.preview import stop_preview
 from supervisor.home import Home
+from supervisor.toml_files import read_toml
 from tests.agents.deployer.rig import get
 from tests.support.forked import NOTES, task
 from tests.support.kodo_server import TEST_KEYS, KodoServer
@@ -28,9 +30,8 @@ def deployed(oxherd, text, tenant=""):
     """The deploy of a run that puts `text` on the site. It is submitted as the server does for a tenant."""
     page = task("page", files=["site/index.html"], run=f"echo {text} >site/index.html")
     home = Home(oxherd.home, oxherd.home / "config.toml")
-    given = Submission(
-        folder=oxherd.repo, actor="test", plan_file=Path(oxherd.notes_plan(page)), tenant=tenant
-    )
+    plan = read_toml(Path(oxherd.notes_plan(page)), WrittenPlan).as_plan()
+    given = Submission(oxherd.repo, "test", plan=plan, tenant=tenant)
     with submit(home, UserConfig(), given) as journal:
         run = journal.run.id
     oxherd("resume", run)
