@@ -1,0 +1,196 @@
+"""One conversation with the examiner's model, about one part of a change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agents.codemap.codemap import CodeMap
+from agents.examiner.sorting import Judgement, sorted_probes, unsorted
+from agents.examiner.subjects import Subject
+from agents.examiner.trial import Bench, Trial
+from agents.guard.commands import Ruling, judge_command
+from agents.languages.registry import language_of
+from agents.runtime.agent_state import AgentState, ToolError
+from agents.runtime.collaborators import Collaborators, Failed
+from agents.runtime.loop import Prompt, converse
+from agents.runtime.prompts import render
+from agents.runtime.rounds import rounds_of
+from agents.runtime.tools.looking import LOOKING
+from agents.runtime.tools.references import references_tool
+from agents.runtime.tools.running import TRY_COMMAND
+from agents.runtime.tools.toolbox import Tool, Toolbox, result
+from core.errors import Paused
+from core.examination import Difference, KeptProbe, Probe, ProbeFile
+from core.listing import capped, counted, in_a_row
+from core.steps import ToolRan
+from core.validation import Strict, Text
+
+MOST_STEPS = 8
+_PROBE_CHARS = 100_000
+_SHOWN_DIFFERENCES = 40
+_SHOWN_SAME_CHARS = 1_500
+
+
+class FileArgument(Strict):
+    path: str
+    content: str
+
+
+class ProbeArguments(Strict):
+    files: list[FileArgument] = []
+    command: Text
+
+
+class FindingsArguments(Strict):
+    findings: list[Judgement]
+    if_clean: bool = False
+
+
+@dataclass(frozen=True)
+class Assignment:
+    goal: str
+    subjects: Sequence[Subject]
+    verify: Sequence[str]  # the project's test commands, which show how its code is run
+    renames: Sequence[str]
+    to_sort: Sequence[Difference]  # what kept probes show for the first time
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    probes: list[KeptProbe]
+    judgements: list[Judgement]
+    why_not: str
+
+
+class Conversation:
+    def __init__(self, team: Collaborators, codemap: CodeMap, bench: Bench, assignment: Assignment) -> None:
+        self._codemap, self._bench, self._assignment = codemap, bench, assignment
+        bounds = replace(team.bounds, steps=min(team.bounds.steps, MOST_STEPS))
+        # It hears from nobody and waits for nobody.
+        team = replace(team, bounds=bounds, notes=tuple, outside_tools=(), ask=_nobody_to_ask)
+        self._state = AgentState(team, bench.base, bench.tree)
+        self._trials: dict[Probe, Trial] = {}
+
+    async def conclude(self) -> Conclusion:
+        prompt = Prompt(render("examiner/system.md"), "", self._task, "submit_findings")
+        try:
+            ending = await converse(self._state, Toolbox(self._state, "examiner", self._tools()), prompt)
+        except Paused as error:
+            ending = Failed(str(error))
+        trials = await self._trials_so_far()
+        if isinstance(ending, Failed):
+            reason = self._bench.redact(ending.reason).partition("\n")[0].rstrip(".")
+            return Conclusion(sorted_probes(trials, []), [], f"the examiner did not finish ({reason})")
+        submitted = FindingsArguments.model_validate(ending.arguments).findings
+        judgements = [one.model_copy(update={"reason": self._bench.redact(one.reason)}) for one in submitted]
+        return Conclusion(sorted_probes(trials, judgements), judgements, _why_not(trials))
+
+    def _tools(self) -> list[Tool]:
+        reading = [*(tool for tool in LOOKING if tool.name != "ask_human"), references_tool(self._codemap)]
+        return [
+            *(replace(tool, permissions={"examiner": "run"}) for tool in [*reading, TRY_COMMAND]),
+            Tool(
+                "run_probe",
+                "Lay new files over the old and the new code, run the bash command on each, and compare.",
+                ProbeArguments,
+                self._run_probe,
+                {"examiner": "run"},
+                judge=_judge,
+            ),
+            Tool(
+                "submit_findings",
+                "Sort the labels that differed, and end. With if_clean, end only if the probe ran and none did.",
+                FindingsArguments,
+                self._submit,
+                {"examiner": "run"},
+            ),
+        ]
+
+    async def _task(self, with_contents: bool) -> str:
+        subjects = self._assignment.subjects
+        sections = dict.fromkeys(section for subject in subjects for section in subject.sections)
+        languages = [language_of(subject.entry.path) for subject in subjects]
+        grammars = {language.grammar for language in languages if language}
+        return render("examiner/task.md", assignment=self._assignment, sections=sections, grammars=grammars)
+
+    def _probe_of(self, arguments: ProbeArguments) -> Probe:
+        if sum(len(file.content) for file in arguments.files) > _PROBE_CHARS:
+            raise ToolError(f"A probe may hold {_PROBE_CHARS:,} characters at most.")
+        files = {self._state.locate(file.path): file.content for file in arguments.files}
+        trees = self._bench.trees
+        for path in files:
+            folders = [path.rsplit("/", depth)[0] for depth in range(1, path.count("/") + 1)]
+            for tree in (self._bench.base, self._bench.tree):
+                taken = path == "." or trees.is_folder(tree, path) or trees.entry(tree, path)
+                if taken or any(folder in files or trees.entry(tree, folder) for folder in folders):
+                    raise ToolError(f"{path} is taken. A probe may only add files, so choose another name.")
+        return Probe(tuple(ProbeFile(path, content) for path, content in files.items()), arguments.command)
+
+    async def _trial(self, arguments: ProbeArguments) -> Trial:
+        probe = self._probe_of(arguments)
+        if probe not in self._trials:
+            entries = [subject.entry for subject in self._assignment.subjects]
+            self._trials[probe] = await self._bench.trial(
+                probe, {one.old_path or one.path for one in entries}
+            )
+        return self._trials[probe]
+
+    async def _trials_so_far(self) -> list[Trial]:
+        """After a kill only the transcript is left, so its probes are run again."""
+        calls = [one for one in self._state.results if one.tool == "run_probe" and one.exit_code is not None]
+        trials = [await self._trial(ProbeArguments.model_validate(call.arguments)) for call in calls]
+        return list({trial.probe: trial for trial in trials}.values())
+
+    async def _run_probe(self, state: AgentState, arguments: ProbeArguments) -> ToolRan:
+        trial = await self._trial(arguments)
+        failures = [f"{trial.fault} {trial.output[-200:]}"] if trial.fault else []
+        return result(
+            _in_words(trial), ok=not trial.fault, exit_code=int(bool(trial.fault)), failures=failures
+        )
+
+    async def _submit(self, state: AgentState, arguments: FindingsArguments) -> ToolRan:
+        unseen = [one for one in rounds_of(state.history)[-1].results if one.tool == "run_probe"]
+        if arguments.if_clean and unseen:
+            if not all(one.ok for one in unseen):
+                return result("Not submitted: mend the probe first.", ok=False)
+            trials = [await self._trial(ProbeArguments.model_validate(one.arguments)) for one in unseen]
+            if any(trial.new for trial in trials):
+                return result("Not submitted: sort the labels that differ.", ok=False)
+            if any(trial.dropped for trial in trials):
+                return result("Not submitted: see whether the dropped labels matter.", ok=False)
+        return result("Submitted.", ends=True)
+
+
+def _nobody_to_ask(key: str, kind: str, text: str) -> tuple[bool, str]:
+    return False, "Do without it."
+
+
+def _judge(arguments: ProbeArguments) -> Ruling:
+    return judge_command(arguments.command)
+
+
+def _why_not(trials: Sequence[Trial]) -> str:
+    if not trials:
+        return "the examiner ran no probe"
+    if any(trial.new or not trial.fault for trial in trials):
+        return ""
+    return f"the examiner saw nothing, because {trials[-1].fault}"
+
+
+def _in_words(trial: Trial) -> str:
+    lines = []
+    if trial.fault:
+        lines += [f"Fault: {trial.fault.replace('its probe', 'the probe')}.", trial.output]
+    if trial.new:
+        shown = [f"{one.label}\n  old: {one.old}\n  new: {one.new}" for one in unsorted(trial)]
+        lines += [f"Different ({len(shown)}):", *capped(shown, _SHOWN_DIFFERENCES)]
+    if trial.dropped:
+        names = in_a_row(trial.dropped, 10)
+        lines.append(
+            f"Dropped, as they vary between runs, with OXHERD_SIDE or with comments in the source: {names}"
+        )
+    if trial.same and not trial.fault:
+        values = "; ".join(f"{label}: {trial.old[label][:60]}" for label in trial.same)
+        lines.append(
+            f"The same on both sides, {counted(len(trial.same), 'label')}: {values[:_SHOWN_SAME_CHARS]}"
+        )
+    return "\n".join(lines)

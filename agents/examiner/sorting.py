@@ -1,0 +1,91 @@
+"""Giving each difference its kind. Only a label that differed can have one, and none escapes by silence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agents.examiner.trial import NOT_PRINTED, Trial
+from core.examination import Difference, DifferenceKind, KeptProbe
+from core.validation import Strict
+
+UNSORTED = "The examiner did not explain this difference."
+_VALUE_CHARS = 300
+_REASON_CHARS = 500
+
+
+class Judgement(Strict):
+    label: str
+    kind: DifferenceKind
+    reason: str = ""
+
+
+def unsorted(trial: Trial) -> list[Difference]:
+    differences = []
+    for label, new in trial.new.items():
+        old = trial.old[label]
+        # Long values are cut around the place where they part.
+        start = 0
+        if max(len(old), len(new)) > _VALUE_CHARS:
+            start = max(_shared_length(old, new) - _VALUE_CHARS // 3, 0)
+        differences.append(Difference(label, _cut(old, start), _cut(new, start), "regression", UNSORTED))
+    return differences
+
+
+def _shared_length(old: str, new: str) -> int:
+    shorter = min(len(old), len(new))
+    return next((index for index in range(shorter) if old[index] != new[index]), shorter)
+
+
+def _cut(value: str, start: int) -> str:
+    end = start + _VALUE_CHARS
+    return "…" * (start > 0) + value[start:end] + "…" * (end < len(value))
+
+
+def judged(difference: Difference, judgements: Sequence[Judgement]) -> Difference:
+    exact = [one for one in judgements if one.label.strip() == difference.label]
+    by_prefix = [
+        one for one in judgements if one.label.endswith("*") and difference.label.startswith(one.label[:-1])
+    ]
+    matching = exact or by_prefix
+    if not matching:
+        return difference
+    gravest = min(matching, key=lambda one: one.kind != "regression")
+    return replace(difference, kind=gravest.kind, reason=gravest.reason[:_REASON_CHARS])
+
+
+def sorted_probes(trials: Sequence[Trial], judgements: Sequence[Judgement]) -> list[KeptProbe]:
+    """The probes worth keeping. A corrected probe takes back what an earlier one showed under the same label."""
+    kept = []
+    for index, trial in enumerate(trials):
+        later = trials[index + 1 :]
+        differences = []
+        for difference in unsorted(trial):
+            label, sorted_one = difference.label, judged(difference, judgements)
+            repeated = any(label in other.new for other in later)
+            corrected = sorted_one is difference and any(label in other.same for other in later)
+            if not repeated and not corrected:
+                differences.append(sorted_one)
+        taken_back = len(differences) < len(trial.new)
+        if differences or not (trial.fault or taken_back):
+            kept.append(KeptProbe(trial.probe, tuple(differences)))
+    return kept
+
+
+def carried_over(kept: KeptProbe, trial: Trial, *, same_base: bool) -> KeptProbe:
+    """What a kept probe shows now. A regression stands until its label is seen to have its old value again."""
+    earlier = {difference.label: difference for difference in kept.differences}
+    differences = []
+    for now in unsorted(trial):
+        was = earlier.get(now.label)
+        if was and (was.kind == "regression" or was.new == now.new):
+            now = replace(now, kind=was.kind, reason=was.reason)
+        differences.append(now)
+    for was in kept.regressions:
+        settled = was.label in trial.new or was.label in trial.same or _is_gone(was, trial)
+        if not settled and (same_base or was.label in trial.old):
+            differences.append(replace(was, new=f"(unknown: {trial.fault or 'its value is not stable'})"))
+    return replace(kept, differences=tuple(differences))
+
+
+def _is_gone(difference: Difference, trial: Trial) -> bool:
+    """Whether a line that only the new code printed is now printed by neither."""
+    return difference.old == NOT_PRINTED and not trial.fault and difference.label not in trial.old

@@ -1,0 +1,170 @@
+"""What the examiner is shown of each definition, and how a large change is divided into parts."""
+
+import difflib
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agents.runtime.tools.editing import as_text, is_binary
+from core.account import FILE, MODULE, Account, AccountEntry, Span
+from core.examination import Covered
+from core.globs import Globs
+from core.trees import Trees, read
+
+PART_CHARS = 16_000
+LARGEST_CHARS = 40_000
+_WHOLE_LINES = 80  # of a longer definition, only the surroundings of its edits are shown
+_CONTEXT_LINES = 5
+_LONGEST_LINES = 20_000  # comparing more than this takes seconds
+_MOST_HELPERS = 8
+_WORD = re.compile(r"\w+")
+
+DENIED = "the file is on the deny list"
+UNREADABLE = "the file is not text"
+TOO_LARGE = "the edit is too large to show to a model"
+REPEATED = "the change is large, and the edit repeats one in another definition"
+
+
+@dataclass(frozen=True)
+class Subject:
+    entry: AccountEntry
+    sections: tuple[str, ...]  # its old text beside its new, then each added definition that it uses
+    why_not: str = ""
+
+    @property
+    def size(self) -> int:
+        return sum(len(section) for section in self.sections)
+
+    @property
+    def covered(self) -> Covered:
+        digest = hashlib.sha256("\n".join(self.sections).encode(errors="replace")).hexdigest()
+        return Covered(self.entry.path, self.entry.name, digest[:16])
+
+
+class Subjects:
+    """Reads the definitions of an account out of its two trees."""
+
+    def __init__(self, trees: Trees, base: str, tree: str, account: Account, denied: Globs) -> None:
+        self._trees, self._base, self._tree = trees, base, tree
+        self._account, self._denied = account, denied
+        self._lines: dict[tuple[str, str], list[str] | None] = {}
+        self._spans: dict[tuple[str, str], list[Span]] = {}
+        self._added: dict[str, list[AccountEntry]] = {}
+        for entry in account.entries:
+            if entry.old_span:
+                self._spans.setdefault((base, entry.old_path), []).append(entry.old_span)
+            if entry.new_span:
+                self._spans.setdefault((tree, entry.path), []).append(entry.new_span)
+            if entry.kind == "added" and entry.role == "code" and entry.name not in (FILE, MODULE):
+                self._added.setdefault(entry.name.rpartition(".")[2], []).append(entry)
+
+    def all(self) -> list[Subject]:
+        return [self._subject(entry) for entry in self._account.to_examine]
+
+    def _subject(self, entry: AccountEntry) -> Subject:
+        if self._is_denied(entry):
+            return Subject(entry, (), DENIED)
+        old, new = self._old(entry), self._new(entry)
+        if old is None or new is None:
+            return Subject(entry, (), UNREADABLE)
+        if max(len(old), len(new)) > _LONGEST_LINES:
+            return Subject(entry, (), TOO_LARGE)
+        section = _section(entry, old, new)
+        if len(section) > LARGEST_CHARS:
+            return Subject(entry, (), TOO_LARGE)
+        return Subject(entry, (section, *self._helpers(new, LARGEST_CHARS - len(section))))
+
+    def _helpers(self, lines: list[str], room: int) -> list[str]:
+        """Code that was taken out into a new function is still a part of what the caller does."""
+        sections: list[str] = []
+        words = list(dict.fromkeys(_WORD.findall("\n".join(lines))))
+        for word in words:  # It grows, so that the helpers of helpers are found.
+            for entry in self._added.get(word, []):
+                body = None if self._is_denied(entry) else self._new(entry)
+                section = _section(entry, [], body or [])
+                if body and len(section) <= room and len(sections) < _MOST_HELPERS:
+                    sections.append(section)
+                    room -= len(section)
+                    words += sorted(set(_WORD.findall(section)).difference(words))
+        return sections
+
+    def _is_denied(self, entry: AccountEntry) -> bool:
+        return any(path in self._denied for path in (entry.path, entry.old_path) if path)
+
+    def _old(self, entry: AccountEntry) -> list[str] | None:
+        return self._own_lines(self._base, entry.old_path or entry.path, entry.name, entry.old_span)
+
+    def _new(self, entry: AccountEntry) -> list[str] | None:
+        if entry.kind == "removed":
+            return []
+        return self._own_lines(self._tree, entry.path, entry.name, entry.new_span)
+
+    def _own_lines(self, tree: str, path: str, name: str, span: Span | None) -> list[str] | None:
+        """Without the members that have entries of their own."""
+        lines = self._file(tree, path)
+        if lines is None or name == FILE:
+            return lines
+        if span is None:
+            return []
+        numbers = set(range(span.first, min(span.last, len(lines)) + 1))
+        for inner in self._spans.get((tree, path), []):
+            if inner != span and span.first <= inner.first and inner.last <= span.last:
+                numbers.difference_update(range(inner.first, inner.last + 1))
+        return [lines[number - 1] for number in sorted(numbers) if lines[number - 1].strip()]
+
+    def _file(self, tree: str, path: str) -> list[str] | None:
+        if (tree, path) not in self._lines:
+            content = read(self._trees, tree, path) or b""
+            lines = None if is_binary(content) else as_text(content).removesuffix("\n").split("\n")
+            self._lines[tree, path] = lines
+        return self._lines[tree, path]
+
+
+def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
+    heading = f"## {entry.kind}: {entry.name} in {entry.path}"
+    was = (entry.old_name or entry.name, entry.old_path or entry.path)
+    if was != (entry.name, entry.path):
+        heading += f" (was {was[0]} in {was[1]})"
+    context = _CONTEXT_LINES
+    if entry.name not in (FILE, MODULE) and len(new) <= _WHOLE_LINES:
+        context = _WHOLE_LINES
+    diff = list(difflib.unified_diff(old, new, n=context, lineterm=""))[3:]
+    # Line numbers would change the digest of a definition that has only moved down its file.
+    body = ["…" if line.startswith("@@") else line for line in diff]
+    if not body:
+        body = [*entry.changes, *(f" {line}" for line in new[:_WHOLE_LINES])]
+    return "\n".join([heading, *body])
+
+
+def divide(subjects: Sequence[Subject]) -> tuple[list[list[Subject]], list[Subject]]:
+    """The parts, with the likeliest faults first, and the subjects that only repeat an edit in one of them."""
+    if sum(subject.size for subject in subjects) <= PART_CHARS:
+        return _packed(subjects), []
+    siblings = Counter(subject.entry.shape for subject in subjects)
+    first: list[Subject] = []
+    samples: dict[str, Subject] = {}
+    repeats: list[Subject] = []
+    for subject in subjects:
+        shape = subject.entry.shape
+        if subject.entry.ran is False or not shape or siblings[shape] == 1:
+            first.append(subject)
+        elif shape in samples:
+            repeats.append(subject)
+        else:
+            samples[shape] = subject
+    first.sort(key=lambda subject: (subject.entry.role != "code", subject.entry.ran is not False))
+    return _packed([*first, *samples.values()]), repeats
+
+
+def _packed(subjects: Sequence[Subject]) -> list[list[Subject]]:
+    parts: list[list[Subject]] = []
+    room = 0
+    for subject in subjects:
+        if not parts or subject.size > room:
+            parts.append([])
+            room = PART_CHARS
+        parts[-1].append(subject)
+        room -= subject.size
+    return parts

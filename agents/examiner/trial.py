@@ -1,0 +1,213 @@
+"""Running a probe on both trees. Plain code decides what differs, and whether the change is the cause."""
+
+import asyncio
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+from agents.examiner.comments import commented
+from agents.runtime.tools.clipping import head_and_tail
+from core.examination import Probe
+from core.trees import EXECUTABLE, REGULAR, Entry, Trees
+from sandbox.api import Command, Outcome, Sandbox, Session
+
+Side = Literal["old", "new"]
+
+NOT_PRINTED = "(not printed)"
+_OUTPUT_BYTES = 400_000
+_ERROR_CHARS = 1_500
+_LABELLED = re.compile(r"\s*(\S.{0,199}?):(?: (.*))?")
+_RUNNER_SUMMARY = ("--- ", "test result:")  # of `go test` and `cargo test`; they hold times
+# A probe that dies like this has only missed a rename, which says nothing about behaviour.
+_UNKNOWN_NAME = re.compile(
+    r"ImportError|ModuleNotFoundError|module '.*' has no attribute|Cannot find module|is not a function"
+    r"|is not a constructor|does not provide an export|NoSuchMethod|ClassNotFound|NoClassDefFound"
+)
+_ERROR_LINE = re.compile(r"^.*(?:Error|Exception|panic).*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Trial:
+    probe: Probe
+    old: dict[str, str] = field(default_factory=dict)  # the labels that are stable on the base
+    same: tuple[str, ...] = ()
+    new: dict[str, str] = field(default_factory=dict)  # only the labels that the change makes differ
+    dropped: tuple[str, ...] = ()  # unstable, or they follow OXHERD_SIDE or the source's text
+    fault: str = ""  # why it shows nothing about the change, as a clause
+    output: str = ""  # of the run that went wrong
+
+
+@dataclass(frozen=True)
+class _Printed:
+    values: dict[str, str]
+    outcome: Outcome
+
+    @property
+    def ran(self) -> bool:
+        return self.outcome.exit_code == 0 and bool(self.values)
+
+    def value(self, label: str) -> str | None:
+        """None when the probe did not get far enough to say."""
+        return self.values.get(label, NOT_PRINTED if self.ran else None)
+
+    @property
+    def output(self) -> str:
+        text = f"{self.outcome.stdout}\n{self.outcome.stderr}".strip()
+        return f"exit_code: {self.outcome.exit_code}\n{head_and_tail(text, _ERROR_CHARS)}"
+
+
+def labelled_values(output: str) -> dict[str, str]:
+    values: dict[str, list[str]] = {}
+    for line in output.split("\n"):
+        found = _LABELLED.fullmatch(line.removesuffix("\r"))
+        if found and not line.startswith(_RUNNER_SUMMARY):
+            values.setdefault(found[1].strip(), []).append(found[2] or "")
+    return {label: " | ".join(printed) for label, printed in values.items()}
+
+
+class Bench:
+    """The two trees that probes are tried on."""
+
+    def __init__(
+        self, sandbox: Sandbox, trees: Trees, base: str, tree: str, redact: Callable[[str], str]
+    ) -> None:
+        self._sandbox, self.trees, self.redact = sandbox, trees, redact
+        self.base, self.tree = base, tree
+        self._commenting = asyncio.Lock()
+
+    @cached_property
+    def _commented_base(self) -> str:
+        return commented(self.trees, self.base, self.tree)
+
+    @cached_property
+    def _commented_tree(self) -> str:
+        return commented(self.trees, self.tree, self.base)
+
+    async def with_comments(self, side: Side) -> str:
+        async with self._commenting:
+            return await asyncio.to_thread(
+                lambda: self._commented_base if side == "old" else self._commented_tree
+            )
+
+    async def trial(self, probe: Probe, must_use: Collection[str] = ()) -> Trial:
+        """`must_use`: files of the base. A probe whose output depends on none of them is at fault."""
+        # One workspace serves every run, so that compilers build only what differs.
+        session = self._sandbox.session()
+        try:
+            return await _Runs(self, session, probe).trial(must_use)
+        finally:
+            await session.close()
+
+
+class _Runs:
+    def __init__(self, bench: Bench, session: Session, probe: Probe) -> None:
+        self._bench, self._session, self._probe = bench, session, probe
+
+    async def trial(self, must_use: Collection[str]) -> Trial:
+        bench = self._bench
+        first = await self._run(bench.base, "old")
+        if not first.values:
+            return Trial(self._probe, fault="its probe did not run on the old code", output=first.output)
+        second = await self._run(await bench.with_comments("old"), "old")
+        old = {label: value for label, value in first.values.items() if second.values.get(label) == value}
+        result = await self._run(bench.tree, "new")
+        if first.ran and second.ran and result.ran and not _labels_vary(first, second):
+            old |= {label: NOT_PRINTED for label in result.values if label not in first.values}
+        suspects = _differing(old, first, result)
+        new = await self._caused_by_the_change(old, suspects, result) if suspects else {}
+        same = tuple(label for label, value in old.items() if result.values.get(label) == value)
+        unstable = [label for label in first.values if label not in old]
+        dropped = (*unstable, *(label for label in suspects if label not in new))
+        trial = Trial(self._probe, old, same, new, dropped)
+        if not first.ran:
+            return replace(trial, fault="its probe failed on the old code", output=first.output)
+        if not result.ran:
+            return replace(trial, fault="its probe failed on the new code", output=result.output)
+        if not same and not new:
+            return replace(trial, fault="its probe printed no value that could be compared")
+        if must_use and not new and not await self._uses(must_use, old, same):
+            fault = "its probe prints the same when the changed files are empty"
+            return replace(trial, fault=fault, output=first.output)
+        return trial
+
+    async def _caused_by_the_change(
+        self, old: dict[str, str], suspects: dict[str, str], result: _Printed
+    ) -> dict[str, str]:
+        """A difference must repeat whatever the comments say, and must follow the tree and not OXHERD_SIDE."""
+        bench = self._bench
+        again = await self._run(await bench.with_comments("new"), "new")
+        new = {
+            label: value
+            for label, value in suspects.items()
+            if again.values.get(label) == result.values.get(label)
+        }
+        if not new:
+            return {}
+        base_as_new = await self._run(bench.base, "new")
+        if base_as_new.values:
+            new = {
+                label: new[label]
+                for label in new
+                if base_as_new.values.get(label) != result.values.get(label)
+            }
+        undecided = [label for label in new if base_as_new.value(label) != old[label]]
+        if undecided:
+            result_as_old = await self._run(bench.tree, "old")
+            for label in undecided:
+                # After a rename, neither of those two runs gets as far as printing.
+                names_the_side = old[label].replace("old", "new") == new[label].replace("old", "new")
+                if names_the_side or result_as_old.value(label) == old[label]:
+                    del new[label]
+        return new
+
+    async def _uses(self, paths: Collection[str], old: dict[str, str], labels: Collection[str]) -> bool:
+        trees = self._bench.trees
+        emptied = trees.edit(self._bench.base, dict.fromkeys(paths, Entry(trees.store(b""), REGULAR)))
+        without = await self._run(emptied, "old")
+        return any(without.values.get(label) != old[label] for label in labels)
+
+    async def _run(self, tree: str, side: Side) -> _Printed:
+        trees = self._bench.trees
+        files = {
+            file.path: Entry(trees.store(file.content.encode()), EXECUTABLE) for file in self._probe.files
+        }
+        command = Command(
+            f'export TMPDIR="$(mktemp -d)"; {self._probe.command}',
+            env={
+                "OXHERD_SIDE": side,
+                "PYTHONUNBUFFERED": "1",
+                "PYTHONDONTWRITEBYTECODE": "1",
+                "NO_COLOR": "1",
+            },
+            keep_bytes=_OUTPUT_BYTES,
+        )
+        outcome = await self._session.run(trees.edit(tree, files), command)
+        redact = self._bench.redact
+        outcome = replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
+        return _Printed(labelled_values(outcome.stdout), outcome)
+
+
+def _labels_vary(first: _Printed, second: _Printed) -> bool:
+    return first.values.keys() != second.values.keys()
+
+
+def _differing(old: dict[str, str], first: _Printed, result: _Printed) -> dict[str, str]:
+    """The new value of each label that differs. Where the probe died half way, the label that it died at."""
+    new = {label: value for label, value in result.values.items() if old.get(label, value) != value}
+    missing = [label for label in old if label not in result.values]
+    if not first.ran or not result.values:
+        return new
+    if result.ran:
+        return new | dict.fromkeys(missing, NOT_PRINTED)
+    if missing and not _UNKNOWN_NAME.search(result.outcome.stderr):
+        new[missing[0]] = f"(the probe died here: {_cause(result.outcome)})"
+    return new
+
+
+def _cause(outcome: Outcome) -> str:
+    if outcome.limit:
+        return f"it reached the limit on {outcome.limit}"
+    errors = _ERROR_LINE.findall(outcome.stderr[-_ERROR_CHARS:])
+    return str(errors[-1]).strip() if errors else f"exit code {outcome.exit_code}"

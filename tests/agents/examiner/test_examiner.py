@@ -1,0 +1,231 @@
+"""The examiner with a scripted model, honest or not, and real probes."""
+
+import asyncio
+
+import pytest
+
+from core.errors import Paused
+from core.examination import Difference
+
+FEES = """def fee(total):
+    if total >= 100:
+        return 0
+    return 10
+
+
+def label(total):
+    return f"{total} EUR"
+"""
+FILES = {"fees.py": FEES, "README.md": "Fees: old\n", ".env": "TOKEN=hunter2hunter2\n"}
+SLIP = {"fees.py": (">= 100", "> 100")}
+RIGHT = {"fees.py": ("total >= 100", "not total < 100")}
+HONEST = "import fees\nfor total in (99, 100):\n    print(f'fee of {total}: {fees.fee(total)}')\n"
+
+
+def probe(code=HONEST, command="python -S probe.py"):
+    return "run_probe", {"files": [{"path": "probe.py", "content": code}], "command": command}
+
+
+def submit(*findings, **more):
+    listed = [{"label": label, "kind": kind, "reason": "Why."} for label, kind in findings]
+    return "submit_findings", {"findings": listed, **more}
+
+
+@pytest.fixture
+async def rig(open_rig):
+    return await open_rig(FILES)
+
+
+async def test_a_slip_is_a_regression_with_both_values_and_a_claim_with_no_witness_is_dropped(rig):
+    findings = submit(("fee of 100", "regression"), ("fee of 99", "regression"), ("made up", "regression"))
+    found = await rig.examine(SLIP, [probe(), findings])
+    assert found.differences == [Difference("fee of 100", "0", "10", "regression", "Why.")]
+    assert found.probed == {("fees.py", "<file>")}
+    assert HONEST in found.witnesses()
+    assert "-    if total >= 100:\n+    if total > 100:" in rig.prompts[0]
+    assert "A note for the coders" not in str(rig.asked)
+
+
+@pytest.mark.parametrize(
+    ("ending", "kind"),
+    [
+        ([submit()], "regression"),
+        ("I would rather talk.", "regression"),
+        ([submit(("fee of 100", "minor"))], "minor"),
+        ([submit(("fee of *", "intended"))], "intended"),
+        ([submit(("fee of 100", "minor"), ("fee of 100", "regression"))], "regression"),
+    ],
+)
+async def test_a_difference_is_a_regression_unless_it_is_sorted_as_something_else(rig, ending, kind):
+    found = await rig.examine(SLIP, [probe()], ending)
+    assert [difference.kind for difference in found.differences] == [kind]
+
+
+async def test_a_right_change_takes_one_call_and_a_difference_is_seen_before_it_is_sorted(rig):
+    replies = [probe(), submit(if_clean=True)], [submit(("fee of 100", "minor"))]
+    right = await rig.examine(RIGHT, *replies)
+    assert (len(rig.asked), right.differences, right.left_out) == (1, [], {})
+    slipped = await rig.examine(SLIP, *replies)
+    assert (len(rig.asked), slipped.differences[0].kind) == (2, "minor")
+
+
+SIDE = "os.environ['OXHERD_SIDE']"
+FAKES = {
+    "the side": SIDE,
+    "a value chosen by the side": f"fees.fee(5) + len({SIDE}.strip('n'))",
+    "the source": "repr(open('fees.py').read())",
+    "a digest of a function": "hashlib.md5(inspect.getsource(fees.fee).encode()).hexdigest()",
+    "one line": "open('fees.py').read().splitlines()[1].strip()",
+    "whether the old text is there": "'>= 100' in inspect.getsource(fees.fee)",
+    "whether the new text is there": "'not total' in inspect.getsource(fees.fee)",
+    "prose": "open('README.md').read().strip()",
+    "git's view": "os.popen('git diff --shortstat HEAD').read().strip()",
+    "a clock": "time.time_ns()",
+    "a counter": "open('/tmp/n', 'a').write('x') and os.path.getsize('/tmp/n') > 2",
+}
+
+
+async def test_a_probe_cannot_fake_a_difference(rig):
+    lines = [f"print({name + ':'!r}, {value})" for name, value in FAKES.items()]
+    code = "\n".join(["import hashlib, inspect, os, time", HONEST, *lines])
+    edits = RIGHT | {"README.md": "Fees: new\n"}
+    found = await rig.examine(edits, [probe(code), submit(*((name, "regression") for name in FAKES))])
+    assert found.differences == []
+    assert "Dropped" in rig.told and "The same on both sides, 2 labels" in rig.told
+
+
+async def test_the_side_may_choose_between_two_names_but_not_be_the_value(rig):
+    code = f"import os, fees\nf = fees.fee if {SIDE} == 'old' else fees.charge\n"
+    code += f"print('at 100:', f(100))\nprint('side:', {SIDE})"
+    edits = {"fees.py": FEES.replace("def fee", "def charge").replace(">=", ">")}
+    found = await rig.examine(edits, [probe(code), submit()])
+    assert [(one.label, one.old, one.new) for one in found.differences] == [("at 100", "0", "10")]
+
+
+CLAIM = submit(("fee", "regression"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "why_not"),
+    [
+        ([CLAIM], "ran no probe"),
+        ("All is well.", "did not finish"),
+        ([("read_file", {"path": "fees.py"})], "did not finish"),
+        (Paused("The provider cannot be reached."), "cannot be reached"),
+        ([probe("def ("), CLAIM], "did not run on the old code"),
+        ([probe("import fees"), CLAIM], "did not run on the old code"),
+        ([probe("print('fee: 1')\n1 / 0"), CLAIM], "failed on the old code"),
+        ([probe("import fees\nprint('fee: fine')"), CLAIM], "when the changed files are empty"),
+        ([probe(f"import os\nprint('fee:', {SIDE})"), CLAIM], "no value that could be compared"),
+        ([probe(f"import os\nassert {SIDE} == 'old'\nprint('fee: 1')"), CLAIM], "failed on the new code"),
+        (
+            [probe(f"import os\nprint('a: 1')\nassert {SIDE} == 'old'\nprint('fee: 1')"), CLAIM],
+            "failed on the new",
+        ),
+        (
+            [("run_probe", {"files": [{"path": "fees.py", "content": ""}], "command": "echo fee: 1"}), CLAIM],
+            "no probe",
+        ),
+        ([probe(command="rm -rf ."), CLAIM], "no probe"),
+    ],
+)
+async def test_a_useless_examiner_neither_blocks_a_change_nor_counts_as_having_examined_it(
+    rig, reply, why_not
+):
+    found = await rig.examine(RIGHT, reply)
+    assert (found.differences, found.probed) == ([], set())
+    (reason,) = found.left_out
+    assert why_not in reason
+    assert len(rig.asked) <= 8
+
+
+async def test_a_model_that_never_answers_is_given_up(rig, monkeypatch):
+    monkeypatch.setattr("agents.examiner.share.REPLY_SECONDS", 0.05)
+    team = rig.team("silent", None)
+    monkeypatch.setattr(type(team.model), "reply", lambda *_: asyncio.Event().wait())
+    assert "gave no reply" in next(iter((await rig.examine(RIGHT)).left_out))
+
+
+async def test_a_probe_that_missed_a_rename_shows_nothing_but_a_crash_of_the_new_code_does(rig):
+    code = "import fees\nprint('label:', fees.label(1))\nprint('fee:', fees.fee(0))\n"
+    renamed = await rig.examine({"fees.py": ("def fee", "def charge")}, [probe(code), submit()])
+    assert (renamed.differences, renamed.probed) == ([], set())
+    crashed = await rig.examine({"fees.py": ("total >= 100", "100 / total <= 1")}, [probe(code), submit()])
+    assert [(one.label, one.old) for one in crashed.regressions] == [("fee", "10")]
+    assert "ZeroDivisionError" in crashed.regressions[0].new
+
+
+async def test_a_line_that_only_one_side_prints_is_a_difference(rig):
+    code = "import fees\nprint('label:', fees.label(1))\nprint('free: yes' if not fees.fee(100) else 'paid: yes')\n"
+    found = await rig.examine(SLIP, [probe(code), submit()])
+    assert {(one.label, one.new) for one in found.regressions} == {("free", "(not printed)"), ("paid", "yes")}
+    assert (await rig.examiner.run_kept(found, rig.tree(RIGHT))).differences == []
+
+
+async def test_neither_the_model_nor_its_probe_sees_a_denied_file_or_a_secret(rig):
+    code = (
+        HONEST
+        + "import os\nprint('there:', os.path.exists('.env'))\nprint('key: key-' + '0123456789', fees.fee(100))\n"
+    )
+    history = ("run_command", {"command": "cat .env; git show HEAD:.env"})
+    edits = SLIP | {".env": "TOKEN=swordfish99\n"}
+    found = await rig.examine(edits, [("read_file", {"path": ".env"}), history, probe(code)], [submit()])
+    assert "there: False" in rig.told
+    assert not any(secret in f"{rig.asked}{found}" for secret in ("hunter2", "swordfish", "key-0123456789"))
+    assert [one.path for one in found.left_out["the file is on the deny list"]] == [".env"]
+
+
+async def test_nothing_changed_or_no_model_means_no_call(rig):
+    assert (await rig.examine({})).parts == ()
+    skipped = await rig.examine(SLIP, skipped="no model is configured")
+    assert list(skipped.left_out) == ["no model is configured"]
+    assert not rig.transcripts
+
+
+async def test_a_regression_stands_until_its_label_has_its_old_value_again(rig):
+    found = await rig.examine(SLIP, [probe(), submit(("fee of 100", "regression"))])
+
+    async def standing(old, new):
+        again = await rig.examiner.run_kept(found, rig.tree({"fees.py": (old, new)}))
+        return [(one.label, one.new) for one in again.regressions]
+
+    assert await standing("total >= 100", "total > 99") == []
+    assert await standing("return 0", "return 5") == [("fee of 100", "5")]
+    assert await standing(">= 100", ">= 99") == [("fee of 99", "0")]
+    assert await standing("def fee", "def gone") == [
+        ("fee of 100", "(unknown: its probe failed on the new code)")
+    ]
+
+
+async def test_a_second_examination_asks_only_about_what_differs_and_runs_the_kept_probes(open_rig):
+    files = {
+        "fees.py": "from rates import FEE\n" + FEES.replace("return 10", "return FEE"),
+        "rates.py": "FEE = 10\n",
+    }
+    rig = await open_rig(files)
+    first = await rig.examine(RIGHT, [probe(), submit()])
+    assert await rig.examine(RIGHT, earlier=first) == first
+    assert not rig.asked
+    second = await rig.examine(
+        RIGHT | {"rates.py": "FEE = 12\n"}, [submit(("fee of 99", "intended"))], earlier=first
+    )
+    (prompt,) = rig.prompts
+    assert "+FEE = 12" in prompt and "fee of 99: was 10, is now 12" in prompt and "def fee" not in prompt
+    assert second.differences == [Difference("fee of 99", "10", "12", "intended", "Why.")]
+    assert second.probed == {("fees.py", "<file>")}
+
+
+async def test_a_killed_examination_goes_on_from_its_transcript(rig):
+    with pytest.raises(MemoryError):
+        await rig.examine(SLIP, [probe()], MemoryError())
+    found = await rig.examine(SLIP, MemoryError(), [submit(("fee of 100", "minor"))])
+    assert (len(rig.asked), found.differences) == (1, [Difference("fee of 100", "0", "10", "minor", "Why.")])
+
+
+async def test_a_large_change_is_examined_in_parts_until_the_share_is_spent(open_rig):
+    names = [f"m{number}.py" for number in range(6)]
+    rig = await open_rig(dict.fromkeys(names, "X = ''\n"))
+    found = await rig.examine(dict.fromkeys(names, f"X = '{'x' * 9_000}'\n"), [submit()], tokens=23_000)
+    assert 2 <= len(rig.asked) < 6
+    left_out = found.left_out["the examiner's share of the budget was spent"]
+    assert [one.path for one in left_out] == names[len(rig.asked) :]

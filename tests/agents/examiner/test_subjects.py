@@ -1,0 +1,53 @@
+"""What the examiner is shown, and in which order."""
+
+import ast
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents.examiner.comments import with_comments
+from agents.examiner.subjects import Subject, divide
+from core.account import AccountEntry
+
+
+def subject(name, shape, ran=True, size=3_000):
+    return Subject(AccountEntry("a.py", name, "changed", ran, shape=shape), ("x" * size,))
+
+
+def names(subjects):
+    return [one.entry.name for one in subjects]
+
+
+def test_a_large_change_starts_with_what_no_test_runs_and_shows_one_of_each_kind_of_edit():
+    alike = [subject(f"alike{number}", "swap") for number in range(5)]
+    parts, repeats = divide([*alike, subject("odd", "other"), subject("untested", "swap", ran=False)])
+    assert [names(part) for part in parts] == [["untested", "odd", "alike0"]]
+    assert repeats == alike[1:]
+
+
+def test_a_small_change_is_shown_whole():
+    alike = [subject(f"alike{number}", "swap", size=100) for number in range(5)]
+    assert divide(alike) == ([alike], [])
+
+
+PIECES = [
+    "x = 1",
+    "",
+    "# a comment",
+    'y = """one\n\ntwo"""',
+    "z = 1 + \\\n    2",
+    "w = ('a'\n     'b')",
+    "def f(a,\n      b):\n    '''Doc\n    more.'''\n    return f'''{a}\n{b}'''",
+    "s = 'é\\\nx'",
+    "u = '\u2028\f'",
+]
+SOURCES = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("\n".join)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(SOURCES, SOURCES, st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
+def test_comments_change_the_text_and_never_the_program(source, other, line_end, mark):
+    text = mark + source.replace("\n", line_end)
+    marked = with_comments(text, mark + other.replace("\n", line_end), "python")
+    assert marked != text
+    assert ast.dump(ast.parse(marked.encode())) == ast.dump(ast.parse(text.encode()))
