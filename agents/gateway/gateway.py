@@ -73,6 +73,7 @@ class Gateway:
         self._passed_over_until: dict[Served, float] = {}
         self._dialects: dict[Served, Dialect] = {}
         self._refusals: dict[int, dict[Served, str]] = {}  # by conversation
+        self._estimated: set[Served] = set()
         self._replies: Counter[Served] = Counter()
 
     def warm(self, spec: ModelSpec) -> None:
@@ -99,7 +100,7 @@ class Gateway:
             try:
                 reply = await self._persist(model, request)
             except Failure as failure:
-                causes.append(self._describe(model, str(failure)))
+                causes.append(self.describe(model, str(failure)))
                 if failure.kind == "overflow":
                     raise ContextOverflow(causes[-1]) from None
                 if failure.kind in ("key", "quota", "rejected") or following is None:
@@ -115,6 +116,9 @@ class Gateway:
 
     def dialect(self, spec: ModelSpec) -> Dialect:
         return self._dialects.get(_served(spec), Dialect())
+
+    def reports_usage(self, spec: ModelSpec) -> bool:
+        return _served(spec) not in self._estimated
 
     async def close(self) -> None:
         while self._connections:
@@ -132,7 +136,7 @@ class Gateway:
     def _refusal(
         self, spec: ModelSpec, following: ModelSpec | None, request: _Request, reply: Replied
     ) -> Replied:
-        cause = self._describe(spec, f"the model refused to answer: {reply.text or 'it gave no reason'}")
+        cause = self.describe(spec, f"the model refused to answer: {reply.text or 'it gave no reason'}")
         self._refusals.setdefault(request.opening, {})[_served(spec)] = cause
         if following:
             self._on_retry(f"{cause}; falling back to {following.id}")
@@ -162,7 +166,7 @@ class Gateway:
                 wait = self._patience.wait(failure, failed, spent)
                 if wait is None:
                     raise
-                self._on_retry(f"{self._describe(spec, str(failure))}; trying again in {wait:.1f} s")
+                self._on_retry(f"{self.describe(spec, str(failure))}; trying again in {wait:.1f} s")
                 await asyncio.sleep(wait)
                 spent += wait
             else:
@@ -182,8 +186,10 @@ class Gateway:
             require_text(reply)
         if reply.output_tokens == cap and reply.stop == "end" and not reply.calls:
             reply = replace(reply, stop="length")  # Ollama's Responses API calls a cut reply complete
+        if has_impossible_usage(reply) or not (reply.input_tokens and reply.output_tokens):
+            self._estimated.add(_served(spec))
         if has_impossible_usage(reply):
-            self._on_retry(self._describe(spec, "it reported an impossible usage, so tokens are estimated"))
+            self._on_retry(self.describe(spec, "it reported an impossible usage, so tokens are estimated"))
         reply = priced(reply, spec, len(content), time.monotonic() - started)
         return with_unique_ids(repair_calls(reply, request.tool_names), conversation)
 
@@ -195,7 +201,8 @@ class Gateway:
                 raise Paused(str(error)) from None
         return self._connections[_endpoint(spec)]
 
-    def _describe(self, spec: ModelSpec, said: str) -> str:
+    def describe(self, spec: ModelSpec, said: str) -> str:
+        """What a server said, as one short line that holds no key."""
         for key in sorted(credentials({**self._models, "": spec}, self._environ), key=len, reverse=True):
             # A local server's stand-in key may be a letter or a word.
             said = said.replace(key, "[key]") if len(key) > 3 else said
