@@ -85,11 +85,12 @@ class Bubblewrap:
         self._policy = policy
         self._checkout = project.checkout
         self._limits = Limits(policy)
+        self.user = _user()
         self._home = home_for(project)
         self._private = private_paths(project)
         self._toolchain = Finder(self._private, os.environ).everything(dependencies)
         self.identity = f"{self.name} {self._toolchain.path}"
-        self._mounts = [*common_mounts(policy, project, self._toolchain, _user()), *_etc(policy, project)]
+        self._mounts = [*common_mounts(policy, project, self._toolchain, self.user), *_etc(policy, project)]
         self._start = [program, *ISOLATION, *_identity(), *_system(), *(["--share-net"] * policy.network)]
         # The system folders are mounted whole, so anything private that lives in one is covered.
         private = {os.path.realpath(path) for path in self._private} - {str(project.checkout)}

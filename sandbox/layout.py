@@ -14,6 +14,7 @@ from sandbox.workspace.pool import Workspace
 
 CONTROL, EXCHANGE, OBJECTS = "/oxherd/control", "/oxherd/exchange", "/oxherd/objects"
 TOOLS, PACKAGES, GATE = "/oxherd/bin", "/oxherd/packages", "/oxherd/gate"
+BUILDS = "/oxherd/builds"
 
 # Test runners and bundlers insist on writing these folders of node_modules.
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
@@ -62,14 +63,16 @@ def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mo
     ]
 
 
-def dependency_mounts(workspace: Workspace, checkout: Path, dependencies: dict[str, str]) -> list[Mount]:
+def dependency_mounts(
+    caches: Path, checkout: Path, dependencies: dict[str, str], owner: disk.Owner
+) -> list[Mount]:
     mounts = []
     for path, source in dependencies.items():
         mounts.append(Mount(source, str(checkout / path)))
         for name in _CACHES:
             if os.path.isdir(f"{source}/{name}") and not os.path.islink(f"{source}/{name}"):
-                disk.make_folders(workspace.caches, f"{path}/{name}", workspace.owner)
-                mounts.append(Mount(f"{workspace.caches}/{path}/{name}", f"{checkout}/{path}/{name}", True))
+                disk.make_folders(caches, f"modules/{path}/{name}", owner)
+                mounts.append(Mount(f"{caches}/modules/{path}/{name}", f"{checkout}/{path}/{name}", True))
     return mounts
 
 

@@ -53,6 +53,7 @@ class Policy(BaseModel):
     processes: Annotated[int, Field(ge=8, le=4_000_000, strict=True)] = 256
     tmp_size: Size = ByteSize(512 * MIB)
     capture_size: Size = ByteSize(256 * MIB)  # of the files that one command may change
+    cache_size: Size = ByteSize(4096 * MIB)  # of one project's build caches
 
     image: Name | None = None  # None: build the bundled definition on `base_image`
     base_image: Name = "debian:trixie-slim"

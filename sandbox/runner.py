@@ -52,6 +52,7 @@ class Gate(NamedTuple):
 class Runner(Protocol):
     name: str
     identity: str  # differs when packages that were installed under it might no longer work
+    user: tuple[int, int]  # the ids that commands run with
     owner: disk.Owner
     uses_host_dependencies: bool
 

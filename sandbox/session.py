@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from core.globs import Globs
 from core.objects import Objects
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
-from sandbox.layout import CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount, dependency_mounts
+from sandbox.caches.loans import BuildCaches, Loan
+from sandbox.layout import BUILDS, CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount, dependency_mounts
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
@@ -50,6 +51,8 @@ class Host:
         self.runner = runner
         self.objects = objects
         self.censor = Censor(objects, project.denied)
+        base = objects.tree_of(project.base)
+        self.caches = BuildCaches(project, runner, base, self.censor(base) != base, policy.cache_size)
         self.shadowed = False  # by a fixed copy of the project in the user's environment
         self._histories: dict[bool, History] = {}
         self._locks = {False: asyncio.Lock(), True: asyncio.Lock()}
@@ -74,6 +77,7 @@ class LocalSession:
         self._one_at_a_time = asyncio.Lock()
         self._workspace: Workspace | None = None
         self._needs_reset = True
+        self._loan: Loan
 
     async def run_in(self, around: Surroundings, tree: str, command: Command) -> Outcome:
         pauses = iter(_RETRY_PAUSES)
@@ -114,10 +118,12 @@ class LocalSession:
             Mount(str(history.mounted.folder), OBJECTS),
             *around.mounts,
             *(Mount(str(workspace.root / path), str(checkout / path)) for path in synced.submodules),
-            *dependency_mounts(workspace, checkout, synced.dependencies),
+            Mount(str(self._loan.copy.folder), BUILDS, writable=True),
+            *dependency_mounts(self._loan.copy.folder, checkout, synced.dependencies, workspace.owner),
         ]
         timeout = host.policy.timeout if command.timeout is None else command.timeout
         job = Job(workspace, mounts, timeout, Output(command.keep_bytes), Output(command.keep_bytes))
+        self._loan.about_to_run(whole)
         began = time.monotonic()
         code, limit = await host.runner.run(job)
         seconds, outputs = time.monotonic() - began, workspace.take_outputs(command.inputs)
@@ -125,6 +131,8 @@ class LocalSession:
         if limit:
             reason = explain(limit, host.policy, timeout)
             outcome = _noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")
+        elif not around.online:
+            await self._loan.keep_what_was_built()
         if command.capture:
             return await self._capture(workspace, outcome, visible, command.keep)
         return outcome
@@ -136,9 +144,13 @@ class LocalSession:
             await workspace.clear()
         synced = await workspace.files.sync(tree, extras, fresh=fresh)
         if fresh:
+            self._loan = await self._host.caches.lend(workspace, synced.dependencies, self._sees_denied)
+            if self._loan.redated:
+                synced.rows = (await workspace.files.sync(tree, extras, fresh=False)).rows
+            excludes = b"\n/".join([extras.excludes, *map(os.fsencode, self._loan.links)])
             head, objects = await history.head(tree), runner.path_inside(history.mounted.folder, OBJECTS)
             git, rows = workspace.root / ".git", list(filter(None, synced.rows))
-            write_scratch_git(git, head, history.refs, rows, objects, extras.excludes, runner.owner)
+            write_scratch_git(git, head, history.refs, rows, objects, excludes, runner.owner)
             synced.added_or_removed.clear()
             if runner.owner:  # A strict umask would hide the history from the user that commands run as.
                 await disk.let_others_read(history.mounted.folder)
@@ -150,7 +162,7 @@ class LocalSession:
     ) -> None:
         policy, runner = self._host.policy, self._host.runner
         env = _PLAIN | _NO_UPDATES | ({} if policy.network or around.online else _OFFLINE)
-        env |= runner.environment(workspace, synced.dependencies) | around.env
+        env |= runner.environment(workspace, synced.dependencies) | self._loan.env | around.env
         root = runner.path_inside(workspace.root, str(self._host.project.checkout))
         tools = runner.path_inside(workspace.control / "bin", TOOLS)
         env["PATH"] = ":".join([tools, *project_path(root, synced.dependencies), *around.path, env["PATH"]])
@@ -159,6 +171,7 @@ class LocalSession:
         env |= policy.env | dict(command.env)
         env[EXCHANGE_VARIABLE] = runner.path_inside(workspace.exchange, EXCHANGE)
         opening = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}\n"
+        opening += self._loan.opening
         control = shlex.quote(runner.path_inside(workspace.control, CONTROL))
         files = {}
         if synced.added_or_removed:  # Only git inside the sandbox may touch an index that commands have had.

@@ -181,7 +181,12 @@ class Finder:
             self._env["CARGO_HOME"] = cargo
         if self._add(f"{home}/.gradle/caches/modules-2"):
             self._env["GRADLE_RO_DEP_CACHE"] = f"{home}/.gradle/caches"
+        # The wrapper writes a lock beside each distribution, so the folder that holds it stays writable.
+        for part in Path(home).glob(".gradle/wrapper/dists/*/*/*"):
+            if part.suffix != ".lck":
+                self._add(str(part))
         self._add(f"{home}/.m2/repository")
+        self._add(f"{home}/.m2/wrapper")
         self._add(f"{home}/.local/lib")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
             self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))

@@ -31,6 +31,7 @@ class Unconfined:
     def __init__(self, policy: Policy, project: Project) -> None:
         self._policy = policy
         self._checkout = project.checkout
+        self.user = os.getuid(), os.getgid()
         self._toolchain = Finder(private_paths(project), os.environ).everything(())
         self.identity = f"{self.name} {self._toolchain.path}"
 

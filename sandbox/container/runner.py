@@ -49,12 +49,12 @@ class Docker:
         self._home = home_for(project)
         self._boxes: dict[Workspace, tuple[object, Box]] = {}
         # A rootless engine maps its root to the user, who is the only one that can write the workspace.
-        self._user = (0, 0) if engine.rootless else (os.getuid() or 1000, os.getgid() or 1000)
-        self.owner: disk.Owner = self._user if os.getuid() == 0 and not engine.rootless else None
+        self.user = (0, 0) if engine.rootless else (os.getuid() or 1000, os.getgid() or 1000)
+        self.owner: disk.Owner = self.user if os.getuid() == 0 and not engine.rootless else None
         toolchain = Toolchain()
         if self.uses_host_dependencies:
             toolchain = Finder(private_paths(project), os.environ).interpreters(dependencies)
-        self._mounts = common_mounts(policy, project, toolchain, self._user)
+        self._mounts = common_mounts(policy, project, toolchain, self.user)
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
         return {"HOME": self._home, "PATH": self._image_env.get("PATH", ":".join(SYSTEM_PATH))}
@@ -168,7 +168,7 @@ class Docker:
             nano_cpus=int(cpus * 10**9),
             pids_limit=policy.processes,
             read_only=True,
-            tmpfs={"/tmp": f"size={int(policy.tmp_size)},exec,mode=1777,uid={self._user[0]}"},
+            tmpfs={"/tmp": f"size={int(policy.tmp_size)},exec,mode=1777,uid={self.user[0]}"},
             shm_size=int(policy.tmp_size),
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
@@ -176,7 +176,7 @@ class Docker:
             auto_remove=True,
             log_config=LogConfig(type="none"),
         )
-        user = f"{self._user[0]}:{self._user[1]}"
+        user = f"{self.user[0]}:{self.user[1]}"
         return {"image": self.identity, "host_config": host, "user": user, "working_dir": folder}
 
 

@@ -68,7 +68,7 @@ class Capture:
                 missing.pop(name, None)
                 continue
             path, (oid, mode) = prefix + name, wanted.get(name, ("", 0))
-            if mode in (COPY, MOUNT, SUBMODULE) or not is_storable(name):
+            if mode in (COPY, MOUNT, SUBMODULE) or not is_storable(name) or _is_lent(folder + name, found):
                 missing.pop(name, None)
                 continue
             if stat.S_ISDIR(found.st_mode):
@@ -157,6 +157,11 @@ class Capture:
 
     def _read(self, path: str) -> bytes:
         return disk.read(self._files.root + path)
+
+
+def _is_lent(path: str, found: os.stat_result) -> bool:
+    """Whether it is our own link to a build cache, which a command may have moved with its folder."""
+    return stat.S_ISLNK(found.st_mode) and path.endswith("/target") and "/cargo-target/" in os.readlink(path)
 
 
 def _mode(found: os.stat_result) -> int:

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import shutil
 import stat
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -93,6 +94,27 @@ def create(path: str | Path, content: bytes, owner: Owner = None, mode: int = 0o
         os.fchmod(file.fileno(), mode)
         if owner:
             os.fchown(file.fileno(), *owner)
+
+
+async def copy_files(source: Path, target: Path, paths: Iterable[str], owner: Owner) -> None:
+    """Copies regular files with their dates. The caller has seen that no link lies on the way to them."""
+    pace, made = Pace(), set()
+    for path in paths:
+        folder = os.path.dirname(path)
+        if folder not in made:
+            make_folders(target, folder, owner)
+            made.add(folder)
+        old, new = f"{source}/{path}", f"{target}/{path}"
+        found = os.lstat(old)
+        if not found.st_mode & stat.S_IRUSR:
+            os.chmod(old, found.st_mode | stat.S_IRUSR)
+        await remove(new)
+        shutil.copyfile(old, new)
+        os.chmod(new, found.st_mode & 0o755 | 0o600)
+        if owner:
+            os.chown(new, *owner)
+        os.utime(new, ns=(found.st_mtime_ns, found.st_mtime_ns))
+        await pace.breathe()
 
 
 def read(path: str | Path) -> bytes:

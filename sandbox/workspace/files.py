@@ -81,6 +81,11 @@ class Files:
         if name in records and records[name][1][1] // 10**9 == second:
             second += -1 if self._fresh else 1
         nanoseconds = second * 10**9 if self._fresh else max(second * 10**9, time.time_ns())
+        return self.set_date(path, node, nanoseconds)
+
+    def set_date(self, path: str, node: Node, nanoseconds: int) -> Record:
+        parent, slash, name = path.rpartition("/")
+        records = self.records[parent + slash]
         os.utime(self.root + path, ns=(nanoseconds, nanoseconds), follow_symlinks=False)
         found = os.lstat(self.root + path)
         records[name] = node, stamp_of(found), b"" if node[1] == COPY else index_row(path, node, found)

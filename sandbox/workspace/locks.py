@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 
-def try_lock(path: Path) -> BinaryIO | None:
+def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
     """The lock, held until the file is closed, or None if another has it."""
     file = path.open("ab")
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         file.close()
         return None
@@ -20,9 +20,11 @@ def try_lock(path: Path) -> BinaryIO | None:
 
 
 @asynccontextmanager
-async def locked(path: Path) -> AsyncIterator[None]:
+async def locked(path: Path, *, shared: bool = False) -> AsyncIterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    while not (lock := try_lock(path)):
+    lock = try_lock(path, shared=shared)
+    while not lock:
         await asyncio.sleep(0.02)
+        lock = try_lock(path, shared=shared)
     with lock:
         yield

@@ -24,14 +24,13 @@ class Workspace:
         self.tmp = folder / "tmp"
         self.shm = folder / "shm"
         self.home = folder / "home"
-        self.caches = folder / "caches"
         self.exchange = folder / "exchange"
         self.control = folder / "control"  # read-only to commands
         self.files = Files(self.root, objects, owner)
 
     async def clear(self) -> None:
         """Removes what the last session left beside the files."""
-        for folder in (self.tmp, self.shm, self.home, self.caches):
+        for folder in (self.tmp, self.shm, self.home):
             await disk.empty_folder(folder, self.owner)
         disk.make_folder(self.control)
 
