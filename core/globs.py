@@ -1,5 +1,6 @@
 """The one meaning of a path pattern, wherever a plan, a setting or a tool takes one."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,12 @@ _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 
 def is_literal(pattern: str) -> bool:
     return not glob.is_magic(pattern, flags=_FLAGS)
+
+
+def fixed_part(pattern: str) -> str:
+    """The path that it gives before its first wildcard. Empty for the root."""
+    parts = posixpath.normpath(pattern.strip("/")).split("/")
+    return "/".join(itertools.takewhile(lambda part: part != "." and is_literal(part), parts))
 
 
 def is_too_wide(pattern: str) -> bool:

@@ -1,5 +1,6 @@
 """Regular-expression search of a tree, shared by the search tool, `absent` checks and fan-outs."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,9 +8,13 @@ from typing import NamedTuple
 import regex
 
 from core.globs import Globs, is_literal
-from core.trees import SUBMODULE, Entry, Trees, looks_binary
+from core.text import is_binary, readings, with_lf
+from core.trees import LFS_POINTER, SUBMODULE, Entry, Trees
 
 SECONDS_PER_FILE = 5
+_SLOW_SECONDS_IN_ALL = 20
+_QUICK_SECONDS = 0.02
+_FAIR_BYTES_PER_SECOND = 1_000_000
 
 
 class Match(NamedTuple):
@@ -27,10 +32,14 @@ class PatternTooSlow(Exception):
 
 def files_matching(trees: Trees, tree: str, patterns: Sequence[str], hidden: Globs) -> dict[str, Entry]:
     """Walks the tree only when a pattern is more than the name of a file."""
-    found = {pattern: entry for pattern in patterns if (entry := trees.entry(tree, pattern))}
-    wide = [
-        p for p in patterns if p not in found and (not is_literal(p) or p == "." or trees.is_folder(tree, p))
-    ]
+    found: dict[str, Entry] = {}
+    wide = []
+    for pattern in patterns:
+        entry = trees.entry(tree, pattern)
+        if entry:
+            found[pattern] = entry
+        elif not is_literal(pattern) or pattern == "." or trees.is_folder(tree, pattern):
+            wide.append(pattern)
     if wide:
         wanted = Globs(wide)
         found |= {path: entry for path, entry in trees.entries(tree).items() if path in wanted}
@@ -38,25 +47,55 @@ def files_matching(trees: Trees, tree: str, patterns: Sequence[str], hidden: Glo
 
 
 def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> Iterator[Match]:
-    """Each line where a match starts. Binary files are passed over."""
+    """Each line where a match starts. Files that `why_unsearchable` names are passed over."""
+    slow_seconds = 0.0
     for path, entry in files:
         if entry.mode == SUBMODULE:
             continue
+        started = time.thread_time()
         try:
             lines = _matching_lines(trees, entry.blob, pattern)
-        except TimeoutError:
+        except (TimeoutError, MemoryError):
             raise PatternTooSlow(
                 f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it"
             ) from None
+        # A pattern that is just within the limit on each of many files would otherwise take hours.
+        seconds = time.thread_time() - started
+        if seconds > _QUICK_SECONDS:
+            slow_seconds += seconds - len(trees.blob(entry.blob)) / _FAIR_BYTES_PER_SECOND
+        if slow_seconds > _SLOW_SECONDS_IN_ALL:
+            raise PatternTooSlow(
+                f"{pattern!r} took over {_SLOW_SECONDS_IN_ALL} s on the files up to {path}; simplify it"
+            )
         yield from (Match(path, number, text) for number, text in lines)
+
+
+@lru_cache(maxsize=100_000)
+def why_unsearchable(trees: Trees, entry: Entry) -> str | None:
+    if entry.mode == SUBMODULE:
+        return "a submodule"
+    content = trees.blob(entry.blob)
+    if content.startswith(LFS_POINTER):
+        return "stored in Git LFS"
+    return "binary" if is_binary(content) else None
 
 
 @lru_cache(maxsize=50_000)
 def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...]:
     content = trees.blob(blob)
-    if looks_binary(content):
+    if content.startswith(LFS_POINTER) or is_binary(content):
         return ()
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    # A legacy encoding is a guess, and words outside ASCII are found only under the right one. A range of
+    # characters would also match under a wrong one.
+    tries_each = not pattern.isascii() and "[" not in pattern
+    for reading in readings(content):
+        lines = _lines_in(with_lf(reading.text), pattern)
+        if lines or not tries_each:
+            return lines
+    return ()
+
+
+def _lines_in(text: str, pattern: str) -> tuple[tuple[int, str], ...]:
     numbers: dict[int, None] = {}
     number, counted = 1, 0
     for match in _compiled(pattern).finditer(text, timeout=SECONDS_PER_FILE, concurrent=True):

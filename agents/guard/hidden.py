@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
-from core.trees import looks_binary
+from core.text import as_text, is_binary
 
 _BYTES_READ = 2_000_000  # of all files together, because this is done while a run starts
 _SMALL_FILE = 64_000
@@ -21,7 +21,7 @@ _COMMONPLACE = (
 
 def hidden_values(files: Iterable[bytes]) -> dict[str, bool]:
     """Each value that is worth hiding, and whether it is plainly a secret and not a mere setting."""
-    texts = sorted((content[:_BYTES_READ] for content in files if not looks_binary(content)), key=len)
+    texts = sorted((as_text(content)[:_BYTES_READ] for content in files if not is_binary(content)), key=len)
     values: dict[str, bool] = {}
     left = _BYTES_READ
     for index, text in enumerate(texts):
@@ -33,8 +33,8 @@ def hidden_values(files: Iterable[bytes]) -> dict[str, bool]:
     return values
 
 
-def _values_in(content: bytes) -> Iterator[tuple[str, bool]]:
-    for line in content.decode("utf-8-sig", "replace").splitlines():
+def _values_in(text: str) -> Iterator[tuple[str, bool]]:
+    for line in text.splitlines():
         for name, written in _named_values(line):
             value = written.strip()
             if re.fullmatch(_COMMONPLACE, value):
@@ -43,7 +43,7 @@ def _values_in(content: bytes) -> Iterator[tuple[str, bool]]:
             if secret and len(value) >= (6 if value.isdigit() else 4):
                 plainly = len(value) >= 8 and not re.fullmatch(r"[A-Za-z_.]+|.*[(\[ ].*", value)
                 yield from ((piece, plainly) for piece in _pieces(value))
-            elif len(value.encode()) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,13}", value):
+            elif len(value.encode(errors="replace")) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,13}", value):
                 yield from ((piece, len(value) >= 20 and looks_random(value)) for piece in _pieces(value))
 
 
@@ -63,9 +63,10 @@ def _named_values(line: str) -> Iterator[tuple[str, str]]:
         # A program prints the value with its escapes undone.
         yield from ((name, part.replace('\\"', '"').replace("\\\\", "\\")) for part in value.split("\\n"))
         yield name, value
+    setting = re.fullmatch(_SETTING, line)
     if re.fullmatch(_PADDED_BASE64, line.strip()):
         yield "", line
-    elif setting := re.fullmatch(_SETTING, line):
+    elif setting:
         if not setting[2].startswith(('"', "'", "{", "[")):
             yield setting[1], setting[2].partition(" #")[0]
     elif not line.lstrip().startswith(("#", "//", "[", "{", "<")):

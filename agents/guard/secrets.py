@@ -1,5 +1,6 @@
 """Keeps secrets out of prompts, logs and commits."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,22 +10,28 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from agents.guard.hidden import hidden_values
 from agents.guard.shapes import Found, personal_shapes, secret_shapes
 from core.globs import Globs
+from core.text import as_text
+
+Shapes = Callable[[str], Iterable[Found]]
 
 _KEY_FILES = ("*.{pem,key,p12,pfx,p8,ppk,jks,keystore}", "id_{rsa,dsa,ecdsa,ed25519}")
-_FIXTURES = "{test,tests,testing,testdata,test_data,test-data,spec,fixture,fixtures,__tests__,__fixtures__}"
+FIXTURE_FOLDERS = (
+    "{test,tests,testing,testdata,test_data,test-data,spec,fixture,fixtures,__tests__,__fixtures__}"
+)
 DEFAULT_DENY = [".env", ".env.*", "*.env", ".envrc", ".netrc", ".pypirc", ".git-credentials", *_KEY_FILES]
 DEFAULT_DENY_EXCEPT = [
     "{.env,.env.*}.{example,sample,template,dist}",
     "{example,sample,template}.env",
     "**/.env/{bin,include,lib,lib64,share,pyvenv.cfg}",  # a virtual environment of that name
     "cacert.pem",
-    *(f"**/{_FIXTURES}/**/{name}" for name in _KEY_FILES),
+    *(f"**/{FIXTURE_FOLDERS}/**/{name}" for name in _KEY_FILES),
 ]
 
 _MARKER = "[REDACTED by oxherd"
 _CREDENTIAL, _HIDDEN = "configured credential", "value from a denied file"
 _WHOLE_WORD_BELOW = 8
-_LOOKUPS = 500  # each one searches the repository, so past this many in one text a match is simply redacted
+_BLOCK = 65_536  # longer than any secret, a private key included
+_LOOKUPS = 500  # each one may search the repository, so past this many in one text a match is simply redacted
 
 
 def denied_globs(extra: Sequence[str]) -> Globs:
@@ -34,6 +41,12 @@ def denied_globs(extra: Sequence[str]) -> Globs:
 
 def holds_marker(text: str) -> bool:
     return _MARKER in text
+
+
+def markers_in(content: bytes | None) -> int:
+    """The number of lines that hold a redaction marker."""
+    text = as_text(content or b"")
+    return sum(map(holds_marker, text.split("\n"))) if holds_marker(text) else 0
 
 
 class Redactor:
@@ -67,16 +80,17 @@ class Redactor:
             position = max(position, end)
         return "".join([*parts, text[position:]])
 
-    def new_secrets(self, before: bytes | None, after: bytes) -> list[str]:
+    def new_secrets(self, before: bytes | None, after: bytes, shapes: Shapes = secret_shapes) -> list[str]:
         """Describes each secret that an edit adds, without its value."""
-        old, new = (before or b"").decode(errors="replace"), after.decode(errors="replace")
+        old = as_text(before or b"")
+        line, new = _changed_part(old, as_text(after))
         known = (
             secret
             for secret in self._known_values(new)
             if secret.kind == _CREDENTIAL or self._hidden[new[secret.start : secret.end]]
         )
-        described, line, position, end = [], 1, 0, 0
-        for secret in sorted((*known, *secret_shapes(new)), key=lambda secret: secret.start):
+        described, position, end = [], 0, 0
+        for secret in sorted((*known, *shapes(new)), key=lambda secret: secret.start):
             probes = secret.probes or (new[secret.start : secret.end],)
             if secret.start < end or any(probe in old for probe in probes):
                 continue
@@ -85,6 +99,9 @@ class Redactor:
                 position, end = secret.start, secret.end
                 described.append(f"{secret.kind} on line {line}")
         return described
+
+    def holds_credential(self, content: bytes) -> bool:
+        return any(os.fsencode(key) in content for key in self._credentials)
 
     def _is_visible(self, secret: Found, look: bool = True) -> bool:
         for probe in secret.probes:
@@ -110,6 +127,18 @@ class Redactor:
                 yield Found(start, end, _CREDENTIAL, ())
             elif value in self._hidden:
                 yield Found(start, end, _HIDDEN, (value,))
+
+
+def _changed_part(old: str, new: str) -> tuple[int, str]:
+    """`new` without the long stretches at its ends that `old` has too, and the line that it starts on."""
+    start = 0
+    while start + _BLOCK < len(new) and old.startswith(new[start : start + _BLOCK], start):
+        start += _BLOCK
+    end, shift = len(new), len(old) - len(new)
+    while end - _BLOCK > start and old.endswith(new[end - _BLOCK : end], 0, max(end + shift, 0)):
+        end -= _BLOCK
+    start = max(start - _BLOCK, 0)
+    return new.count("\n", 0, start) + 1, new[start : end + _BLOCK]
 
 
 def _encodable(text: str) -> str:

@@ -69,7 +69,7 @@ def secret_shapes(text: str) -> Iterator[Found]:
     for start, end in _around_tokens(text):
         yield from _by_library(text, start, end)
     for match in re.finditer(URL_PASSWORD, text):
-        if re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^{}<>$]{8,}", match[1]) and not _is_stand_in(match[1]):
+        if re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[^{}<>$]{8,}", match[1]) and not is_stand_in(match[1]):
             yield Found(*match.span(1), "password in a URL", (match[1],))
     for match in re.finditer(_ASSIGNED, text):
         name = re.split(r"[^\w.-]", text[max(0, match.start() - 40) : match.start()].rstrip("\\\"'] :"))[-1]
@@ -94,7 +94,7 @@ def looks_random(value: str) -> bool:
     return sum(map(len, pieces)) < 3 * len(pieces)
 
 
-def _is_stand_in(password: str) -> bool:
+def is_stand_in(password: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:my|test|pass(?:word)?|secret|example|changeme|[\d_-])+", password[:24]))
 
 
@@ -150,7 +150,8 @@ def _private_keys(text: str) -> Iterator[Found]:
                 break
             if line[1] and not _is_words(line[1]):
                 lines.append(line)
-        if full := [line[1] for line in lines if len(line[1]) >= 24]:
+        full = [line[1] for line in lines if len(line[1]) >= 24]
+        if full:
             # Keys of one type start alike, so the middle is probed. Rewrapping breaks one probe at most.
             middle = full[len(full) // 2]
             probes = (middle[-20:], middle[-40:-20]) if len(middle) >= 60 else (middle[-20:],)

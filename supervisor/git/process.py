@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from core.errors import UsageError
@@ -33,7 +33,12 @@ class GitFailed(UsageError):
 
 
 def git(
-    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    env: Mapping[str, str] = {},
+    ok: tuple[int, ...] = (0,),
+    settings: Sequence[str] = (),
 ) -> bytes:
     inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
@@ -41,7 +46,7 @@ def git(
         "git",
         "-C",
         str(folder),
-        *(part for setting in _SETTINGS for part in ("-c", setting)),
+        *(part for setting in (*_SETTINGS, *settings) for part in ("-c", setting)),
         *arguments,
     ]
     try:
@@ -62,6 +67,10 @@ def git(
 
 def git_text(folder: Path, *arguments: str, env: Mapping[str, str] = {}, ok: tuple[int, ...] = (0,)) -> str:
     return os.fsdecode(git(folder, *arguments, env=env, ok=ok)).rstrip("\n")
+
+
+def nul_separated(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def paths(output: bytes) -> list[str]:

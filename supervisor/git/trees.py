@@ -1,8 +1,9 @@
 """Trees of the private repository, read and written in process, so no hook or filter can ever run."""
 
 import os
+import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -34,6 +35,18 @@ class GitTrees:
     def is_folder(self, tree: str, path: str) -> bool:
         return _as_folder(self._find(tree, path)) is not None
 
+    def files_above(self, tree: str, paths: Iterable[str], name: str) -> dict[str, Entry]:
+        """The files called `name`, such as .gitignore, in the folders that hold any of `paths`."""
+        folders = {""}
+        for path in paths:
+            folder = posixpath.dirname(path)
+            while folder not in folders:
+                folders.add(folder)
+                folder = posixpath.dirname(folder)
+        places = [posixpath.join(folder, name) for folder in folders]
+        entries = {place: self.entry(tree, place) for place in places}
+        return {place: entry for place, entry in entries.items() if entry}
+
     def blob(self, blob: str) -> bytes:
         return self._objects.read(blob)
 
@@ -53,8 +66,10 @@ class GitTrees:
             sources[path.rpartition("/")[2], gone[path]].append(path)
         moved = {}
         for path in list(added):
-            if same := sources.get((path.rpartition("/")[2], added[path])):
-                moved[source := same.pop()] = path
+            same = sources.get((path.rpartition("/")[2], added[path]))
+            if same:
+                source = same.pop()
+                moved[source] = path
                 del gone[source], added[path]
         if gone and added:
             empty = self._objects.write_tree({})
@@ -92,9 +107,11 @@ class GitTrees:
         """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
         before, after = (self._objects.listing(tree) if tree else {} for tree in (old, new))
         for name in {**before, **after}:
-            if (was := before.get(name)) == (now := after.get(name)):
+            was, now = before.get(name), after.get(name)
+            if was == now:
                 continue
-            if (old_file := _as_entry(was)) != (new_file := _as_entry(now)):
+            old_file, new_file = _as_entry(was), _as_entry(now)
+            if old_file != new_file:
                 yield Change(folder + name, old_file, new_file)
             if _as_folder(was) or _as_folder(now):
                 yield from self._changes(_as_folder(was), _as_folder(now), f"{folder}{name}/")

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 from pydantic import Field
 
-from agents.guard.secrets import holds_marker
+from agents.guard.secrets import markers_in
 from agents.runtime.agent_state import AgentState, Forbidden, ToolError
 from agents.runtime.tools import editing
 from agents.runtime.tools.looking import content_of
 from agents.runtime.tools.toolbox import Tool, result
 from core.steps import ToolRan
+from core.text import as_text
 from core.trees import REGULAR, Entry, read
 from core.validation import Strict
 
@@ -59,16 +60,10 @@ async def move_lines(state: AgentState, arguments: MoveArguments) -> ToolRan:
         joined = editing.append_lines(
             rest if target == path else read(state.collaborators.trees, state.tree, target), piece
         )
-    lines = editing.as_text(piece).strip().split("\n")
+    lines = as_text(piece).strip().split("\n")
     moved = f"Moved {lines[0].strip()!r} ... {lines[-1].strip()!r} to the end of {target}."
     shift = f" Later lines of {path} moved up by {arguments.end - arguments.start + 1}."
     return _save(state, {path: rest, target: joined}, moved + shift)
-
-
-def markers_in(content: bytes | None) -> int:
-    """The number of lines that hold a redaction marker."""
-    text = editing.as_text(content or b"")
-    return sum(map(holds_marker, text.split("\n"))) if holds_marker(text) else 0
 
 
 @contextmanager
@@ -82,9 +77,8 @@ def _editing(path: str) -> Iterator[None]:
 def _save(state: AgentState, contents: Mapping[str, bytes], text: str) -> ToolRan:
     trees = state.collaborators.trees
     edits, created = {}, []
-    if (markers := sum(map(markers_in, contents.values()))) and markers > sum(
-        markers_in(read(trees, state.tree, path)) for path in contents
-    ):
+    markers = sum(map(markers_in, contents.values()))
+    if markers and markers > sum(markers_in(read(trees, state.tree, path)) for path in contents):
         raise Forbidden(
             "That would write a redaction marker in place of a real value. Edit around it instead."
         )

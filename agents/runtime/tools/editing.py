@@ -1,20 +1,14 @@
 """Edits to a file's bytes, asked for in plain LF text. Line ends, BOM and encoding survive them."""
 
-import codecs
 import re
 from collections import Counter
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from core.trees import looks_binary
+from core.text import LINE_END, Reading, declared_encoding, readings, with_lf
+from core.text import as_text as as_text
+from core.text import is_binary as is_binary
 
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_DECLARATION = re.compile(
-    rb"\A(?:.*\n)?[ \t]*(?:#|//|<\?xml).*?coding[:=][ \t]*[\"']?([\w.-]+)|\A@charset \"([\w-]+)"
-)
-_LEGACY = ("cp1252", "latin-1", "gb18030", "cp932", "big5", "cp949", "cp1251", "utf-8")
-_LINE_END = re.compile(r"(?<!\r)\r*\n")
 _WORD_PART = re.compile(r"[A-Za-z][a-z]*|\d+|\S")
 _SHOWN_LINES, _SHOWN_WIDTH, _COMPARED_LINES = 30, 300, 12
 
@@ -23,38 +17,10 @@ class EditError(Exception):
     """The message tells a model how to get its next attempt right."""
 
 
-class _Reading(NamedTuple):
-    """A file's text, line ends and all, in an encoding that gives its bytes back exactly."""
-
-    bom: bytes
-    codec: str
-    text: str
-
-    def encode(self, text: str) -> bytes:
-        try:
-            return self.bom + text.encode(self.codec, "surrogateescape")
-        except UnicodeEncodeError as error:
-            raise EditError(
-                f"This file is in {self.codec}, which cannot hold {text[error.start]!r}. "
-                "Write that character as an escape sequence, or leave it out."
-            ) from None
-
-
 class _Splice(NamedTuple):
     start: int
     end: int
     new: str
-
-
-def is_binary(content: bytes) -> bool:
-    return looks_binary(content) and not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-
-
-def as_text(content: bytes) -> str:
-    """What a model is shown: LF line ends, no BOM, and characters that `replace` finds again."""
-    if is_binary(content):
-        return f"[binary file, {len(content)} bytes]"
-    return _with_lf(next(_readings(content)).text)
 
 
 def replace(content: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes, int]:
@@ -63,11 +29,12 @@ def replace(content: bytes, old: str, new: str, everywhere: bool) -> tuple[bytes
     _refuse_surrogates(old + new)
     if not old:
         raise EditError("`old` is empty. Give the text to replace, or use write_file to write a whole file.")
-    old, new = _with_lf(old), _with_lf(new)
-    for reading in _readings(content):
-        text = _with_lf(reading.text)
-        if splices := _find(text, old, new, everywhere):
-            return reading.encode(_spliced(reading.text, text, splices)), len(splices)
+    old, new = with_lf(old), with_lf(new)
+    for reading in readings(content):
+        text = with_lf(reading.text)
+        splices = _find(text, old, new, everywhere)
+        if splices:
+            return _encoded(reading, _spliced(reading.text, text, splices)), len(splices)
         if old.isascii():
             break
     raise EditError(_explain_miss(as_text(content), old, new))
@@ -77,20 +44,22 @@ def rewrite(before: bytes | None, text: str) -> bytes:
     """`text` as the whole of a file, in the line ends, BOM and encoding of what it replaces."""
     _refuse_surrogates(text)
     before = b"" if before is None or is_binary(before) else before
-    reading = next(_readings(before))
-    if reading.bom:
+    reading = next(readings(before))
+    declared = declared_encoding(text.encode())
+    if reading.bom or reading.codec.startswith("utf-16"):
         text = text.removeprefix("\ufeff")
-    elif (declared := _declared(text.encode())) != _declared(before):
+    elif declared != declared_encoding(before):
         reading = reading._replace(codec=declared or "utf-8")
-    if ends := _LINE_END.findall(reading.text):
-        text = _restore_ends(_with_lf(reading.text), [*ends, ends[-1]], _with_lf(text))
-    return reading.encode(text)
+    ends = LINE_END.findall(reading.text)
+    if ends:
+        text = _restore_ends(with_lf(reading.text), [*ends, ends[-1]], with_lf(text))
+    return _encoded(reading, text)
 
 
 def cut_lines(content: bytes, start: int, end: int) -> tuple[bytes, bytes]:
     """The file without lines `start` to `end` (from 1, inclusive), and those lines for `append_lines`."""
     _refuse_binary(content)
-    reading = next(_readings(content))
+    reading = next(readings(content))
     lines = re.findall(r".*\n|.+", reading.text)
     if not 1 <= start <= end <= len(lines):
         raise EditError(
@@ -99,24 +68,36 @@ def cut_lines(content: bytes, start: int, end: int) -> tuple[bytes, bytes]:
         )
     piece = "".join(lines[start - 1 : end])
     # Lines that leave a BOM or an encoding declaration behind are only readable as UTF-8.
-    codec = "utf-8" if reading.bom or _declared(content) != _declared(piece.encode()) else reading.codec
-    return reading.encode("".join(lines[: start - 1] + lines[end:])), piece.encode(codec)
+    codec = reading.codec
+    if codec.startswith("utf") or declared_encoding(content) != declared_encoding(piece.encode()):
+        codec = "utf-8"
+    return _encoded(reading, "".join(lines[: start - 1] + lines[end:])), piece.encode(codec)
 
 
 def append_lines(target: bytes | None, piece: bytes) -> bytes:
     """`piece` as whole lines at the end of `target`, in the target's line ends and encoding."""
     target = target or b""
     _refuse_binary(target)
-    reading, added = next(_readings(target)), next(_readings(piece))
-    if target.isascii() and not _declared(target):
+    reading, added = next(readings(target)), next(readings(piece))
+    if reading.codec == "utf-8" and target.isascii() and not declared_encoding(target):
         reading = reading._replace(codec=added.codec)
     elif added.codec != "utf-8" and not reading.bom and reading.codec != "utf-8":
         # A whole file is better evidence of a legacy encoding than a few lines are.
-        added = next((other for other in _readings(piece) if other.codec == reading.codec), added)
-    ends = _LINE_END.findall(reading.text)
-    end = Counter(ends or _LINE_END.findall(added.text) or ["\n"]).most_common(1)[0][0]
-    parts = (reading.text, _with_lf(added.text).replace("\n", end) if ends else added.text)
-    return reading.encode("".join(part if part.endswith("\n") else part + end for part in parts if part))
+        added = next((other for other in readings(piece) if other.codec == reading.codec), added)
+    ends = LINE_END.findall(reading.text)
+    end = Counter(ends or LINE_END.findall(added.text) or ["\n"]).most_common(1)[0][0]
+    parts = (reading.text, with_lf(added.text).replace("\n", end) if ends else added.text)
+    return _encoded(reading, "".join(part if part.endswith("\n") else part + end for part in parts if part))
+
+
+def _encoded(reading: Reading, text: str) -> bytes:
+    try:
+        return reading.bom + text.encode(reading.codec, "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise EditError(
+            f"This file is in {reading.codec}, which cannot hold {text[error.start]!r}. "
+            "Write that character as an escape sequence, or leave it out."
+        ) from None
 
 
 def _refuse_binary(content: bytes) -> None:
@@ -125,48 +106,9 @@ def _refuse_binary(content: bytes) -> None:
 
 
 def _refuse_surrogates(text: str) -> None:
-    if found := re.search("[\ud800-\udfff]", text):
+    found = re.search("[\ud800-\udfff]", text)
+    if found:
         raise EditError(f"{found[0]!a} is half of a surrogate pair. Send the whole character instead.")
-
-
-def _with_lf(text: str) -> str:
-    return _LINE_END.sub("\n", text) if "\r" in text else text
-
-
-def _declared(content: bytes) -> str | None:
-    found = _DECLARATION.match(content[:500])
-    name = (found[1] or found[2]).decode() if found else "utf-8"
-    try:
-        # A declaration that was readable as ASCII cannot truly name UTF-16 or the like.
-        return codecs.lookup(name).name if found and "#\\\n".encode(name) == b"#\\\n" else None
-    except (LookupError, UnicodeError):
-        return None
-
-
-def _readings(content: bytes) -> Iterator[_Reading]:
-    """The likeliest first. There is always one, since Latin-1 reads any bytes."""
-    for bom, codec in _likely_encodings(content):
-        body = content[len(bom) :]
-        try:
-            text = body.decode(codec)
-            if codec == "utf-8" or text.encode(codec) == body:
-                yield _Reading(bom, codec, text)
-                if codec == "utf-8":
-                    return
-        except UnicodeError:
-            continue
-    yield _Reading(b"", "utf-8", content.decode("utf-8", "surrogateescape"))
-
-
-def _likely_encodings(content: bytes) -> Iterator[tuple[bytes, str]]:
-    bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
-    yield bom, _BOMS.get(bom) or _declared(content) or "utf-8"
-    yield bom, "utf-8"
-    # Common Chinese characters are pairs of high bytes, whereas accented letters mostly stand alone.
-    high = sum(map(len, re.findall(rb"[\x80-\xff]+", content)))
-    if 2 * len(re.findall(rb"[\xa1-\xfe]{2}", content)) > 0.6 * high:
-        yield bom, "gb18030"
-    yield from ((bom, codec) for codec in _LEGACY)
 
 
 def _find(text: str, old: str, new: str, everywhere: bool) -> list[_Splice]:
@@ -224,7 +166,7 @@ def _shift(new: str, given: str, real: str) -> str:
 
 def _spliced(original: str, text: str, splices: list[_Splice]) -> str:
     """`original` with the splices, which are positions in `text`, its LF form."""
-    ends = _LINE_END.findall(original)
+    ends = LINE_END.findall(original)
     ends.append(ends[-1] if ends else "\n")
     parts, position, line = [], 0, 0
     for start, end, new in [*splices, _Splice(len(text), len(text), "")]:
@@ -251,7 +193,8 @@ def _restore_ends(old: str, ends: list[str], new: str) -> str:
 
 def _explain_miss(text: str, old: str, new: str) -> str:
     message = "`old` is not in the file."
-    if len(new.strip()) >= 4 and new.strip() not in old and (at := text.find(new.strip())) >= 0:
+    at = text.find(new.strip())
+    if len(new.strip()) >= 4 and new.strip() not in old and at >= 0:
         line = text.count("\n", 0, at) + 1
         message += f" `new` is already there, at line {line}, so this change may have been made."
     lines, wanted = text.removesuffix("\n").split("\n"), old.strip("\n").split("\n")
@@ -280,6 +223,7 @@ def _nearest(lines: list[str], wanted: list[str]) -> int | None:
     for number, line in enumerate(lines):
         parts = set(_WORD_PART.findall(line, 0, 2000))
         for offset, other in voters:
-            if number >= offset and (shared := len(parts & other)):
+            shared = len(parts & other)
+            if shared and number >= offset:
                 votes[number - offset] += (shared / (len(parts) + len(other) - shared)) ** 2
     return votes.index(max(votes)) if any(votes) else None

@@ -2,17 +2,18 @@
 
 import asyncio
 import difflib
+from collections import Counter
 from itertools import groupby
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from agents.runtime.agent_state import AgentState, ToolError
-from agents.runtime.tools.editing import as_text, is_binary
 from agents.runtime.tools.toolbox import OUTPUT_PREFIX, Tool, result
 from core.globs import Globs
 from core.search import PatternTooSlow, search
 from core.steps import ToolRan
+from core.text import as_text, is_binary
 from core.trees import read
 from core.validation import Pattern, Strict, Text, usable_glob
 
@@ -73,8 +74,9 @@ async def read_file(state: AgentState, arguments: ReadArguments) -> ToolRan:
 
 def _text_to_read(state: AgentState, given: str) -> tuple[str, str]:
     outputs = (earlier.overflow for earlier in state.results if earlier.overflow)
-    if output := {f"{OUTPUT_PREFIX}{number}": text for number, text in enumerate(outputs, 1)}.get(given):
-        return given, output
+    for number, output in enumerate(outputs, 1):
+        if given == f"{OUTPUT_PREFIX}{number}":
+            return given, output
     path = state.locate(given)
     content = content_of(state, path)
     if is_binary(content):
@@ -96,9 +98,8 @@ async def search_files(state: AgentState, arguments: SearchArguments) -> ToolRan
     lines = []
     for path, found in groupby(matches[:SHOWN_MATCHES], lambda match: match.path):
         lines += [path, *(f"  {match.line}: {match.text}" for match in found)]
-    if rest := [
-        (path, len(list(found))) for path, found in groupby(matches[SHOWN_MATCHES:], lambda m: m.path)
-    ]:
+    rest = list(Counter(match.path for match in matches[SHOWN_MATCHES:]).items())
+    if rest:
         counts = ", ".join(f"{path} ({count})" for path, count in rest[:SHOWN_NAMES])
         lines.append(f"[{len(matches) - SHOWN_MATCHES} more lines in {len(rest)} files: {counts}]")
     return result("\n".join(lines) or f"No match for {arguments.pattern} in {len(files)} files.")

@@ -22,7 +22,7 @@ async def run_command(state: AgentState, arguments: CommandArguments, *, keep_ch
     trees = state.collaborators.trees
     parts = [f"exit_code: {outcome.exit_code}"]
     if outcome.limit:
-        parts.append(f"Stopped at the sandbox's limit on {outcome.limit}.")
+        parts.append(f"Stopped at the sandbox's limit on {outcome.limit}. {outcome.why_stopped}".strip())
     parts += [
         f"{name}:\n{text}" for name, text in (("stdout", outcome.stdout), ("stderr", outcome.stderr)) if text
     ]

@@ -8,12 +8,23 @@ from agents.verifier.text import listed
 from core.globs import Globs
 from core.listing import counted
 from core.plan import Absent, describe
-from core.search import PatternTooSlow, search
+from core.search import PatternTooSlow, search, why_unsearchable
 from core.trees import Entry, Trees
+from core.verdict import Finding
+
+# The kind of a refusal that no change to the files could lift.
+UNUSABLE = "unusable search"
+_SHOWN_NAMES = 10
+# Nobody expects a search to look in these, so they are not listed as passed over.
+_MEDIA = Globs(
+    ["*.{png,jpg,jpeg,gif,ico,icns,bmp,webp,avif,tif,tiff,woff,woff2,ttf,otf,eot,mp3,mp4,wav,ogg,webm,mov}"],
+    loose=True,
+)
 
 
 def matching(trees: Trees, tree: str, pattern: str) -> dict[str, Entry]:
-    if entry := trees.entry(tree, pattern):
+    entry = trees.entry(tree, pattern)
+    if entry:
         return {pattern: entry}
     globs = Globs([pattern])
     return {path: entry for path, entry in trees.entries(tree).items() if path in globs}
@@ -44,7 +55,7 @@ def check_absent(check: Absent, change: TreeChange, files: Sequence[str], denied
         deleted = entries or any(matching(trees, change.old, pattern) for pattern in files)
         empty = [] if deleted else list(files)
     excluded = Globs(check.excluding)
-    searched = [(path, entry) for path, entry in entries.items() if path not in excluded]
+    searched = {path: entry for path, entry in entries.items() if path not in excluded}
     if empty:
         found.refuse(
             "absent", name, f"{name}\n  no file matches {listed(empty, 10, ', ')}, so this proves nothing"
@@ -52,16 +63,35 @@ def check_absent(check: Absent, change: TreeChange, files: Sequence[str], denied
     elif entries and not searched and (check.within or not files):
         found.refuse("absent", name, f"{name}\n  `except` leaves no file to search, so this proves nothing")
     try:
-        matches = list(search(trees, searched, check.absent))
+        found += _matches(check, trees, searched, denied)
     except PatternTooSlow as error:
-        found.refuse("absent", name, f"{name}\n  {error}")
-        return found
-    if matches:
-        paths = dict.fromkeys(match.path for match in matches)
-        hidden = set(denied.select(paths))
-        lines = [f"{m.path}:{m.line}: (a denied file)" if m.path in hidden else str(m) for m in matches]
-        extent = f"{counted(len(lines), 'line')} in {counted(len(paths), 'file')}"
-        text = f"{name}\n  still matches {extent}:\n  {listed(lines, 100)}"
-        for path in paths:
-            found.refuse("absent", f"{name}: {path}", text)
+        found.refuse(UNUSABLE, name, f"{name}\n  {error}")
+    found += _passed_over(check, trees, searched)
     return found
+
+
+def _matches(check: Absent, trees: Trees, files: dict[str, Entry], denied: Globs) -> list[Finding]:
+    matches = list(search(trees, files.items(), check.absent))
+    paths = dict.fromkeys(match.path for match in matches)
+    lines = [f"{m.path}:{m.line}: (a denied file)" if m.path in denied else str(m) for m in matches]
+    name, extent = describe(check), f"{counted(len(lines), 'line')} in {counted(len(paths), 'file')}"
+    text = f"{name}\n  still matches {extent}:\n  {listed(lines, 100)}"
+    return [Finding("absent", f"{name}: {path}", "refuse", text) for path in paths]
+
+
+def _passed_over(check: Absent, trees: Trees, files: dict[str, Entry]) -> list[Finding]:
+    """A check that asks for a file by name fails if it cannot be searched. Other such files are named."""
+    causes = {path: why_unsearchable(trees, entry) for path, entry in files.items()}
+    unread = {path: f"{path} ({cause})" for path, cause in causes.items() if cause}
+    name = describe(check)
+    needed = [text for path, text in unread.items() if path in check.within]
+    if check.within and len(unread) == len(files):
+        needed = list(unread.values())
+    if needed:
+        text = f"{name}\n  cannot search {listed(needed, _SHOWN_NAMES, ', ')}, so this proves nothing"
+        return [Finding(UNUSABLE, name, "refuse", text)]
+    others = [text for path, text in unread.items() if path not in _MEDIA]
+    if not others:
+        return []
+    text = f"`{name}` could not search {counted(len(others), 'file')}: {listed(others, _SHOWN_NAMES, ', ')}"
+    return [Finding("not searched", name, "note", text, weakens=True)]

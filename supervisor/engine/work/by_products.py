@@ -1,22 +1,26 @@
 """What a coder's change holds, and what it may not."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
-from agents.guard.secrets import Redactor
+from agents.guard.secrets import Redactor, markers_in
 from agents.runtime.agent_state import is_inside_git
-from agents.runtime.tools.changing import markers_in
-from agents.runtime.tools.editing import is_binary
 from agents.verifier.guarded import guarded_edit
-from core.globs import Globs
-from core.trees import SUBMODULE, Change, Entry, Trees
+from core.globs import Globs, fixed_part
+from core.text import is_binary
+from core.trees import SYMLINK, Change, Trees, content_of, followed
+from supervisor.engine.work.new_files import successors, used
+from supervisor.git.ignoring import ignored
 from supervisor.git.snapshot import CACHES
+from supervisor.git.store import Store
 
 _BY_PRODUCTS = Globs(["*.{db,sqlite,sqlite3,log,orig,rej,bak,tmp}", "*.egg-info", "node_modules"], loose=True)
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
+
+
+_SOURCES = "*.{py,pyi,js,jsx,mjs,cjs,ts,tsx,vue,go,rs,java,kt,scala,rb,php,c,h,cc,cpp,hpp,cs,swift,sh,sql}"
+_BUILDS = "**/{dist,build,target,out,coverage,htmlcov,_build,.*}/**"
 
 
 @dataclass(frozen=True)
@@ -25,42 +29,66 @@ class Tidied:
     litter: list[str]
 
 
+def worth_capturing(trees: Trees, base: str, files: Sequence[str]) -> Globs:
+    """New files that a command may leave although git ignores them. `without_litter` decides which stay."""
+    new_places = [pattern for pattern in files if _is_a_new_place(trees, base, fixed_part(pattern))]
+    return Globs([_SOURCES], [_BUILDS], always=new_places)
+
+
 def without_litter(
-    trees: Trees, base: str, tree: str, files: Sequence[str], created: Collection[str]
+    store: Store, base: str, tree: str, files: Sequence[str], created: Collection[str]
 ) -> Tidied:
-    """A new file stays if a file tool made it, it is a rename, or it matches `files` and is no by-product."""
-    wanted, named = Globs(files), set(files)
-    changes = trees.changes(base, tree)
-    doubtful = [c for c in changes if not c.old and c.path not in created and c.path not in named]
-    renames = trees.renames(base, tree) if doubtful else {}
+    """The tree with only the new files that were meant. For a codemod that names no files, `files` is `["."]`."""
+    tree = _with_links_restored(store, base, tree)
+    changes, named = store.changes(base, tree), {*created, *files}
+    doubtful = [change for change in changes if not change.old and change.path not in named]
+    if not doubtful:
+        return Tidied(tree, [])
+    renames = store.renames(base, tree)
     moved = set(renames.values())
-    litter, strays = [], []
-    for change in (change for change in doubtful if change.path not in moved):
-        if (
-            change.path in CACHES
-            or change.path in _BY_PRODUCTS
-            or is_binary(_content(trees, change.new) or b"")
-        ):
-            litter.append(change.path)
-        elif change.path not in wanted:
-            strays.append(change.path)
-    gone = [change.path for change in changes if not change.new and change.path not in renames]
-    litter = sorted(litter + _unlike(strays, gone))
-    return Tidied(trees.edit(tree, dict.fromkeys(litter)) if litter else tree, litter)
+    unmeant = {change.path for change in doubtful if change.path not in moved}
+    candidates = [c for c in doubtful if c.path in unmeant and not _is_by_product(store, c)]
+    planned, hidden = _planned(store, tree, [change.path for change in candidates], files)
+    unmeant -= planned
+    gone = [change for change in changes if not change.new and change.path not in renames]
+    unmeant -= successors(store, [c for c in candidates if c.path in unmeant and c.path not in hidden], gone)
+    kept = [change for change in changes if change.new and change.path not in unmeant]
+    unmeant -= used(store, kept, [change for change in candidates if change.path in unmeant], hidden)
+    litter = sorted(unmeant)
+    return Tidied(store.edit(tree, dict.fromkeys(litter)), litter)
 
 
-def _unlike(added: list[str], gone: list[str]) -> list[str]:
-    """A short file that is moved and edited no longer resembles its old self, so names have to tell."""
-    likenesses: tuple[Callable[[PurePosixPath], str], ...] = (
-        lambda path: re.sub(r"[\W_]", "", path.stem).lower(),
-        lambda path: path.suffix,
-    )
-    for likeness in likenesses:
-        new, old = ({path: likeness(PurePosixPath(path)) for path in side} for side in (added, gone))
-        surplus = Counter(new.values()) - Counter(old.values())
-        paired = set(new.values()) - set(surplus)
-        added, gone = ([path for path in side if side[path] not in paired] for side in (new, old))
-    return added
+def _planned(store: Store, tree: str, paths: list[str], files: Sequence[str]) -> tuple[set[str], set[str]]:
+    """Those that `files` asks for, and those that git ignores. A glob must spell an ignored folder out."""
+    folders = {pattern: f"{fixed_part(pattern)}/" for pattern in files if fixed_part(pattern)}
+    hidden = ignored(store, tree, [*paths, *folders.values()]) if paths else set()
+    wanted = Globs(files)
+    spelled_out = Globs(pattern for pattern, folder in folders.items() if folder in hidden)
+    return {path for path in paths if path in (spelled_out if path in hidden else wanted)}, hidden
+
+
+def _is_a_new_place(trees: Trees, base: str, path: str) -> bool:
+    return bool(path) and not trees.is_folder(base, path) and not trees.entry(base, path)
+
+
+def _is_by_product(trees: Trees, change: Change) -> bool:
+    if change.path in CACHES or change.path in _BY_PRODUCTS:
+        return True
+    return is_binary(content_of(trees, change.new) or b"")
+
+
+def _with_links_restored(trees: Trees, base: str, tree: str) -> str:
+    """`sed -i` over a link and its target leaves two equal files. The link says the same."""
+    changes = trees.changes(base, tree)
+    changed = {change.path for change in changes}
+    links = {}
+    for path, old, new in changes:
+        if old and new and old.mode == SYMLINK and new.mode != SYMLINK:
+            target = followed(trees, base, path) or ""
+            now = trees.entry(tree, target)
+            if now and now.blob == new.blob and target in changed:
+                links[path] = old
+    return trees.edit(tree, links)
 
 
 def objections(
@@ -68,7 +96,7 @@ def objections(
 ) -> dict[str, str]:
     """By path. A subtask that names no files may edit any test, but not how tests are run."""
     wanted, found = Globs(files), {}
-    contents = [(change, _content(trees, change.old), _content(trees, change.new)) for change in changes]
+    contents = [(change, content_of(trees, change.old), content_of(trees, change.new)) for change in changes]
     # Counted over the whole change, because a file that documents markers may be moved.
     conflicts, redactions = (
         sum(count(after) - count(before) for _, before, after in contents)
@@ -96,7 +124,3 @@ def objections(
 
 def _conflict_markers(content: bytes | None) -> int:
     return len(_CONFLICT_MARKER.findall(content or b""))
-
-
-def _content(trees: Trees, entry: Entry | None) -> bytes | None:
-    return trees.blob(entry.blob) if entry and entry.mode != SUBMODULE else None
