@@ -4,6 +4,7 @@ from pathlib import Path
 
 from core.errors import UsageError
 from supervisor.git.branch import patch_between, patches_of
+from supervisor.journal.events import Delivered
 from supervisor.journal.reader import Reader
 from supervisor.views.status import named_subtask
 
@@ -15,7 +16,8 @@ def diff(reader: Reader, run_id: str, name: str | None = None, *, binary: bool =
     if name is None:
         return patch_between(store, state.run.base, state.run.tip, binary=binary)
     subtask = named_subtask(state, name)
-    if commits := [each.commit for each in (subtask, *state.batches(subtask.id)) if each.commit]:
+    commits = [each.commit for each in (subtask, *state.batches(subtask.id)) if each.commit]
+    if commits:
         return patches_of(store, commits, binary=binary)
     base = tree = subtask.base
     for entry in reader.entries_of(run_id, subtask.id, subtask.since, role="coder"):
@@ -35,9 +37,18 @@ def apply(reader: Reader, run_id: str) -> bool:
     from supervisor.git.applying import apply_steps
     from supervisor.git.store import Store
 
-    # A follow-up was verified on top of the results that it follows, so they come with it.
+    store = Store(reader.home.store(run.repo))
+    # A follow-up was verified on top of the results that it follows, so they come with it. Their commits say
+    # where each began; their records may have been rerun or updated since.
     steps = [(run.base, run.tip)]
-    while (name := run.options.get("follows")) and run.base != run.head:
-        start, run = run.base, reader.run(name)
-        steps.insert(0, (run.base, start))
-    return apply_steps(Path(run.repo), Store(reader.home.store(run.repo)), steps)
+    end, start = run.base, store.start_of_run(run.base, run.head)
+    while start != end:
+        steps.insert(0, (start, end))
+        end, start = start, store.start_of_run(start, run.head)
+    # Trees are compared, because a signed result starts on a signed copy of the snapshot.
+    base = store.tree_of(run.base)
+    earlier = dict.fromkeys(
+        event.commit for event in reader.every(run.id, Delivered) if event.commit != run.delivered
+    )
+    replaced = [commit for commit in earlier if store.tree_of(store.start_of_run(commit, run.head)) == base]
+    return apply_steps(Path(run.repo), store, steps, replaced)

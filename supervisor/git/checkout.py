@@ -82,7 +82,8 @@ def _ask(folder: Path, *questions: str) -> list[str]:
 def _require_filter_programs(root: Path, config: dict[str, str]) -> None:
     programs = {"lfs": "git-lfs"}
     for key, command in config.items():
-        if found := re.fullmatch(r"filter\.([\w.-]+)\.(?:clean|process)", key):
+        found = re.fullmatch(r"filter\.([\w.-]+)\.(?:clean|process)", key)
+        if found:
             programs[found[1]] = _program_of(command)
     for name, program in programs.items():
         place = str(root / os.path.expanduser(program)) if "/" in program else program

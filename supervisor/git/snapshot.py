@@ -3,16 +3,20 @@
 import os
 import tempfile
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
+from agents.guard.committed import CommittedText
+from agents.guard.secrets import Redactor
+from agents.guard.uncommitted import secret_in
 from core.errors import UsageError
 from core.globs import Globs
+from core.trees import read
 from sandbox.workspace.disk import lstat
 from sandbox.workspace.extras import DEPENDENCY_NAMES
 from supervisor.git.checkout import Checkout
-from supervisor.git.process import git, git_text, paths
+from supervisor.git.process import git, nul_separated, paths
 from supervisor.git.store import Store
 
 MESSAGE = (
@@ -32,6 +36,7 @@ _CONFLICTED = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 class Snapshot:
     commit: str
     untracked: list[str]
+    notes: list[str] = field(default_factory=list)  # what of the person's work the run does not see, and why
 
 
 def take_snapshot(
@@ -41,39 +46,92 @@ def take_snapshot(
     leave_out: Sequence[Path] = (),
     keys: Collection[str] = (),
 ) -> Snapshot:
-    """HEAD, or a commit on top of it. Untracked files under `leave_out`, or that hold a key, stay out."""
-    root = checkout.root
-    store.fetch(root, checkout.head, shallow=checkout.partial)
-    status = git(root, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
-    removed: list[str] = []
-    changed: list[str] = []
-    others: list[str] = []
-    for line in paths(status):
-        code, path = line[:2], line[3:]
-        if code in _CONFLICTED:
-            raise UsageError(f"{path} has an unresolved conflict. Resolve it, then run this again.")
-        if path not in denied:
-            (others if code == "??" else removed if "D" in code else changed).append(path)
+    """HEAD, or a commit on top of it. Untracked files under `leave_out` stay out, and so do new secrets."""
+    root, head = checkout.root, checkout.head
+    store.fetch(root, head, shallow=checkout.partial)
+    removed, changed, others = _uncommitted(root, denied)
     untracked = _sources_among(others, root, leave_out)
     _refuse_bulk(root, untracked)
-    untracked = [path for path in untracked if not _holds_a_key(root / path, keys)]
+    # Looked for on disk, because whatever enters the store can be read in a sandbox.
+    secrets = _secrets(root, store, head, changed + untracked, denied, keys)
+    notes = [_left_out(path, secret, bool(store.entry(head, path))) for path, secret in secrets.items()]
+    changed = [path for path in changed if path not in secrets]
+    untracked = [path for path in untracked if path not in secrets]
     if not (removed or changed or untracked):
-        return Snapshot(checkout.head, [])
-    tree = working_tree(root, store, checkout.head, removed, changed + untracked)
-    if tree == store.tree_of(checkout.head):
-        return Snapshot(checkout.head, [])
-    return Snapshot(store.commit(tree, checkout.head, MESSAGE, checkout.author), untracked)
+        return Snapshot(head, [], notes)
+    tree = working_tree(root, store, head, removed, changed + untracked)
+    if tree == store.tree_of(head):
+        return Snapshot(head, [], notes)
+    return Snapshot(store.commit(tree, head, MESSAGE, checkout.author), untracked, notes)
 
 
 def working_tree(root: Path, store: Store, start: str, removed: list[str], present: list[str]) -> str:
     """The tree of `start` without `removed`, and with `present` as `git add` would take them now."""
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_OBJECT_DIRECTORY": str(store.path / "objects")}
-        git(root, "read-tree", start, env=env)
-        for how, names in ((["--force-remove"], removed), (["--add", "--remove", "--replace"], present)):
-            if listed := b"".join(os.fsencode(path) + b"\0" for path in names):
-                git(root, "update-index", *how, "-z", "--stdin", stdin=listed, env=env)
-        return git_text(root, "write-tree", env=env)
+        # The private index is whole, whatever part of it the person's checkout shows.
+        run = partial(git, root, env=env, settings=["core.sparseCheckout=false", "index.sparse=false"])
+        run("read-tree", start)
+        if removed:
+            run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(removed))
+        if present:
+            run(
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+                stdin=nul_separated(present),
+            )
+        return run("write-tree").decode().strip()
+
+
+def _uncommitted(root: Path, denied: Globs) -> tuple[list[str], list[str], list[str]]:
+    """Files that are removed, changed and untracked."""
+    status = git(root, "status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+    removed, changed, untracked = [], [], []
+    for line in paths(status):
+        code, path = line[:2], line[3:]
+        if code in _CONFLICTED:
+            raise UsageError(f"{path} has an unresolved conflict. Resolve it, then run this again.")
+        if path in denied:
+            continue
+        if code == "??":
+            untracked.append(path)
+        elif "D" in code:
+            removed.append(path)
+        else:
+            changed.append(path)
+    return removed, changed, untracked
+
+
+def _secrets(
+    root: Path, store: Store, head: str, names: list[str], denied: Globs, keys: Collection[str]
+) -> dict[str, str]:
+    if not names:
+        return {}
+    committed = CommittedText(store, head, denied)
+    # The .env beside a file is seldom committed, and is where a pasted value most often comes from.
+    folders = {root, *((root / name).parent for name in names)}
+    private = [_content(file) for folder in folders for file in folder.glob(".env*") if file.name in denied]
+    long_keys = [key for key in keys if len(key) >= _SHORTEST_KEY]
+    redactor = Redactor(long_keys, [*committed.contents(denied=True), *private], committed.shows)
+    found = {
+        name: secret_in(redactor, name, read(store, head, name), _content(root / name)) for name in names
+    }
+    return {name: secret for name, secret in found.items() if secret}
+
+
+def _content(file: Path) -> bytes:
+    if file.is_symlink() or not file.is_file() or not os.access(file, os.R_OK):
+        return b""
+    return file.read_bytes()
+
+
+def _left_out(path: str, secret: str, is_committed: bool) -> str:
+    what = f"Your uncommitted changes to {path} are" if is_committed else f"The uncommitted file {path} is"
+    return f"{what} left out of this run, for what looks like a secret ({secret}). If it is none, commit it first."
 
 
 def _sources_among(untracked: list[str], root: Path, leave_out: Sequence[Path]) -> list[str]:
@@ -89,14 +147,6 @@ def _sources_among(untracked: list[str], root: Path, leave_out: Sequence[Path]) 
 
     # A name that ends in a slash is another repository.
     return [path for path in untracked if not (path.endswith("/") or is_left_out(path) or path in CACHES)]
-
-
-def _holds_a_key(file: Path, keys: Collection[str]) -> bool:
-    wanted = [os.fsencode(key) for key in keys if len(key) >= _SHORTEST_KEY]
-    if not wanted or file.is_symlink() or not os.access(file, os.R_OK):
-        return False
-    content = file.read_bytes()
-    return any(key in content for key in wanted)
 
 
 def _is_installed(folder: str) -> bool:

@@ -12,8 +12,10 @@ import pygit2
 
 from core.trees import EXECUTABLE, REGULAR, Entry
 from supervisor.git.process import UNCONFIGURED, git
+from supervisor.git.transfer import fetch_missing_files
 from supervisor.git.trees import GitTrees
 
+_RUN_TRAILER = re.compile(r"^Oxherd-Run: (\w+)$", re.MULTILINE)
 _LABELS = ("-L", "already landed", "-L", "before either", "-L", "your change")
 # git merge-file exits with the number of conflicts, up to 127, and with 255 for binary files.
 _MERGE_FILE_EXITS = (*range(128), 255)
@@ -43,6 +45,8 @@ class Store(GitTrees):
 
     def fetch(self, checkout: Path, commit: str, *, shallow: bool = False) -> None:
         """Copy a commit's history and the tags, so that nothing depends on the person's repository later."""
+        if shallow:
+            fetch_missing_files(checkout, commit)
         with self._exclusive():
             git(
                 self.path,
@@ -61,6 +65,15 @@ class Store(GitTrees):
                 env=UNCONFIGURED,
             )
 
+    @contextmanager
+    def scratch(self) -> Iterator["Store"]:
+        """A store that reads this one's objects and forgets its own. Sandboxes can read this one's."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "store.git")
+            pygit2.init_repository(path, bare=True)
+            (path / "objects/info/alternates").write_bytes(bytes(self.path.absolute() / "objects") + b"\n")
+            yield Store(path)
+
     def tree_of(self, commit: str) -> str:
         return str(self._commit(commit).tree_id)
 
@@ -77,6 +90,13 @@ class Store(GitTrees):
             commits.append(tip)
             tip = self.parent_of(tip)
         return commits[::-1]
+
+    def start_of_run(self, commit: str, head: str) -> str:
+        """Where the run that made `commit` began, at `head` or after it. `commit` itself if no run made it."""
+        run = self._run_of(commit)
+        while run and commit != head and self._run_of(commit) == run and self._commit(commit).parent_ids:
+            commit = self.parent_of(commit)
+        return commit
 
     def commit(self, tree: str, parent: str, message: str, author: list[str], *, dated_as: str = "") -> str:
         name, email = (
@@ -115,6 +135,10 @@ class Store(GitTrees):
 
     def replay(self, commit: str, onto: str) -> Merged:
         return self.merge(self.tree_of(self.parent_of(commit)), self.tree_of(onto), self.tree_of(commit))
+
+    def _run_of(self, commit: str) -> str | None:
+        runs = _RUN_TRAILER.findall(self.message_of(commit))
+        return runs[-1] if runs else None
 
     def _is_displaced(self, tree: str, path: str) -> bool:
         folders = map(str, PurePosixPath(path).parents)
