@@ -6,6 +6,7 @@ import stat
 import subprocess
 
 from core.trees import REGULAR, Entry
+from tests.support.repos import git
 
 PATIENT = {"patience": 20, "retries": 20}
 
@@ -50,3 +51,15 @@ def tree_with(store, files, onto=None):
 
 def texts_of(store, tree):
     return {path: store.blob(entry.blob).decode() for path, entry in store.entries(tree).items()}
+
+
+def sign_with_ssh(repo):
+    """Makes the repository sign with a new key, and trust it. Returns the key's path."""
+    key = repo.parent / "signing-key"
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
+    trusted = key.with_name("trusted")
+    trusted.write_text(f"* {key.with_suffix('.pub').read_text()}")
+    settings = {"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": key}
+    for name, value in (settings | {"gpg.ssh.allowedSignersFile": trusted}).items():
+        git(repo, "config", name, str(value))
+    return key
