@@ -22,6 +22,14 @@ class SandboxLost(Exception):
 
 
 @dataclass(frozen=True)
+class Service:
+    """A server that the tests need. Each command gets its own."""
+
+    start: str
+    ready: str = ""  # passes once it can be used; with none, `start` must return
+
+
+@dataclass(frozen=True)
 class Project:
     checkout: Path  # the user's working tree: only ever read, and the path that workspaces are mounted at
     store: Path  # Oxherd's private bare repository, which holds every tree and commit named here
@@ -30,6 +38,9 @@ class Project:
     denied: Globs = field(default_factory=Globs)
     include: Globs = field(default_factory=Globs)  # ignored files that the tests need
     setup: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    services: tuple[Service, ...] = ()
+    lock: str | None = None  # brings the lock files up to date, where the usual command is not right
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Command:
     keep_bytes: int = 1_000_000  # of each stream; past it, the head, a count of what was cut, and the tail
     capture: bool = False  # store the workspace's files afterwards as `Outcome.tree`
     keep: Globs = field(default_factory=Globs)  # new files that are captured although git ignores them
+    services: bool = True  # False spares their start, for a command that runs none of the project's code
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from pathlib import Path
 import psutil
 
 from sandbox.api import Project, SandboxUnavailable
+from sandbox.environments import activated
 from sandbox.layout import (
     CONTROL,
     GATE,
+    SOCKETS,
     Mount,
     arrange,
     common_mounts,
@@ -25,10 +27,10 @@ from sandbox.layout import (
     workspace_mounts,
 )
 from sandbox.limits import Limits, descendants
+from sandbox.network.relay import open_gate
 from sandbox.policy import Policy
 from sandbox.process import supervise
 from sandbox.runner import START, Exit, Gate, Job
-from sandbox.setup.relay import open_gate
 from sandbox.toolchain import SYSTEM, SYSTEM_PATH, Finder, within
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
@@ -80,15 +82,19 @@ class Bubblewrap:
     name = "bubblewrap"
     owner: disk.Owner = None
     uses_host_dependencies = True
+    isolates = True
 
     def __init__(self, program: str, policy: Policy, project: Project, dependencies: Iterable[str]) -> None:
         self._policy = policy
         self._checkout = project.checkout
         self._limits = Limits(policy)
+        self.has_own_loopback = not policy.network
         self.user = _user()
         self._home = home_for(project)
         self._private = private_paths(project)
-        self._toolchain = Finder(self._private, os.environ).everything(dependencies)
+        self._toolchain = Finder(self._private, activated(project.checkout, os.environ)).everything(
+            dependencies
+        )
         self.identity = f"{self.name} {self._toolchain.path}"
         self._mounts = [*common_mounts(policy, project, self._toolchain, self.user), *_etc(policy, project)]
         self._start = [program, *ISOLATION, *_identity(), *_system(), *(["--share-net"] * policy.network)]
@@ -151,11 +157,12 @@ class Bubblewrap:
     async def gate(self, folder: Path) -> AsyncIterator[Gate]:
         python = os.path.realpath(sys.executable)
         needed = Finder(self._private, os.environ).program(python)
-        server = await open_gate(str(folder), self._policy.mirrors)
+        servers = await open_gate(str(folder), str(folder))
         try:
             yield Gate([Mount(str(folder), GATE), *(Mount(path, path) for path in needed.mounts)], python)
         finally:
-            server.close()
+            for server in servers:
+                server.close()
 
 
 def _etc(policy: Policy, project: Project) -> list[Mount]:
@@ -181,6 +188,7 @@ def _system() -> Iterator[str]:
         elif os.path.isdir(folder):
             yield from ("--ro-bind", folder, folder)
     yield from ("--proc", "/proc", "--dev", "/dev", "--dir", "/run", "--symlink", "/tmp", "/var/tmp")
+    yield from ("--symlink", SOCKETS, "/run/postgresql")
 
 
 def _kill(pid: int, exited: bool) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sandbox.workspace import disk
@@ -19,14 +19,14 @@ def holds_a_copy(environment: Path, root: str) -> bool:
     )
 
 
-def is_shadowed(checkout: Path, dependencies: Iterable[str]) -> bool:
+def is_shadowed(checkout: Path, dependencies: Iterable[str], environ: Mapping[str, str]) -> bool:
     """Whether a Python that commands may run would import the project from a fixed copy.
 
     An installed release of a package under src/ counts too: nothing else would put src/ before it.
     """
-    folders = [Path(folder) for folder in os.environ.get("PATH", "").split(os.pathsep) if folder[:1] == "/"]
+    folders = [Path(folder) for folder in environ.get("PATH", "").split(os.pathsep) if folder[:1] == "/"]
     environments = {
-        *(Path(folder) for folder in (*dependencies, os.environ.get("VIRTUAL_ENV")) if folder),
+        *(Path(folder) for folder in (*dependencies, environ.get("VIRTUAL_ENV")) if folder),
         *(folder.parent for folder in folders if folder.name == "bin"),
         *(version for f in folders if f.name == "shims" for version in f.parent.glob("versions/*")),
     }

@@ -3,18 +3,21 @@
 import hashlib
 import os
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from sandbox.api import Project
 from sandbox.policy import Policy
 from sandbox.toolchain import SYSTEM, Toolchain, ast_grep, within
+from sandbox.user_settings import settings_files
 from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
 
 CONTROL, EXCHANGE, OBJECTS = "/oxherd/control", "/oxherd/exchange", "/oxherd/objects"
 TOOLS, PACKAGES, GATE = "/oxherd/bin", "/oxherd/packages", "/oxherd/gate"
 BUILDS = "/oxherd/builds"
+SOCKETS = "/var/run/postgresql"  # Debian's PostgreSQL does not start without it.
 
 # Test runners and bundlers insist on writing these folders of node_modules.
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp")
@@ -24,6 +27,20 @@ class Mount(NamedTuple):
     source: str
     target: str
     writable: bool = False
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What one part of the sandbox adds to a command."""
+
+    mounts: list[Mount] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    path: list[str] = field(default_factory=list)
+    opening: str = ""  # whole lines of shell, run before it
+
+    def __add__(self, other: "Additions") -> "Additions":
+        mounts, path = self.mounts + other.mounts, other.path + self.path
+        return Additions(mounts, self.env | other.env, path, self.opening + other.opening)
 
 
 def home_for(project: Project) -> str:
@@ -36,11 +53,13 @@ def common_mounts(
     policy: Policy, project: Project, toolchain: Toolchain, user: tuple[int, int]
 ) -> list[Mount]:
     tool = ast_grep() if sys.platform == "linux" else None
+    settings = settings_files(os.environ, home_for(project))
     passwd = f"oxherd:x:{user[0]}:{user[1]}::{home_for(project)}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n"
     return [
         *(Mount(path, path) for path in (*toolchain.mounts, *map(str, policy.mounts))),
         *(made_file(project, path, "") for path in toolchain.masked),
         *([Mount(tool, f"{TOOLS}/ast-grep")] if tool else []),
+        *(made_file(project, path, text) for path, text in settings.items()),
         made_file(project, "/etc/passwd", passwd),
         made_file(project, "/etc/group", f"oxherd:x:{user[1]}:\nroot:x:0:\n"),
     ]
@@ -60,6 +79,7 @@ def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mo
         Mount(str(workspace.root), str(checkout), writable=True),
         Mount(str(workspace.exchange), EXCHANGE, writable=True),
         Mount(str(workspace.control), CONTROL),
+        Mount(str(workspace.sockets), SOCKETS, writable=True),
     ]
 
 

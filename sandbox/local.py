@@ -2,18 +2,24 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
 
 from core.objects import Objects
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
+from sandbox.environments import activated
 from sandbox.installs import is_shadowed
+from sandbox.layout import Additions
+from sandbox.network.routes import certificates, to_ports
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.runner import Runner
+from sandbox.script import SERVICE_FAILED
 from sandbox.session import Host, LocalSession, Surroundings
 from sandbox.setup.cache import SetupCache
 from sandbox.workspace.extras import Extras
+from sandbox.workspace.locks import locked
 from sandbox.workspace.pool import Pool
 
 Progress = Callable[[str], None]
@@ -26,13 +32,35 @@ class LocalSandbox:
             host.project.scratch / "workspaces" / host.runner.name, host.objects, host.runner.owner
         )
         self.setup = SetupCache(host, extras, progress) if host.project.setup else None
-        self.turns = asyncio.Semaphore(self.capacity)
+        self._turns = asyncio.Semaphore(self.capacity)
         self.sessions: set[PooledSession] = set()
         self._plain = Surroundings(extras)
+        self._held = AsyncExitStack()
+        self._network = certificates(host.runner) if host.policy.network else Additions()
+
+    async def start(self) -> None:
+        host = self.host
+        self._network += await self._held.enter_async_context(
+            to_ports(host.policy, host.project, host.runner)
+        )
+        if self.setup:
+            await self.setup.check_base()
 
     @property
     def capacity(self) -> int:
-        return self.host.policy.concurrency
+        return 1 if self._shares_servers else self.host.policy.concurrency
+
+    @property
+    def _shares_servers(self) -> bool:
+        host = self.host
+        return bool(host.policy.ports or (host.project.services and not host.runner.has_own_loopback))
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Where servers are shared, the commands of this project's other runs wait too."""
+        alone = locked(self.host.project.scratch / "servers.lock") if self._shares_servers else nullcontext()
+        async with self._turns, alone:
+            yield
 
     def session(self, *, sees_denied: bool = False) -> "PooledSession":
         return PooledSession(self, sees_denied)
@@ -41,11 +69,13 @@ class LocalSandbox:
         await uninterrupted(self._close())
 
     async def surroundings(self, tree: str) -> Surroundings | Outcome:
-        return await self.setup.surroundings(tree) if self.setup else self._plain
+        around = await self.setup.surroundings(tree) if self.setup else self._plain
+        return around if isinstance(around, Outcome) else around.plus(self._network)
 
     async def _close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.sessions)))
         self.pool.close()
+        await self._held.aclose()
         await self.host.runner.close()
 
 
@@ -57,7 +87,8 @@ class PooledSession:
 
     async def run(self, tree: str, command: Command) -> Outcome:
         self._sandbox.sessions.add(self)
-        self._running.add(task := asyncio.ensure_future(self._run(tree, command)))
+        task = asyncio.ensure_future(self._run(tree, command))
+        self._running.add(task)
         task.add_done_callback(self._running.discard)
         return await task
 
@@ -69,9 +100,10 @@ class PooledSession:
         await self._session.close()
 
     async def _run(self, tree: str, command: Command) -> Outcome:
-        if isinstance(around := await self._sandbox.surroundings(tree), Outcome):
+        around = await self._sandbox.surroundings(tree)
+        if isinstance(around, Outcome):
             return around
-        async with self._sandbox.turns:
+        async with self._sandbox.turn():
             return await self._session.run_in(around, tree, command)
 
 
@@ -85,12 +117,13 @@ async def open_local(
     runner = await _runner(backend, policy, project, list(extras.dependencies.values()), progress)
     extras = extras if runner.uses_host_dependencies else extras.without_dependencies()
     host = Host(policy, project, runner, objects)
-    host.shadowed = is_shadowed(project.checkout, extras.dependencies.values())
+    host.shadowed = is_shadowed(
+        project.checkout, extras.dependencies.values(), activated(project.checkout, os.environ)
+    )
     sandbox = LocalSandbox(host, extras, progress)
     try:
-        if sandbox.setup:
-            await sandbox.setup.check_base()
-        if backend == "docker":
+        await sandbox.start()
+        if backend == "docker" or project.services:
             await _probe(sandbox)
     except BaseException as error:
         await sandbox.close()
@@ -135,9 +168,11 @@ async def _runner(
 async def _probe(sandbox: LocalSandbox) -> None:
     session = sandbox.session(sees_denied=True)
     try:
-        outcome = await session.run(sandbox.host.project.base, Command("test -w .git/HEAD", timeout=60))
+        outcome = await session.run(sandbox.host.project.base, Command("test -w .git/HEAD", timeout=600))
     finally:
         await session.close()
+    if SERVICE_FAILED in outcome.outputs or (outcome.limit and sandbox.host.project.services):
+        raise SandboxUnavailable(outcome.stderr.strip()[-4000:])
     if outcome.exit_code:
         raise SandboxUnavailable(
             f"A container cannot write under {sandbox.host.project.scratch}. Share that folder "

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
+import psutil
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
 
 MIB = 1024**2
 
@@ -32,11 +33,26 @@ def _with_unit(size: object) -> object:
     return size
 
 
+def _usable_cpus() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+
+
+def _default_memory(settings: dict[str, Any]) -> ByteSize:
+    """A cluster reserves it for each command, so there it stays small."""
+    if settings.get("backend") == "ray":
+        return ByteSize(2048 * MIB)
+    return ByteSize(max(2048, psutil.virtual_memory().total // MIB // 2) * MIB)
+
+
+def _default_cpus(settings: dict[str, Any]) -> float:
+    return 2 if settings.get("backend") == "ray" else _usable_cpus()
+
+
 Size = Annotated[ByteSize, BeforeValidator(_with_unit), Field(ge=MIB, lt=2**60)]
 Seconds = Annotated[float, Field(gt=0, le=10**7, strict=True)]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Name = Annotated[str, Field(pattern=r"^[^\x00\s]+$")]
-Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text]
 
 
 class Policy(BaseModel):
@@ -48,23 +64,34 @@ class Policy(BaseModel):
 
     timeout: Seconds = 300
     commands: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None  # None: one for each CPU
-    memory: Size = ByteSize(2048 * MIB)
-    cpus: Annotated[float, Field(ge=0.01, le=4096, strict=True)] = 2
-    processes: Annotated[int, Field(ge=8, le=4_000_000, strict=True)] = 256
-    tmp_size: Size = ByteSize(512 * MIB)
+    memory: Size = Field(default_factory=_default_memory)
+    cpus: Annotated[float, Field(ge=0.01, le=4096, strict=True)] = Field(default_factory=_default_cpus)
+    processes: Annotated[int, Field(ge=8, le=4_000_000, strict=True)] = 2048
+    tmp_size: Size = ByteSize(2048 * MIB)
     capture_size: Size = ByteSize(256 * MIB)  # of the files that one command may change
     cache_size: Size = ByteSize(4096 * MIB)  # of one project's build caches
 
     image: Name | None = None  # None: build the bundled definition on `base_image`
     base_image: Name = "debian:trixie-slim"
     mounts: tuple[Annotated[Path, AfterValidator(_absolute)], ...] = ()  # read-only, at their own paths
-    env: dict[Variable, Text] = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     network: Annotated[bool, Field(strict=True)] = False
+    ports: tuple[
+        Annotated[int, Field(ge=1024, le=65535, strict=True)], ...
+    ] = ()  # of this machine's loopback
 
-    mirrors: tuple[Annotated[Name, AfterValidator(_mirror)], ...] = ()  # all that `setup` can reach
+    mirrors: tuple[Annotated[Name, AfterValidator(_mirror)], ...] = ()  # all that installs can reach
     setup_timeout: Seconds = 1800
+
+    @model_validator(mode="after")
+    def _ports_are_here(self) -> "Policy":
+        if self.ports and self.backend == "ray":
+            raise ValueError(
+                "a cluster's nodes cannot reach this machine's `ports`; use [[services]] instead"
+            )
+        return self
 
     @property
     def concurrency(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.commands or usable or 1
+        """Commands that share a server must not meet in its data."""
+        return 1 if self.ports else self.commands or _usable_cpus()

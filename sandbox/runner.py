@@ -43,10 +43,10 @@ class Exit(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """How a setup command reaches the proxy for package mirrors."""
+    """How a command reaches the relay's sockets."""
 
     mounts: list[Mount]
-    python: str | None  # runs the bridge inside; None where nothing stands between a command and the network
+    python: str  # runs the bridge inside
 
 
 class Runner(Protocol):
@@ -55,6 +55,8 @@ class Runner(Protocol):
     user: tuple[int, int]  # the ids that commands run with
     owner: disk.Owner
     uses_host_dependencies: bool
+    isolates: bool  # whether mounts take effect
+    has_own_loopback: bool
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
         """HOME, PATH and whatever else the toolchain needs."""
@@ -66,7 +68,7 @@ class Runner(Protocol):
         """Returns, or lets a cancellation through, only when no process of the command is left."""
 
     def gate(self, folder: Path) -> AbstractAsyncContextManager[Gate]:
-        """`folder` holds the relay program and the list of mirrors."""
+        """`folder` holds the relay program and its routes."""
 
     async def release(self, workspace: Workspace) -> None: ...
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 import time
 from dataclasses import dataclass, field, replace
 
@@ -10,11 +9,23 @@ from core.globs import Globs
 from core.objects import Objects
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
 from sandbox.caches.loans import BuildCaches, Loan
-from sandbox.layout import BUILDS, CONTROL, EXCHANGE, OBJECTS, TOOLS, Mount, dependency_mounts
+from sandbox.layout import (
+    BUILDS,
+    CONTROL,
+    EXCHANGE,
+    OBJECTS,
+    SOCKETS,
+    TOOLS,
+    Additions,
+    Mount,
+    dependency_mounts,
+    home_for,
+)
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.runner import DidNotStart, Job, Runner, explain
+from sandbox.script import DEFAULTS, OFFLINE, READ_ONLY_DEPENDENCIES, SERVICE_FAILED, Script
 from sandbox.toolchain import project_path
 from sandbox.workspace import disk
 from sandbox.workspace.capture import Capture, TooMuchChanged
@@ -26,9 +37,6 @@ from sandbox.workspace.pool import Pool, Workspace
 from sandbox.workspace.scratch_git import write_scratch_git
 
 _RETRY_PAUSES = (0.05, 0.3, 1.0)
-_OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "PIP_RETRIES": "0"}
-_PLAIN = {"LANG": "C.UTF-8", "TERM": "dumb", "USER": "oxherd", "LOGNAME": "oxherd"}
-_NO_UPDATES = {"UV_NO_SYNC": "1", "npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,11 @@ class Surroundings:
     """What a command gets beside its tree."""
 
     extras: Extras
-    mounts: list[Mount] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
-    path: list[str] = field(default_factory=list)
-    online: bool = False
+    additions: Additions = field(default_factory=Additions)
+    installing: bool = False  # it may reach the mirrors, and gets no services
+
+    def plus(self, additions: Additions) -> "Surroundings":
+        return replace(self, additions=self.additions + additions)
 
 
 class Host:
@@ -80,17 +89,27 @@ class LocalSession:
         self._loan: Loan
 
     async def run_in(self, around: Surroundings, tree: str, command: Command) -> Outcome:
-        pauses = iter(_RETRY_PAUSES)
         async with self._one_at_a_time:
             self._workspace = self._workspace or self._pool.take()
-            while True:
-                try:
-                    return await self._attempt(self._workspace, around, tree, command)
-                except DidNotStart as error:
-                    if (pause := next(pauses, None)) is None:
-                        raise SandboxLost(f"The sandbox could not run a command: {error}") from error
-                    await asyncio.sleep(pause)
-                    self._needs_reset = True
+            was_used = not self._needs_reset
+            outcome = await self._run_patiently(self._workspace, around, tree, command)
+            if was_used and SERVICE_FAILED in outcome.outputs:  # What an earlier one left may be in its way.
+                self._needs_reset = True
+                outcome = await self._run_patiently(self._workspace, around, tree, command)
+            return outcome
+
+    async def _run_patiently(
+        self, workspace: Workspace, around: Surroundings, tree: str, command: Command
+    ) -> Outcome:
+        pauses = list(_RETRY_PAUSES)
+        while True:
+            try:
+                return await self._attempt(workspace, around, tree, command)
+            except DidNotStart as error:
+                if not pauses:
+                    raise SandboxLost(f"The sandbox could not run a command: {error}") from error
+                await asyncio.sleep(pauses.pop(0))
+                self._needs_reset = True
 
     async def close(self) -> None:
         await uninterrupted(self._close())
@@ -116,7 +135,7 @@ class LocalSession:
         checkout = host.project.checkout
         mounts = [
             Mount(str(history.mounted.folder), OBJECTS),
-            *around.mounts,
+            *around.additions.mounts,
             *(Mount(str(workspace.root / path), str(checkout / path)) for path in synced.submodules),
             Mount(str(self._loan.copy.folder), BUILDS, writable=True),
             *dependency_mounts(self._loan.copy.folder, checkout, synced.dependencies, workspace.owner),
@@ -131,7 +150,7 @@ class LocalSession:
         if limit:
             reason = explain(limit, host.policy, timeout)
             outcome = _noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")
-        elif not around.online:
+        elif not around.installing:
             await self._loan.keep_what_was_built()
         if command.capture:
             return await self._capture(workspace, outcome, visible, command.keep)
@@ -160,30 +179,42 @@ class LocalSession:
     def _write_script(
         self, workspace: Workspace, around: Surroundings, command: Command, synced: Synced
     ) -> None:
-        policy, runner = self._host.policy, self._host.runner
-        env = _PLAIN | _NO_UPDATES | ({} if policy.network or around.online else _OFFLINE)
-        env |= runner.environment(workspace, synced.dependencies) | self._loan.env | around.env
-        root = runner.path_inside(workspace.root, str(self._host.project.checkout))
+        runner = self._host.runner
+        script = Script(workspace.control, runner.path_inside(workspace.control, CONTROL))
+        script.export(self._variables(workspace, around, command, synced))
+        script.first(self._loan.opening + around.additions.opening)
+        script.update_index(synced.added_or_removed)
+        text, services = command.script, self._host.project.services
+        if services and command.services and not around.installing:
+            folders = {
+                workspace.tmp: "/tmp",
+                workspace.home: home_for(self._host.project),
+                workspace.sockets: SOCKETS,
+            }
+            places = [runner.path_inside(source, target) for source, target in folders.items()]
+            text = script.with_services(text, services, places, shared=not runner.has_own_loopback)
+        script.write(text)
+
+    def _variables(
+        self, workspace: Workspace, around: Surroundings, command: Command, synced: Synced
+    ) -> dict[str, str]:
+        policy, project, runner = self._host.policy, self._host.project, self._host.runner
+        env = DEFAULTS | runner.environment(workspace, synced.dependencies) | self._loan.env
+        if not around.installing:
+            env |= READ_ONLY_DEPENDENCIES
+        env |= around.additions.env
+        root = runner.path_inside(workspace.root, str(project.checkout))
         tools = runner.path_inside(workspace.control / "bin", TOOLS)
-        env["PATH"] = ":".join([tools, *project_path(root, synced.dependencies), *around.path, env["PATH"]])
+        env["PATH"] = ":".join(
+            [tools, *project_path(root, synced.dependencies), *around.additions.path, env["PATH"]]
+        )
         if self._host.shadowed:
-            env["PYTHONPATH"] = f"{root}/src:{root}"
-        env |= policy.env | dict(command.env)
-        env[EXCHANGE_VARIABLE] = runner.path_inside(workspace.exchange, EXCHANGE)
-        opening = f"export {shlex.join(f'{name}={value}' for name, value in env.items())}\n"
-        opening += self._loan.opening
-        control = shlex.quote(runner.path_inside(workspace.control, CONTROL))
-        files = {}
-        if synced.added_or_removed:  # Only git inside the sandbox may touch an index that commands have had.
-            files["paths"] = "\0".join(synced.added_or_removed)
-            opening += (
-                f"git update-index --add --remove --replace -z --stdin <{control}/paths >/dev/null 2>&1\n"
-            )
-        # The command starts on the first line, so that the shell's messages give its own line numbers.
-        files |= {"opening": f"{opening}:", "script": f". {control}/opening; {command.script}"}
-        for name, text in files.items():
-            (workspace.control / name).unlink(missing_ok=True)
-            disk.create(workspace.control / name, os.fsencode(text))
+            env["PYTHONPATH"] = ":".join(filter(None, [f"{root}/src", root, env.get("PYTHONPATH")]))
+        env |= dict(project.env) | policy.env
+        has_a_way_out = policy.network or (around.installing and (policy.mirrors or not runner.isolates))
+        if not has_a_way_out:
+            env = OFFLINE | env
+        return env | dict(command.env) | {EXCHANGE_VARIABLE: runner.path_inside(workspace.exchange, EXCHANGE)}
 
     async def _capture(self, workspace: Workspace, outcome: Outcome, visible: str, keep: Globs) -> Outcome:
         host = self._host

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import psutil
 
+from sandbox import user_settings
+
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 _INSTALL_VARIABLES = ("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "DOTNET_ROOT", "CONDA_PREFIX")
-_PLAIN_VARIABLES = ("LANG", "LC_ALL", "TZ", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOPATH")
 _INSTALL_MARKS = ("pyvenv.cfg", "conda-meta", "lib", "libexec", "pkg/tool")
 _MANAGER_PARTS = ("bin", "shims", "libexec", "versions", "version", "plugins", "installs")
 _CARGO_PARTS = ("registry/index", "registry/cache", "registry/src", "git/db", "git/checkouts")
@@ -43,6 +44,13 @@ def within(path: str, folders: Iterable[str]) -> bool:
     return any(path == folder or path.startswith(f"{folder.rstrip('/')}/") for folder in folders)
 
 
+def is_own_environment(prefix: str, checkout: str) -> bool:
+    """Whether `uv run` made Oxherd's environment active to launch it, which the user's shell does not."""
+    if sys.prefix == sys.base_prefix or os.path.realpath(prefix) != os.path.realpath(sys.prefix):
+        return False
+    return _launcher() in ("uv", "uvx") and not within(prefix, [checkout])
+
+
 def project_path(root: str, dependencies: Mapping[str, str]) -> list[str]:
     """The program folders of the dependencies at the project's top."""
     names = sorted((name for name in dependencies if "/" not in name), key=lambda n: (n != ".venv", n))
@@ -65,14 +73,15 @@ class Finder:
         }
         self._found: set[str] = set()
         self._seen: set[str] = set()
-        self._env = {name: environ[name] for name in _PLAIN_VARIABLES if name in environ}
+        self._env = user_settings.variables(environ, self._checkout)
 
     def everything(self, dependencies: Iterable[str]) -> Toolchain:
         path = self._user_path()
         for folder in path:
             self._add_programs(folder)
         for name in (*_INSTALL_VARIABLES, "VIRTUAL_ENV"):
-            if (folder := self._environ.get(name, "")).startswith("/") and not self._is_ours(f"{folder}/bin"):
+            folder = self._environ.get(name, "")
+            if folder.startswith("/") and not is_own_environment(folder, self._checkout):
                 self._add_install(folder)
                 self._env[name] = folder
         self._add_package_caches()
@@ -81,6 +90,14 @@ class Finder:
         toolchain.path = [p for p in path if within(p, (*SYSTEM, self._checkout, *toolchain.mounts))]
         toolchain.path = list(dict.fromkeys([*toolchain.path, *SYSTEM_PATH]))
         toolchain.env = self._env
+        return toolchain
+
+    def for_a_container(self, dependencies: Iterable[str], active: str) -> Toolchain:
+        """The image has the tools, so only the project's Python environments are needed."""
+        if not active or not self._add(active):
+            return self.interpreters(dependencies)
+        toolchain = self.interpreters([active, *dependencies])
+        toolchain.path, toolchain.env = [f"{active}/bin"], {"VIRTUAL_ENV": active}
         return toolchain
 
     def program(self, path: str) -> Toolchain:
@@ -102,18 +119,12 @@ class Finder:
         listed = [
             os.path.normpath(p) for p in self._environ.get("PATH", "").split(os.pathsep) if p[:1] == "/"
         ]
-        if active := self._environ.get("VIRTUAL_ENV"):
+        active = self._environ.get("VIRTUAL_ENV")
+        if active:
             listed.insert(0, os.path.normpath(f"{active}/bin"))
         path = [folder for folder in dict.fromkeys(listed) if os.path.isdir(folder)]
         # Oxherd's own environment comes last, where it can supply a program but shadow none.
-        return sorted(path, key=self._is_ours)
-
-    def _is_ours(self, folder: str) -> bool:
-        """Whether `uv run` put Oxherd's environment here to launch it, which the user's shell does not."""
-        prefix = os.path.dirname(folder)
-        if sys.prefix == sys.base_prefix or os.path.realpath(prefix) != os.path.realpath(sys.prefix):
-            return False
-        return _launcher() in ("uv", "uvx") and not within(prefix, [self._checkout])
+        return sorted(path, key=lambda folder: is_own_environment(os.path.dirname(folder), self._checkout))
 
     def _add(self, path: str) -> bool:
         path = os.path.normpath(path)
@@ -143,7 +154,9 @@ class Finder:
             for part in _MANAGER_PARTS:
                 self._add(f"{parent}/{part}")
             self._add(f"{self._home}/.tool-versions")
-        elif name == "bin" and any(os.path.exists(f"{parent}/{mark}") for mark in _INSTALL_MARKS):
+        elif name in ("bin", "condabin") and any(
+            os.path.exists(f"{parent}/{mark}") for mark in _INSTALL_MARKS
+        ):
             self._add_install(parent)
         self._add(folder)
 
@@ -171,7 +184,7 @@ class Finder:
 
     def _add_package_caches(self) -> None:
         """Downloaded packages, without the settings beside them, which may hold tokens."""
-        home, get = self._home, self._environ.get
+        home, get = self._home, user_settings.go_settings(self._environ).get
         cargo, rustup = get("CARGO_HOME", f"{home}/.cargo"), get("RUSTUP_HOME", f"{home}/.rustup")
         go = get("GOMODCACHE") or f"{get('GOPATH', f'{home}/go').split(os.pathsep)[0]}/pkg/mod"
         for variable, folder in (("RUSTUP_HOME", rustup), ("GOMODCACHE", go)):
@@ -188,6 +201,10 @@ class Finder:
         self._add(f"{home}/.m2/repository")
         self._add(f"{home}/.m2/wrapper")
         self._add(f"{home}/.local/lib")
+        self._add(f"{home}/.cache/node/corepack/v1")
+        self._add(f"{home}/.cache/node/corepack/lastKnownGood.json")
+        self._add(f"{home}/.local/share/pnpm/.tools")
+        self._add(f"{home}/.yarn/berry/cache")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
             self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from sandbox.api import EXCHANGE_VARIABLE, Project
+from sandbox.environments import activated
 from sandbox.installs import editable_folders
 from sandbox.limits import Guard
 from sandbox.policy import Policy
@@ -27,12 +29,16 @@ class Unconfined:
     name = "none"
     owner: disk.Owner = None
     uses_host_dependencies = True
+    isolates = False
+    has_own_loopback = False
 
     def __init__(self, policy: Policy, project: Project) -> None:
         self._policy = policy
         self._checkout = project.checkout
         self.user = os.getuid(), os.getgid()
-        self._toolchain = Finder(private_paths(project), os.environ).everything(())
+        self._toolchain = Finder(private_paths(project), activated(project.checkout, os.environ)).everything(
+            ()
+        )
         self.identity = f"{self.name} {self._toolchain.path}"
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
@@ -40,6 +46,7 @@ class Unconfined:
         # Editable installs point to the checkout, or to where setup ran. The workspace must come first.
         pairs = [(Path(e), root) for e in environments for root in (str(self._checkout), os.path.dirname(e))]
         sources = [str(workspace.root / folder) for pair in pairs for folder in editable_folders(*pair)]
+        sources += filter(None, [self._toolchain.env.get("PYTHONPATH")])
         return {
             **self._toolchain.env,
             "HOME": str(workspace.home),
@@ -79,7 +86,7 @@ class Unconfined:
 
     @asynccontextmanager
     async def gate(self, folder: Path) -> AsyncIterator[Gate]:
-        yield Gate([], None)
+        yield Gate([], sys.executable)
 
     async def _link(self, job: Job) -> None:
         for mount in job.mounts:

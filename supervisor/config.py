@@ -10,7 +10,7 @@ from agents.gateway.spec import ModelSpec
 from agents.runtime.tools.mcp import McpServer
 from core.plan_format import CheckList
 from core.validation import GlobList, Strict, Text, TextList
-from sandbox.policy import Policy
+from sandbox.policy import Policy, Variables
 from supervisor.home import Home
 from supervisor.money import parse_money
 from supervisor.toml_files import read_toml
@@ -60,11 +60,19 @@ class UserConfig(Strict):
         return {name for target in self.targets.values() for name in target.variables}
 
 
+class ServiceSettings(Strict):
+    start: Text
+    ready: Text = ""
+
+
 class RepositorySettings(Strict):
     verify: CheckList = []
     known_failures: TextList = []
     format: Text | None = None
     setup: TextList = []
+    env: Variables = {}
+    services: list[ServiceSettings] = []
+    lock: Text | None = None
     include: GlobList = []
     deny: GlobList = []
     deploy: DeploySettings | None = None
@@ -73,6 +81,10 @@ class RepositorySettings(Strict):
     @classmethod
     def _holds_nothing_trusted(cls, values: Any) -> Any:
         for key in values:
+            if key in ("ports", "mirrors", "network"):
+                raise ValueError(
+                    f"{key}: a repository cannot set this; it belongs under [sandbox] in your config.toml"
+                )
             if key in UserConfig.model_fields and key not in cls.model_fields:
                 raise ValueError(f"{key}: a repository cannot set this; it belongs in your own config.toml")
         return values

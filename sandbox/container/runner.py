@@ -16,6 +16,7 @@ from docker.types import Mount as DockerMount
 from sandbox.api import Limit, Project, SandboxUnavailable
 from sandbox.container.box import Box, Report
 from sandbox.container.engine import ENGINE_ERRORS, Engine
+from sandbox.environments import kept_elsewhere
 from sandbox.layout import CONTROL, GATE, Mount, arrange, common_mounts, home_for, workspace_mounts
 from sandbox.output import Output
 from sandbox.policy import Policy
@@ -33,6 +34,8 @@ _LOOK_SECONDS = 1
 class Docker:
     name = "docker"
     uses_host_dependencies = sys.platform == "linux"  # Another system's programs cannot run in a container.
+    isolates = True
+    has_own_loopback = True
 
     def __init__(
         self,
@@ -53,11 +56,14 @@ class Docker:
         self.owner: disk.Owner = self.user if os.getuid() == 0 and not engine.rootless else None
         toolchain = Toolchain()
         if self.uses_host_dependencies:
-            toolchain = Finder(private_paths(project), os.environ).interpreters(dependencies)
+            finder = Finder(private_paths(project), os.environ)
+            toolchain = finder.for_a_container(dependencies, kept_elsewhere(project.checkout, os.environ))
+        self._toolchain = toolchain
         self._mounts = common_mounts(policy, project, toolchain, self.user)
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:
-        return {"HOME": self._home, "PATH": self._image_env.get("PATH", ":".join(SYSTEM_PATH))}
+        path = [*self._toolchain.path, self._image_env.get("PATH", ":".join(SYSTEM_PATH))]
+        return {**self._toolchain.env, "HOME": self._home, "PATH": ":".join(path)}
 
     def path_inside(self, source: Path, target: str) -> str:
         return target
@@ -93,9 +99,7 @@ class Docker:
             serving.add_done_callback(lambda _: listening.set())
             await listening.wait()
             if serving.done():
-                raise SandboxUnavailable(
-                    f"setup needs python3 in the image to reach mirrors: {errors.text()}"
-                )
+                raise SandboxUnavailable(f"`mirrors` and `ports` need python3 in the image: {errors.text()}")
             yield Gate([volume._replace(writable=False)], "python3")
         finally:
             if box:

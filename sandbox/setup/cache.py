@@ -1,26 +1,23 @@
 """Runs `setup` once for each set of lock files, and shares what it installed, read-only."""
 
-import shlex
 import shutil
 import stat
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from sandbox.api import Command, Outcome, SandboxUnavailable
 from sandbox.digest import digest
 from sandbox.installs import holds_a_copy
-from sandbox.layout import GATE, PACKAGES, Mount, make_cache_folders
+from sandbox.layout import PACKAGES, Additions, Mount, make_cache_folders
+from sandbox.network.routes import describe_reach, to_mirrors
 from sandbox.session import Host, LocalSession, Surroundings
-from sandbox.setup import relay
 from sandbox.setup.lock_files import LockFiles
 from sandbox.workspace import disk
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.locks import locked
 from sandbox.workspace.pool import Pool
 
-_RELAY = "/oxherd/relay"
 # Where tools put packages that live outside the project: a folder of the cache, then the variable for it.
 _PACKAGE_HOMES = {
     "python": ("PYTHONUSERBASE", "{}"),
@@ -29,14 +26,6 @@ _PACKAGE_HOMES = {
     "cargo": ("CARGO_HOME", "{}"),
     "maven": ("MAVEN_OPTS", "-Dmaven.repo.local={} -Daether.connector.http.useSystemProperties=true"),
     "gradle": ("GRADLE_USER_HOME", "{}"),
-}
-_PROXY = {
-    **dict.fromkeys(
-        ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{relay.PORT}"
-    ),
-    "JAVA_TOOL_OPTIONS": " ".join(
-        f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={relay.PORT}" for scheme in ("http", "https")
-    ),
 }
 
 
@@ -57,7 +46,7 @@ class SetupCache:
         host = self._host
         lock_files = self._lock_files.of(host.censor(host.objects.tree_of(tree)))
         toolchain = host.runner.identity, host.policy.env, host.policy.mirrors, host.policy.mounts
-        key = digest((toolchain, host.project.checkout, host.project.setup, lock_files))
+        key = digest((toolchain, host.project.checkout, host.project.setup, host.project.env, lock_files))
         if key not in self._results:
             async with locked(host.project.scratch / "setup" / f"{key}.lock"):
                 if key not in self._results:
@@ -83,14 +72,14 @@ class SetupCache:
         root = host.runner.path_inside(folder / "0/files", str(host.project.checkout))
         path = [f"{root}/.venv/bin", f"{root}/venv/bin", f"{root}/node_modules/.bin", *path]
         session = LocalSession(host, Pool(folder, host.objects, host.runner.owner), sees_denied=False)
-        async with self._way_out(folder / "gate") as (mounts, proxy, start):
-            mounts = [*mounts, Mount(str(packages), PACKAGES, writable=True)]
-            around = Surroundings(self._extras.without_dependencies(), mounts, env | proxy, path, online=True)
+        async with to_mirrors(host.policy, host.project, host.runner) as way_out:
+            additions = Additions([Mount(str(packages), PACKAGES, writable=True)], env, path) + way_out
+            around = Surroundings(self._extras.without_dependencies(), additions, installing=True)
             try:
                 for script in host.project.setup:
                     self._progress(f"Setup: {script}")
                     # Builds can need more room than /tmp has.
-                    command = Command(f'export TMPDIR="$HOME"; {start}{script}', host.policy.setup_timeout)
+                    command = Command(f'export TMPDIR="$HOME"; {script}', host.policy.setup_timeout)
                     if (outcome := await session.run_in(around, tree, command)).exit_code:
                         return self._explained(outcome, f"`{script}` exited with {outcome.exit_code}")
             finally:
@@ -104,29 +93,9 @@ class SetupCache:
             return Outcome(1, "", f"[oxherd: setup failed: {problem}. Install it with -e.]\n", 0, tree)
         return None
 
-    @asynccontextmanager
-    async def _way_out(self, folder: Path) -> AsyncIterator[tuple[list[Mount], dict[str, str], str]]:
-        """The mounts, variables and opening of a script that let it reach the mirrors."""
-        policy = self._host.policy
-        if policy.network or not policy.mirrors:
-            yield [], {}, ""
-            return
-        disk.make_folder(folder)
-        disk.create(folder / "relay.py", Path(relay.__file__).read_bytes())
-        disk.create(folder / "mirrors", "\n".join(policy.mirrors).encode())
-        async with self._host.runner.gate(folder) as gate:
-            if not gate.python:
-                yield [], {}, ""
-                return
-            bridge = f"{shlex.quote(gate.python)} -IS {_RELAY}/relay.py bridge {GATE} >/dev/null || exit; "
-            yield [*gate.mounts, Mount(str(folder), _RELAY)], _PROXY, bridge
-
     def _explained(self, outcome: Outcome, problem: str) -> Outcome:
-        policy = self._host.policy
-        reach = f"only {', '.join(policy.mirrors)}" if policy.mirrors else "no network"
-        note = f" It can reach {reach}; list package mirrors as `mirrors` under [sandbox] in config.toml."
-        note = "" if policy.network or self._host.runner.name == "none" else note
-        return replace(outcome, stderr=f"{outcome.stderr}\n[oxherd: setup failed: {problem}.{note}]\n")
+        note = f"setup failed: {problem}. {describe_reach(self._host.policy)}".strip()
+        return replace(outcome, stderr=f"{outcome.stderr}\n[oxherd: {note}]\n")
 
     def _installed(self, folder: Path, tree: str) -> Surroundings:
         host, packages = self._host, folder / "packages"
@@ -137,7 +106,7 @@ class SetupCache:
         # The user's virtual environments would hide packages that setup installed outside of one.
         extras = self._extras.without_dependencies("pyvenv.cfg") if "python" in used else self._extras.copy()
         extras.add_installed(folder / "0/files", host.project, host.objects, tree)
-        return Surroundings(extras, [Mount(str(packages), PACKAGES)], env, path)
+        return Surroundings(extras, Additions([Mount(str(packages), PACKAGES)], env, path))
 
     def _package_settings(self, packages: Path, names: list[str]) -> tuple[dict[str, str], list[str]]:
         inside = self._host.runner.path_inside(packages, PACKAGES)

@@ -23,6 +23,7 @@ class Workspace:
         self.root = folder / "files"
         self.tmp = folder / "tmp"
         self.shm = folder / "shm"
+        self.sockets = folder / "sockets"
         self.home = folder / "home"
         self.exchange = folder / "exchange"
         self.control = folder / "control"  # read-only to commands
@@ -30,7 +31,7 @@ class Workspace:
 
     async def clear(self) -> None:
         """Removes what the last session left beside the files."""
-        for folder in (self.tmp, self.shm, self.home):
+        for folder in (self.tmp, self.shm, self.sockets, self.home):
             await disk.empty_folder(folder, self.owner)
         disk.make_folder(self.control)
 

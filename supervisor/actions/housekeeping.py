@@ -70,7 +70,7 @@ def _test_commands(root: Path) -> Iterator[str]:
             yield "make test"
 
 
-def doctor(home: Home, folder: Path) -> list[Diagnosis]:
+def doctor(home: Home, folder: Path, *, live: bool = False) -> list[Diagnosis]:
     found = [Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "Install git.")]
     config = UserConfig()
     try:
@@ -81,9 +81,12 @@ def doctor(home: Home, folder: Path) -> list[Diagnosis]:
         require_keys((models[tier] for tier in TIERS), os.environ)
         for tier, spec in ((tier, models[tier]) for tier in TIERS):
             price = f"priced in {spec.price.currency}" if spec.price else "price unknown"
-            found.append(
-                Diagnosis(f"{tier} model", True, f"{spec.id} at {spec.base_url}, {price}; not called")
-            )
+            called = "" if live else "; not called (try --live)"
+            found.append(Diagnosis(f"{tier} model", True, f"{spec.id} at {spec.base_url}, {price}{called}"))
+        if live:
+            from agents.gateway.trial import try_models
+
+            found += asyncio.run(try_models(config.models, os.environ))
     except UsageError as error:
         found.append(Diagnosis("configuration", False, str(error)))
     return found + asyncio.run(diagnose(config.sandbox)) + list(_repository(folder))

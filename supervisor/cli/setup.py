@@ -28,11 +28,20 @@ def init() -> None:
 
 
 @commands.command(epilog=example("oxherd doctor"))
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    live: Annotated[
+        bool,
+        typer.Option(
+            "--live",
+            help="Also call each model three times, to prove its key, tools, usage and caching. This costs a little.",
+        ),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Check git, the configuration, the keys and the sandbox, and say how to fix what is wrong."""
     from supervisor.actions import housekeeping
 
-    found = housekeeping.doctor(Home.find(), Path.cwd())
+    found = housekeeping.doctor(Home.find(), Path.cwd(), live=live)
     if as_json:
         emit_json([vars(diagnosis) for diagnosis in found])
     else:

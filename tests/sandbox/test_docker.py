@@ -43,9 +43,10 @@ async def test_a_session_has_one_locked_down_container_until_it_ends(engine, bus
         True,
         "1000:1000",
     )
-    assert (host["Memory"], host["MemorySwap"], host["PidsLimit"]) == (2 << 30, 2 << 30, 256)
-    assert host["NanoCpus"] == min(2, engine.client.info()["NCPU"]) * 10**9
-    assert f"size={512 << 20}" in host["Tmpfs"]["/tmp"]
+    memory = Policy().memory
+    assert (host["Memory"], host["MemorySwap"], host["PidsLimit"]) == (memory, memory, 2048)
+    assert host["NanoCpus"] == min(Policy().cpus, engine.client.info()["NCPU"]) * 10**9
+    assert f"size={2 << 30}" in host["Tmpfs"]["/tmp"]
 
 
 async def test_a_container_that_is_removed_under_a_command_costs_a_retry(engine, busybox, project):
