@@ -162,3 +162,21 @@ def test_an_impossible_usage_is_named_and_estimated(oxherd):
     assert "impossible usage" in notices(oxherd)
     (reply,) = oxherd.entries(Replied)
     assert reply.event.input_tokens == oxherd.server.requests[0].size // 4
+
+
+def test_doctor_calls_the_models_only_when_asked_and_names_the_one_that_cannot_go_on(oxherd):
+    def script(request):
+        usage = {"prompt_tokens": 5000, "prompt_cache_hit_tokens": 4000, "completion_tokens": 9}
+        if request.last.endswith("it gives."):
+            return Reply(call("look_up", shelf="north"), usage=usage)
+        if request.model == "reasoning-model":
+            return error(400, "Invalid signature in thinking block")
+        return Reply(text=request.last[-8:], usage=usage)
+
+    oxherd.script = script
+    oxherd("doctor", code=None)
+    assert not oxherd.server.requests
+    found = {row["name"]: row for row in oxherd.json("doctor", "--live", code=2)}
+    assert all(found[f"daily: {stage}"]["ok"] for stage in ("tool call", "next turn", "caching", "usage"))
+    assert not found["reasoning: next turn"]["ok"]
+    assert "Invalid signature" in found["reasoning: next turn"]["detail"]
