@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.runtime.tools.editing import as_text, is_binary
 from core.account import FILE, MODULE, Account, AccountEntry, Span
 from core.examination import Covered
 from core.globs import Globs
+from core.text import as_text, is_binary
 from core.trees import Trees, read
 
 PART_CHARS = 16_000
