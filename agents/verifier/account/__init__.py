@@ -1,0 +1,1 @@
+"""The account of a change: which of the definitions that it touches are proved to be the same."""

@@ -1,0 +1,302 @@
+"""One side of a change: a tree's files, and what each name in them refers to."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from agents.languages.files import Files
+from agents.languages.protocol import Import
+from agents.languages.registry import is_outlined, language_of
+from agents.languages.source import parse
+from agents.verifier.account.dialects import MEANINGS
+from agents.verifier.account.meaning import NEVER, Slot
+from agents.verifier.account.tokens import Token
+from agents.verifier.account.units import Binding, File, Unit
+from core.trees import EXECUTABLE, REGULAR, Trees, looks_binary
+
+Chain = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Referent:
+    path: str  # empty for what lies outside the project; a package that is a folder ends in "/"
+    name: str = ""  # qualified; empty for the module itself
+    rest: Chain = ()  # the members that are then taken from it
+    copied: bool = False  # reached through an import of the name, which does not follow later assignments
+    when: str = ""  # the condition of an import on the way
+
+    def __str__(self) -> str:
+        if not self.path:
+            return f"`{self.name.lstrip('?')}`"
+        return f"`{self.name.lstrip('?')}` of {self.path}" if self.name else self.path
+
+
+class Side:
+    def __init__(self, trees: Trees, tree: str) -> None:
+        self._trees = trees
+        self.entries = trees.entries(tree)
+        self.files = Files.of_tree(trees, tree)
+        self._texts: dict[str, str | None] = {}
+        self._parsed: dict[str, File | None] = {}
+        self._found: dict[tuple[Unit, Chain, bool], Referent | None] = {}
+        self._packages: dict[tuple[str, str], dict[str, list[File]]] = {}
+
+    def text(self, path: str) -> str | None:
+        """None for what is no text file."""
+        if path not in self._texts:
+            entry = self.entries.get(path)
+            is_file = entry is not None and entry.mode in (REGULAR, EXECUTABLE)
+            self._texts[path] = _decoded(self._trees.blob(entry.blob)) if entry and is_file else None
+        return self._texts[path]
+
+    def file(self, path: str) -> File | None:
+        """None for a file that can only count as a whole."""
+        if path not in self._parsed:
+            text = self.text(path) if is_outlined(path) else None
+            source = parse(path, text) if text is not None else None
+            self._parsed[path] = File(path, source, MEANINGS[source.language.family]) if source else None
+        return self._parsed[path]
+
+    def unit(self, referent: Referent) -> Unit | None:
+        file = self.file(referent.path) if referent.path and referent.name else None
+        unit = file.module if file else None
+        for name in referent.name.split("."):
+            found = unit.by_name.get(name) if unit else None
+            unit = found[-1] if found else None
+        return unit
+
+    def referent(self, unit: Unit, token: Token) -> Referent:
+        """What a name that is not local refers to."""
+        if token.imported:
+            return self.follow(unit.file, token.imported, token.chain[1:])
+        stores = token.slot is Slot.STORE
+        for scope in _scopes_of(unit, token):
+            found = self.find(scope, token.chain, stores)
+            if found:
+                return found
+        return self._in_package(unit.file, token.chain) or self._unbound(unit, token)
+
+    def find(self, scope: Unit, chain: Chain, stores: bool = False) -> Referent | None:
+        """What a module's or a class's own definitions and imports make of a name."""
+        key = scope, chain, stores
+        if key not in self._found:
+            self._found[key] = None  # imports may go round in a circle
+            self._found[key] = self._find(scope, chain, stores)
+        return self._found[key]
+
+    def _find(self, scope: Unit, chain: Chain, stores: bool) -> Referent | None:
+        file, head = scope.file, chain[0]
+        own = scope.by_name.get(head, [])
+        bindings = [one for one in scope.contents.bindings if _binds(one.imported.alias, chain)]
+        if file.meaning.last_binding_wins:
+            bindings.sort(key=lambda one: one.imported.alias.count("."))
+        if own or head in scope.bound or (stores and bindings and len(chain) == 1):
+            offset = own[-1].offset if own else len(file.source.text)
+            later = [one for one in bindings if one.offset > offset]
+            if not later or not file.meaning.last_binding_wins:
+                return self._starred(scope, chain, offset) or self._member(scope, chain)
+        if bindings:
+            binding = bindings[-1]
+            rest = chain[binding.imported.alias.count(".") + 1 :]
+            return self._starred(scope, chain, binding.offset) or self._bound_by(file, binding, rest, stores)
+        for binding in scope.contents.bindings:
+            if binding.imported.alias.startswith(f"{head}."):  # `import a.b` also binds `a`
+                return self.follow(file, Import(head, "", head, binding.imported.node), chain[1:], stores)
+        return self._starred(scope, chain, -1)
+
+    def _bound_by(self, file: File, binding: Binding, rest: Chain, stores: bool) -> Referent:
+        found = self.follow(file, binding.imported, rest, stores)
+        return replace(found, when=binding.when) if binding.when else found
+
+    def _member(self, scope: Unit, chain: Chain) -> Referent:
+        own = scope.by_name.get(chain[0])
+        if own and chain[1:] and own[-1].kind in scope.file.meaning.member_scopes:
+            inner = self.find(own[-1], chain[1:])
+            if inner:
+                return inner
+        return Referent(scope.file.path, scope.prefix + chain[0], chain[1:])
+
+    def _starred(self, scope: Unit, chain: Chain, after: int) -> Referent | None:
+        file = scope.file
+        if after >= 0 and not file.meaning.last_binding_wins:
+            return None
+        for binding in reversed(scope.contents.bindings):
+            if binding.imported.name == "*" and binding.offset > after:
+                found = self._through_star(file, binding.imported, chain)
+                if found:
+                    return replace(found, copied=True, when=binding.when or found.when)
+        return None
+
+    def _through_star(self, file: File, imported: Import, chain: Chain) -> Referent | None:
+        target = file.source.language.resolve(file.path, imported, self.files)
+        if target is None:
+            return None
+        paths = list(target.paths)
+        if file.meaning.member_scopes and paths[1:]:
+            paths = [path for path in paths if posixpath.basename(path).partition(".")[0] == chain[0]]
+        for other in filter(None, map(self.file, paths)):
+            inside = target.name.removesuffix("*").rstrip(".")
+            scope = self.unit(Referent(other.path, inside)) if inside else other.module
+            if other.meaning.last_binding_wins:
+                is_listed = chain[0] in other.exports if other.exports else not chain[0].startswith("_")
+                scope = scope if is_listed else None
+            found = self.offered(scope, chain) if scope else None
+            if found:
+                return found
+        return None
+
+    def offered(self, scope: Unit, chain: Chain, stores: bool = False) -> Referent | None:
+        """What another file gets under a name."""
+        file = scope.file
+        if not file.meaning.hides_names or scope.definition:
+            return self.find(scope, chain, stores)
+        if chain[0] in file.exports:
+            local = (file.exports[chain[0]], *chain[1:])
+            return self.find(scope, local) or Referent("", f"?{'.'.join(local)}")
+        key = scope, ("export", *chain), stores
+        if key not in self._found:
+            self._found[key] = None
+            passed = [one for one in scope.contents.bindings if one.imported.exported_as == chain[0]]
+            if passed:
+                self._found[key] = self.follow(file, passed[-1].imported, chain[1:])
+            else:
+                self._found[key] = self._starred(scope, chain, -1)
+        return self._found[key]
+
+    def follow(self, file: File, imported: Import, rest: Chain, stores: bool = False) -> Referent:
+        target = file.source.language.resolve(file.path, imported, self.files)
+        if target is None:
+            place = f"{file.folder}/" if imported.module.startswith((".", "self", "super")) else ""
+            names = [place + imported.module.replace("::", "."), imported.name, *rest]
+            return Referent("", ".".join(filter(None, names)))
+        taken = tuple(filter(None, target.name.split(".")))
+        found = self._inside(target.paths, taken + rest, stores and bool(rest))
+        return replace(found, copied=True) if taken else found
+
+    def _inside(self, paths: tuple[str, ...], chain: Chain, stores: bool) -> Referent:
+        file = self.file(paths[0])
+        if file is None:
+            return Referent(paths[0], "?" + ".".join(chain) if chain else "")
+        if file.meaning.package != NEVER and not file.meaning.member_scopes:
+            found = self._in_package(file, chain) if chain else None
+            return found or Referent(f"{file.folder}/", "?" + ".".join(chain) if chain else "")
+        found = self.offered(file.module, chain, stores) if chain else None
+        if found:
+            return found
+        if "" in file.exports:  # the module is one of its own definitions
+            whole = self.find(
+                file.module, (file.exports[""], *(chain[1:] if chain[:1] == ("default",) else chain))
+            )
+            if whole:
+                return whole
+        if chain and re.search(file.meaning.facade, file.path):
+            inner = file.source.language.resolve(
+                file.path, Import(".", chain[0], "", file.source.root), self.files
+            )
+            if inner and not inner.name:
+                return self._inside(inner.paths, chain[1:], stores)
+        return Referent(file.path, f"?{chain[0]}", chain[1:]) if chain else Referent(file.path)
+
+    def _in_package(self, file: File, chain: Chain) -> Referent | None:
+        for other in self._neighbours(file, chain[0]):
+            if chain[0] in other.module.by_name:
+                return self.find(other.module, chain)
+        return None
+
+    def _neighbours(self, file: File, name: str) -> Iterator[File]:
+        """The files of the same package that may define a name."""
+        package = _package(file)
+        if file.meaning.package == NEVER:
+            return
+        if file.meaning.member_scopes:  # a class is found by its file's name
+            paths = self.files.named(name + posixpath.splitext(file.path)[1])
+            yield from (one for one in map(self.file, paths) if one and _package(one) == package)
+            return
+        if (file.folder, package) not in self._packages:
+            index = self._packages[file.folder, package] = defaultdict(list)
+            paths = [
+                path for path in self.files.inside(file.folder) if language_of(path) is file.source.language
+            ]
+            for other in filter(None, map(self.file, sorted(paths))):
+                for defined in other.module.by_name if _package(other) == package else ():
+                    index[defined].append(other)
+        yield from self._packages[file.folder, package].get(name, ())
+
+    def _unbound(self, unit: Unit, token: Token) -> Referent:
+        """A built-in, something inherited, or a name that is written in full."""
+        file, chain = unit.file, token.chain
+        own_module = re.match(file.meaning.own_module + r"(\.|$)", ".".join(chain))
+        if own_module:
+            return self._inside((file.path,), chain[own_module[0].rstrip(".").count(".") + 1 :], False)
+        separator = file.meaning.path_separator
+        is_receiver = chain[0] == "self" and ("self::" not in (token.node.parent() or token.node).text())
+        if separator and chain[1:] and not is_receiver:
+            in_full = Import(separator.join(chain[:-1]), chain[-1], "", token.node)
+            if file.source.language.resolve(file.path, in_full, self.files):
+                return self.follow(file, in_full, ())
+        stars = "" if is_receiver or chain[0] in _KEYWORDS else self._outside_stars(file)
+        return Referent("", f"?{chain[0]}", chain[1:], when=stars)
+
+    def _outside_stars(self, file: File) -> str:
+        imports = [one.imported for one in file.module.contents.bindings if one.imported.name == "*"]
+        resolve = file.source.language.resolve
+        modules = [
+            one.module for one in imports if not one.exported_as and not resolve(file.path, one, self.files)
+        ]
+        return (
+            "perhaps from " + ", ".join(modules if file.meaning.last_binding_wins else sorted(modules))
+            if modules
+            else ""
+        )
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return {stem(path) for path in self.entries if is_outlined(path)}
+
+
+_KEYWORDS = ("Self", "String", "Object", "Override")
+
+
+def stem(path: str) -> str:
+    """What an import calls a file."""
+    folder, name = posixpath.split(path)
+    name = name.partition(".")[0]
+    return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name
+
+
+def _decoded(content: bytes) -> str | None:
+    if looks_binary(content):
+        return None
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return None
+
+
+def _package(file: File) -> str:
+    found = re.search(file.meaning.package, file.source.text, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def _binds(alias: str, chain: Chain) -> bool:
+    return alias == chain[0] or ("." in alias and alias == ".".join(chain[: alias.count(".") + 1]))
+
+
+def _scopes_of(unit: Unit, token: Token) -> Iterator[Unit]:
+    """The classes and modules whose names are visible there, the innermost first."""
+    meaning = unit.file.meaning
+    scope: Unit | None = unit
+    is_innermost = True
+    while scope:
+        sees_members = scope.kind in meaning.member_scopes
+        # A Python class's names are visible while its body runs, and not inside its methods.
+        sees_members |= meaning.last_binding_wins and token.eager and is_innermost and scope.kind == "class"
+        if scope.definition is None or sees_members:
+            yield scope
+        if scope.kind == "mod":
+            return
+        is_innermost = is_innermost and scope.kind != "class"
+        scope = scope.parent
