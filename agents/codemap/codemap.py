@@ -9,7 +9,7 @@ from agents.codemap.outline import Outlines
 from agents.codemap.overview import overview
 from agents.codemap.references import references
 from agents.codemap.survey import Survey
-from agents.runtime.tools.editing import as_text
+from core.text import as_text
 from core.trees import SUBMODULE, SYMLINK, Entry, Trees
 
 

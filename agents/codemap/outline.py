@@ -14,7 +14,7 @@ from agents.languages.files import extension
 from agents.languages.nodes import first_line, last_line
 from agents.languages.registry import is_outlined
 from agents.languages.source import parse
-from agents.runtime.tools.editing import as_text
+from core.text import as_text
 from core.trees import Entry, Trees
 
 _FORMAT = 2  # of the cache; it goes up when outlines of the same file would differ

@@ -8,8 +8,8 @@ from agents.codemap.outline import Outlines, lines_naming
 from agents.codemap.sources import clipped, cost, read_source, shown, whole_word, within
 from agents.codemap.tally import tally
 from agents.languages.registry import is_outlined, language_of
-from agents.runtime.tools.editing import as_text
 from core.listing import counted
+from core.text import as_text
 from core.trees import Entry, Trees
 
 _BUDGET, _TALLY_BUDGET = 6_000, 1_500

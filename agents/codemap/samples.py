@@ -11,7 +11,7 @@ from agents.codemap.sources import clipped, cost, shown, whole_word
 from agents.codemap.survey import Survey
 from agents.languages.files import extension
 from agents.languages.registry import is_outlined
-from agents.runtime.tools.editing import as_text
+from core.text import as_text
 
 _FILES, _LINES_PER_FILE, _LINES_PER_WORD = 40, 40, 16
 _KEYWORD = re.compile(r"(?:from|import|class|if|raise|except|with|return|use)\b|")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from agents.languages.files import extension
-from agents.runtime.tools.editing import is_binary
+from core.text import is_binary
 from core.trees import EXECUTABLE, REGULAR, Entry, Trees
 
 # A tree tells no sizes, so these names are what saves large binaries from being read at all.

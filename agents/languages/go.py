@@ -8,7 +8,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, joined
 from agents.languages.nodes import field_text, find, kinds, unquoted
-from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
 
 _AT_THE_TOP = {"any": kinds("const_declaration", "var_declaration"), "inside": {"kind": "source_file"}}
 _TEST = re.compile(r"(?!TestMain$)(Test|Example|Fuzz|Benchmark)([^a-z].*)?")
@@ -32,6 +32,14 @@ class Go(Language):
     wrappers = ("type_declaration", "const_declaration", "var_declaration")
     import_statements = kinds("package_clause", "import_declaration")
     keywords = ("func", "type", ")")
+    identifiers = ("identifier", "type_identifier", "package_identifier")
+    documentation_marks = ("//", "/*")
+    unwritten = r"(?i)panic\(.*(todo|(not |un)(yet )?implemented|implement me).*"
+    is_compiled = True
+    built_in = frozenset(
+        ("min", "max", "clear", "any", "copy", "close", "delete", "new", "error", "print", "_")
+    )
+    syntax_command = 'gofmt -e "$1" >/dev/null; status=$?; exit $((status == 2 ? 1 : status))'
 
     def names_of(self, node: SgNode) -> list[SgNode]:
         return [name for name in node.field_children("name") if name.is_named()]
@@ -55,8 +63,36 @@ class Go(Language):
             paths = [path for path in files.inside(folder) if path.endswith(".go")]
             paths = [path for path in paths if not path.endswith("_test.go")]
             if paths:
-                return Target(tuple(paths), imported.name)
+                return Target(tuple(paths), imported.name, is_guessed=not files.derived(_modules))
         return None
+
+    def is_local(self, importer: str, imported: Import, files: Files) -> bool:
+        if not files.derived(_modules) or not _folders_of(imported.module, files):
+            return False
+        # A module that go.mod requires may have an address under the project's own.
+        required = re.findall(r"(\S+) v\d", "".join(map(files.text, files.named("go.mod"))))
+        return not any(f"{imported.module}/".startswith(f"{address}/") for address in required)
+
+    def must_be_used(self, imported: Import) -> bool:
+        """The compiler refuses an unused one, and a package's name need not be its folder's."""
+        return False
+
+    def spelled(self, word: str) -> Import | None:
+        """`example.com/app/version.Number`, as the linker's `-X` takes it. It ignores one that is not there."""
+        named = re.fullmatch(r"(.+/[\w-]+)\.(\w+)", word)
+        return Import(named[1], named[2], "") if named else None
+
+    def exports_of(
+        self, root: SgNode, definitions: Sequence[Definition], imports: Sequence[Import]
+    ) -> Exports:
+        return Exports(frozenset(found.name for found in definitions if found.name == found.qualified))
+
+    def neighbours(self, path: str, files: Files) -> list[str]:
+        others = [other for other in files.inside(posixpath.dirname(path)) if other != path]
+        return [other for other in others if other.endswith(".go")]
+
+    def is_public(self, definition: Definition) -> bool:
+        return definition.name[:1].isupper()
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         functions = [found for found in definitions if found.kind == "func"]

@@ -34,6 +34,15 @@ class Java(Language):
     wrappers = ("field_declaration", "constant_declaration")
     import_statements = kinds("package_declaration", "import_declaration")
     keywords = ("class", "interface", "void")
+    identifiers = ("identifier", "type_identifier")
+    comments = kinds("line_comment", "block_comment")
+    paths_need_no_import = True
+    unwritten = r"(?i)throw new (UnsupportedOperation|NotImplemented|.*(todo|(not |un)implemented)).*"
+    is_compiled = True
+    syntax_command = (
+        "javac -version >/dev/null || exit 2\n"
+        'javac -proc:none -encoding UTF-8 -XDshould-stop.ifError=PARSE -XDshould-stop.ifNoError=PARSE "$1"'
+    )
 
     def attributes_of(self, node: SgNode, whole: SgNode) -> list[SgNode]:
         modifiers = children_of_kind(whole, "modifiers")
@@ -50,14 +59,32 @@ class Java(Language):
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
         """The name is qualified, such as `Cart` or `Cart.total`."""
-        names = [*imported.module.split("."), imported.name]
+        names = [*imported.module.split("."), *imported.name.split(".")]
         for length in range(len(names), 0, -1):
             ending = "/" + "/".join(names[:length]) + ".java"
             paths = [path for path in files.named(f"{names[length - 1]}.java") if f"/{path}".endswith(ending)]
             if paths:
-                return Target((nearest(paths, importer),), ".".join(names[length - 1 :]).removesuffix(".*"))
+                path = nearest(paths, importer)
+                # With no package before it, a class is the one next door.
+                is_guessed = length == 1 and path not in self.neighbours(importer, files)
+                return Target((path,), ".".join(names[length - 1 :]), is_guessed)
         package = files.derived(_packages).get("/".join(names[:-1]))
         return Target(tuple(package), "*") if package and imported.name == "*" else None
+
+    def spelled(self, word: str) -> Import | None:
+        """`com.shop.Cart`, as manifests, Spring and `Class.forName` take it."""
+        named = re.fullmatch(r"((?:[a-z]\w*\.)*[a-z]\w*)\.([A-Z][\w.$]*)", word)
+        return Import(named[1], named[2].replace("$", "."), "") if named else None
+
+    def neighbours(self, path: str, files: Files) -> list[str]:
+        """A package may have a folder under each root of source, such as src/main/java and src/test/java."""
+        package = re.sub(r"^(.*/)?src/(\w+/java/)?", "", posixpath.dirname(path))
+        found = files.derived(_packages).get(package, [])
+        return [other for other in found if other != path]
+
+    def is_public(self, definition: Definition) -> bool:
+        modifiers = children_of_kind(definition.whole, "modifiers")
+        return not any(children_of_kind(written, "private") for written in modifiers)
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if found.kind == "method" and _is_test(found)]

@@ -1,12 +1,11 @@
 """JavaScript, with ES modules and CommonJS."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from ast_grep_py import SgNode
 
-from agents.languages.files import Files, folders_above, joined
+from agents.languages.files import Files, joined
 from agents.languages.nodes import (
     Matcher,
     children_of_kind,
@@ -17,7 +16,8 @@ from agents.languages.nodes import (
     preceding,
     unquoted,
 )
-from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+from agents.languages.npm import stems_for
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
 
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _FUNCTION_OR_CLASS = {"any": kinds(*_FUNCTIONS, "class")}
@@ -33,6 +33,13 @@ _TEST = re.compile(r"(?:t\.)?([xf]?)(?:test|it|specify)((?:\.\w+)*)")
 _GROUP = re.compile(r"(?:test\.)?([xf]?)(?:describe|context|suite)((?:\.\w+)*)")
 _NOT_TESTS = re.compile(r"\.(before|after|use|step|extend|set)")
 _PREFIXES = {"x": "skip", "f": "only"}
+_GLOBALS = """AbortController AbortSignal Array Blob Buffer Error Event EventTarget File FormData Headers JSX Map
+MessageChannel Node Object Promise React ReadableStream Record Request Response Set Symbol TextDecoder TextEncoder
+TransformStream URL URLSearchParams WebSocket Worker WritableStream __dirname __filename after afterAll afterEach
+atob before beforeAll beforeEach btoa clearInterval clearTimeout console crypto describe document expect exports
+fetch global globalThis it jest module navigator performance process queueMicrotask require self setImmediate
+setInterval setTimeout structuredClone test undefined vi window"""
+_COMMON_JS_EXPORT = re.compile(r"(?:module\.)?exports(?:\.(\w+))?")
 
 
 class JavaScript(Language):
@@ -68,6 +75,21 @@ class JavaScript(Language):
         _LOADS_A_MODULE,
     ]
     keywords: tuple[str, ...] = ("function", "class", "export const")
+    identifiers: tuple[str, ...] = (
+        "identifier",
+        "shorthand_property_identifier",
+        "shorthand_property_identifier_pattern",
+    )
+    unwritten = r"(?i)throw .*(todo|(not |un)(yet )?implemented).*"
+    built_in = frozenset(_GLOBALS.split())
+    # Node reads neither Flow nor JSX, so it cannot convict a file that has them.
+    syntax_command = """
+        node --version >/dev/null || exit 2
+        cp "$1" script.cjs && node --check script.cjs 2>/dev/null && exit
+        node --input-type=module --check <"$1" && exit
+        if [ -e "$PROJECT/.flowconfig" ] || grep -qE '@flow|</[A-Za-z>]|/>' "$1"; then exit 2; fi
+        exit 1
+    """
     endings: tuple[str, ...] = _ENDINGS  # what an import may leave out, the likeliest first
 
     def names_of(self, node: SgNode) -> list[SgNode]:
@@ -93,19 +115,55 @@ class JavaScript(Language):
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
         module = imported.module.partition("?")[0]
-        if module.startswith("."):
-            stems = [joined(posixpath.dirname(importer), module)]
-        elif module.startswith(("@/", "~/")):
-            stems = [
-                joined(folder, src, module[2:]) for folder in folders_above(importer) for src in ("src", "")
-            ]
-        else:
-            return None
-        for stem in stems:
+        is_relative = module.startswith(".")
+        for stem in stems_for(importer, module, files):
             for path in self._spellings(stem):
                 if path in files:
-                    return Target((path,), imported.name)
+                    return Target((path,), imported.name, is_guessed=not is_relative)
         return None
+
+    def is_local(self, importer: str, imported: Import, files: Files) -> bool:
+        return imported.module.startswith(".")
+
+    def is_optional(self, node: SgNode) -> bool:
+        """A `require` that may fail stands in a `try` of its own; a long block guards against something else."""
+        for around in node.ancestors():
+            body = around.field("body") if around.kind() == "try_statement" else None
+            if body and len(parts(body)) <= 2:
+                return True
+        return False
+
+    def must_be_used(self, imported: Import) -> bool:
+        """JSX uses these without spelling them."""
+        return imported.alias not in ("", "React", "h", "jsx", "Fragment")
+
+    def spelled(self, word: str) -> Import | None:
+        """`src/orders.handler`, as hosts of functions take it."""
+        named = re.fullmatch(r"(?:\./)?([\w-]+(?:/[\w-]+)*)\.(\w+)", word)
+        return Import(f"./{named[1]}", named[2], "") if named and "/" in word else None
+
+    def exports_of(
+        self, root: SgNode, definitions: Sequence[Definition], imports: Sequence[Import]
+    ) -> Exports:
+        statements = children_of_kind(root, "export_statement")
+        names = {found.exported_as for found in imports if found.exported_as}
+        names |= {found.name for found in definitions if found.parent is None and _is_named_export(found)}
+        for statement in statements:
+            names |= {alias for _, alias in _passed_on(statement)}
+            names |= {token.kind() for token in children_of_kind(statement, "default")}
+        wildcards = tuple(found for found in imports if found.exported_as == "*")
+        if statements:
+            is_open = any(children_of_kind(statement, "=") for statement in statements)
+            return Exports(frozenset(names - {"*"}), wildcards, is_open)
+        return _common_js_exports(root, imports)
+
+    def is_public(self, definition: Definition) -> bool:
+        if definition.parent:
+            return not re.match(r"#|private ", definition.node.text())
+        return _is_named_export(definition) or definition.whole.kind() in (
+            "export_statement",
+            "expression_statement",
+        )
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         tests = []
@@ -134,6 +192,39 @@ class JavaScript(Language):
             )
         yield from (stem + ending for ending in self.endings)
         yield from (joined(stem, f"index{ending}") for ending in self.endings)
+
+
+def _is_named_export(definition: Definition) -> bool:
+    around = [node for node in definition.node.ancestors() if node.kind() != "program"]
+    return (
+        bool(around)
+        and around[-1].kind() == "export_statement"
+        and not children_of_kind(around[-1], "default")
+    )
+
+
+def _common_js_exports(root: SgNode, imports: Sequence[Import]) -> Exports:
+    """It is closed only if `exports` is never touched but to be given a literal object, or a named member."""
+    names = {"default"}
+    wildcards: list[Import] = []
+    understood = 0
+    for assignment in find(root, [{"kind": "assignment_expression", "regex": r"^(module\.)?exports\b"}]):
+        target = _COMMON_JS_EXPORT.fullmatch(field_text(assignment, "left"))
+        value = assignment.children()[-1]
+        if target and target[1]:
+            names.add(target[1])
+            understood += 1
+        elif target:
+            members = parts(value) if value.kind() == "object" else [value]
+            keys = [
+                field_text(member, "key") or field_text(member, "name") or member.text() for member in members
+            ]
+            names |= {key.strip("'\"") for key in keys if value.kind() == "object"}
+            understood += value.kind() == "object" and not any(key.startswith(("...", "[")) for key in keys)
+            passed = [found for found in imports if not found.alias and found.module in value.text()]
+            wildcards += [Import(found.module, "*", "", found.node) for found in passed]
+    touched = len(re.findall(r"\bexports\b", root.text()))
+    return Exports(frozenset(names), tuple(wildcards), is_open=not touched or touched > understood)
 
 
 def _bound_by(pattern: SgNode) -> list[SgNode]:

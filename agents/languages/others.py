@@ -9,11 +9,14 @@ _FILE_OF_TESTS = r"test([_-].*)?\.\w+|.*_(unit)?test\.\w+"
 
 
 class Other(Language):
-    def __init__(self, name: str, grammar: str, extensions: str, test_file_names: str) -> None:
+    def __init__(
+        self, name: str, grammar: str, extensions: str, test_file_names: str, syntax_command: str = ""
+    ) -> None:
         self.name = name
         self.grammar = grammar
         self.extensions = tuple(extensions.split())
         self.test_file_names = test_file_names
+        self.syntax_command = syntax_command
 
 
 class Preprocessed(Other):
@@ -36,10 +39,10 @@ OTHERS = (
     Preprocessed("C++", "cpp", "cc cpp cxx hpp h", _FILE_OF_TESTS),
     Other("C#", "csharp", "cs", _CLASS_OF_TESTS),
     Other("Kotlin", "kotlin", "kt", _CLASS_OF_TESTS),
-    Other("Ruby", "ruby", "rb", r"test([_-].*)?\.rb|.*[._-](test|spec)\.rb"),
-    Other("PHP", "php", "php", _CLASS_OF_TESTS),
+    Other("Ruby", "ruby", "rb", r"test([_-].*)?\.rb|.*[._-](test|spec)\.rb", 'ruby -c "$1"'),
+    Other("PHP", "php", "php", _CLASS_OF_TESTS, 'php -l "$1"; exit $(($? == 255 ? 1 : $?))'),
     Other("Swift", "swift", "swift", _CLASS_OF_TESTS),
-    Other("shell", "bash", "sh bash", _FILE_OF_TESTS),
+    Other("shell", "bash", "sh bash", _FILE_OF_TESTS, 'bash -O extglob -n "$1" || exit 1'),
     Unchecked("Bats", "bash", "bats", r".*"),
     Unchecked("Scala", "scala", "scala", _CLASS_OF_TESTS),
     Unchecked("Elixir", "elixir", "exs", r".*_test\.exs"),

@@ -1,14 +1,16 @@
 """What a language tells the code map and the verifier. Lines count from 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Protocol
 
-from ast_grep_py import SgNode
+from ast_grep_py import SgNode, SgRoot
 
 from agents.languages.files import Files
-from agents.languages.nodes import Matcher, find, first_line, last_line
+from agents.languages.nodes import Matcher, find, first_line, is_comment, last_line
+
+_NOWHERE = SgRoot("", "json").root()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,9 @@ class Import:
     module: str  # as written: `..shop.fees`, `./fees`, `example.com/shop`, `com.shop`, `crate::fees`
     name: str  # what is taken from it: empty for the module itself, and `*` for every name
     alias: str  # what it is called in this file; empty if it binds no name here
-    node: SgNode = field(repr=False, compare=False)  # the statement
+    node: SgNode = field(
+        default=_NOWHERE, repr=False, compare=False
+    )  # the statement, unless only a string says it
     exported_as: str = ""  # where the statement itself passes it on, as `pub use` does
 
     @property
@@ -52,6 +56,16 @@ class Target:
 
     paths: tuple[str, ...]  # several where a folder is the module, as in Go
     name: str = ""  # what it takes from them; empty where it names the module itself
+    is_guessed: bool = False  # it leads there only under a search path or a build that is not known
+
+
+@dataclass(frozen=True)
+class Exports:
+    """What other files can take from a file."""
+
+    names: frozenset[str]
+    wildcards: tuple[Import, ...] = ()  # it also offers whatever these do
+    is_open: bool = False  # it may offer names that cannot be seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +106,7 @@ class SyntaxFault:
         return f"line {self.line}: {self.message}"
 
 
-class Language(Protocol):
+class Language(Hashable, Protocol):
     """A language subclasses this and overrides what it knows. With only the first three, its syntax is checked."""
 
     name: str
@@ -105,6 +119,22 @@ class Language(Protocol):
     wrappers: tuple[str, ...] = ()  # kinds of node that belong to the one definition inside them
     import_statements: Sequence[Matcher] = ()
     keywords: tuple[str, ...] = ()  # what stands before a defined name, for files too many to parse
+    identifiers: tuple[str, ...] = ("identifier",)  # kinds of node that name a variable, a type or a module
+    comments: Sequence[Matcher] = ({"kind": "comment"},)
+    documentation_marks: tuple[str, ...] = ("/**", "///")
+    unwritten: str = ""  # a pattern for a statement that stands for code yet to be written
+    separator: str = "."  # between a module and a name in it
+    paths_need_no_import: bool = False  # whether code can name another module's member in full
+    is_compiled: bool = False  # whether running its tests checks every name in the files that they build
+    built_in: frozenset[str] = (
+        frozenset()
+    )  # names that need no definition, and that a project might define too
+    # A bash script that has the language's own compiler parse the file $1, in a folder that holds only that.
+    # $PROJECT is the project's root, and $FOLDER where the file belongs. It exits 0 or 1; else it could not tell.
+    syntax_command: str = ""
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.grammar))
 
     def names_of(self, node: SgNode) -> list[SgNode]:
         """The names that a definition's node binds."""
@@ -122,8 +152,44 @@ class Language(Protocol):
         return []
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
-        """None for what is not among the project's files."""
+        """None for what is not among the project's files. The name may have members, as in `Cart.total`."""
         return None
+
+    def is_local(self, importer: str, imported: Import, files: Files) -> bool:
+        """Whether only the project itself could provide the module, and no library."""
+        return False
+
+    def is_optional(self, node: SgNode) -> bool:
+        """Whether the code around a node is ready for it to fail."""
+        return False
+
+    def must_be_used(self, imported: Import) -> bool:
+        """Whether an import is pointless unless the file spells its name."""
+        return bool(imported.alias) and not imported.exported_as
+
+    def spelled(self, word: str) -> Import | None:
+        """What a word of a string or a setting would mean, if it named code in this language."""
+        return None
+
+    def exports_of(
+        self, root: SgNode, definitions: Sequence[Definition], imports: Sequence[Import]
+    ) -> Exports:
+        return Exports(frozenset(found.name for found in definitions if found.parent is None))
+
+    def neighbours(self, path: str, files: Files) -> list[str]:
+        """The other files whose names this one uses with no import."""
+        return []
+
+    def is_public(self, definition: Definition) -> bool:
+        return True
+
+    def documentation_of(self, definition: Definition) -> str:
+        """Its docstring, or the comment that stands for one."""
+        first = min([definition.whole, *definition.attributes], key=first_line)
+        comment = first.prev()
+        if comment is None or not is_comment(comment) or definition.start == first_line(first):
+            return ""
+        return comment.text() if comment.text().startswith(self.documentation_marks) else ""
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return []

@@ -1,17 +1,23 @@
 """Python."""
 
+import builtins
 import posixpath
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ast_grep_py import SgNode
 
-from agents.languages.files import Files, joined, nearest
+from agents.languages.files import Files, folders_above, joined, nearest
 from agents.languages.nodes import children_of_kind, field_text, kinds, parts
-from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
 
 _ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx")
+_DOTTED_NAME = re.compile(r"([^\W\d]\w*(?:\.\w+)*)[.:](\w+(?:\.\w+)*)")
+_EXPECTS_FAILURE = re.compile(r"(Import|ModuleNotFound|Attribute|Name)Error|\b(Base)?Exception\b|^except\s*:")
+_MAKES_NAMES = re.compile(r"\b(globals|vars|locals)\(\)|sys\.modules\[|^\s*global |\bexec\(", re.MULTILINE)
+_SCOPES = ("function_definition", "class_definition")
 
 
 class Python(Language):
@@ -24,6 +30,12 @@ class Python(Language):
     wrappers = ("decorated_definition", "expression_statement")
     import_statements = kinds("import_statement", "import_from_statement", "future_import_statement")
     keywords = ("def", "class")
+    comments = [
+        {"kind": "comment"},
+        {"kind": "string", "nthChild": 1, "inside": {"kind": "expression_statement"}},
+    ]
+    unwritten = r"\.\.\.|pass|raise NotImplementedError\b.*"
+    built_in = frozenset(dir(builtins))
 
     def names_of(self, node: SgNode) -> list[SgNode]:
         name = node.field("name") or node.field("left")
@@ -51,13 +63,57 @@ class Python(Language):
         return found
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
-        if imported.name not in ("", "*"):
-            separator = "" if imported.module.endswith(".") else "."
-            submodule = _file_of(importer, imported.module + separator + imported.name, files)
-            if submodule:
-                return Target((submodule,))
-        path = _file_of(importer, imported.module, files)
-        return Target((path,), imported.name) if path else None
+        names = imported.name.split(".") if imported.name else []
+        stem = imported.module if imported.module.endswith(".") else f"{imported.module}."
+        for length in range(len(names), -1, -1):
+            module = stem + ".".join(names[:length]) if length else imported.module
+            found = _module(importer, module, files)
+            if found and (found.paths or not names[length:]):
+                return Target(found.paths, ".".join(names[length:]), found.is_guessed)
+        return None
+
+    def is_local(self, importer: str, imported: Import, files: Files) -> bool:
+        package = _module(importer, imported.module.partition(".")[0] or ".", files)
+        return imported.module.startswith(".") or bool(package and package.paths and not package.is_guessed)
+
+    def is_optional(self, node: SgNode) -> bool:
+        for around in node.ancestors():
+            if around.kind() == "except_clause":
+                return True
+            guards = children_of_kind(around, "except_clause", "with_clause")
+            if any(_EXPECTS_FAILURE.search(guard.text().partition("\n")[0]) for guard in guards):
+                return True
+        return False
+
+    def must_be_used(self, imported: Import) -> bool:
+        is_passed_on = f"{imported.name} as {imported.name}" in imported.node.text()
+        return bool(imported.alias) and imported.module != "__future__" and not is_passed_on
+
+    def spelled(self, word: str) -> Import | None:
+        """`shop.cli.main`, or `shop.cli:main`."""
+        dotted = _DOTTED_NAME.fullmatch(word)
+        if dotted is None:
+            return None
+        module, _, name = word.replace(":", ".").partition(".")
+        return Import(module, name, "")
+
+    def exports_of(
+        self, root: SgNode, definitions: Sequence[Definition], imports: Sequence[Import]
+    ) -> Exports:
+        at_the_top = [
+            found for found in imports if not any(a.kind() in _SCOPES for a in found.node.ancestors())
+        ]
+        names = {*_module_names(root), *(found.alias.partition(".")[0] for found in at_the_top)}
+        wildcards = tuple(found for found in at_the_top if found.name == "*")
+        is_open = "__getattr__" in names or bool(_MAKES_NAMES.search(root.text()))
+        return Exports(frozenset(names), wildcards, is_open)
+
+    def is_public(self, definition: Definition) -> bool:
+        return not definition.name.startswith("_") or definition.name.endswith("__")
+
+    def documentation_of(self, definition: Definition) -> str:
+        first = parts(definition.body)[:1] if definition.body else []
+        return first[0].text() if first and [part.kind() for part in parts(first[0])] == ["string"] else ""
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if _is_test(found)]
@@ -72,28 +128,65 @@ def _is_test(definition: Definition) -> bool:
     return not any("fixture" in parts(mark)[0].text().partition("(")[0] for mark in definition.attributes)
 
 
-def _file_of(importer: str, module: str, files: Files) -> str | None:
-    name = module.lstrip(".")
+def _module_names(root: SgNode) -> Iterator[str]:
+    """Every name at the module's own level that could be bound there. Imports are left out."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        kind = node.kind()
+        if kind == "identifier":
+            yield node.text()
+        elif kind in _SCOPES:
+            yield field_text(node, "name")
+        elif kind == "assignment":
+            chained = children_of_kind(node, "assignment")
+            pending += [node.children()[0], *chained]
+        elif kind not in ("call", "attribute", "subscript", "decorator") and "import" not in kind:
+            pending += node.named_children()
+
+
+def _module(importer: str, module: str, files: Files) -> Target | None:
+    """A package with no `__init__.py` has no paths."""
+    name = module.lstrip(".").replace(".", "/")
     level = len(module) - len(name)
     if level:
-        stem = joined(posixpath.dirname(importer), *[".."] * (level - 1), name.replace(".", "/"))
-        paths = [(stem + ending).removeprefix("/") for ending in _ENDINGS]
-        return next((path for path in paths if path in files), None)
-    if name.partition(".")[0] in sys.stdlib_module_names:
+        stem = joined(posixpath.dirname(importer), *[".."] * (level - 1), name)
+        for ending in _ENDINGS:
+            path = (stem + ending).removeprefix("/")
+            if path in files:
+                return Target((path,))
+        return Target(()) if stem in files.derived(_packages) else None
+    if name.partition("/")[0] in sys.stdlib_module_names:
         return None
-    found = files.derived(_modules).get(name.replace(".", "/"))
-    return nearest(found[:20], importer) if found else None
+    roots = [*folders_above(importer), "src"]
+    found = files.derived(_modules).get(name, {})
+    for root in roots:
+        if root in found:
+            return Target((found[root],))
+    if any(joined(root, name) in files.derived(_packages) for root in ("", "src")):
+        return Target(())
+    if not found:
+        return None
+    # A lone file somewhere else may only share its name with a library.
+    path = nearest(list(found.values())[:20], importer)
+    return Target((path,), is_guessed=not path.endswith("__init__.py") and "/" not in name)
 
 
-def _modules(files: Files) -> dict[str, list[str]]:
-    """Each file under every name that it could have, given that any folder but a package may be on the path."""
-    modules = defaultdict(list)
+def _modules(files: Files) -> dict[str, dict[str, str]]:
+    """Each name that a file could have, by the folder that would be on the path. No package is such a folder."""
+    modules: dict[str, dict[str, str]] = defaultdict(dict)
     for ending in _ENDINGS:
         for path in files.paths:
             if not path.endswith(ending):
                 continue
             names = path.removesuffix(ending).split("/")
             for skipped in range(len(names)):
-                if not skipped or "/".join([*names[:skipped], "__init__.py"]) not in files:
-                    modules["/".join(names[skipped:])].append(path)
+                root = "/".join(names[:skipped])
+                if not root or f"{root}/__init__.py" not in files:
+                    modules["/".join(names[skipped:])].setdefault(root, path)
     return modules
+
+
+def _packages(files: Files) -> set[str]:
+    folders = {posixpath.dirname(path) for path in files.paths if path.endswith(_ENDINGS)}
+    return {above for folder in folders for above in folders_above(f"{folder}/")}

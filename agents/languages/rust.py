@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, folders_above, joined
 from agents.languages.nodes import children_of_kind, field_text, kinds, parts, preceding
-from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
 
 _ITEMS = ("struct", "enum", "union", "trait", "impl", "mod", "type", "const", "static")
 _TEST_ATTRIBUTE = re.compile(r"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|\w+_test)\b")
@@ -33,6 +33,18 @@ class Rust(Language):
         {"kind": "mod_item", "not": {"has": {"kind": "declaration_list"}}},
     ]
     keywords = ("fn", "struct", "enum", "trait")
+    identifiers = ("identifier", "type_identifier", "crate", "super", "self")
+    comments = kinds("line_comment", "block_comment")
+    separator = "::"
+    paths_need_no_import = True
+    unwritten = r"(todo|unimplemented)!.*"
+    is_compiled = True
+    built_in = frozenset(("Result", "Option", "Box", "Vec", "String", "Iterator", "Default", "From", "drop"))
+    syntax_command = """
+        rustfmt --version >/dev/null || exit 2
+        for edition in 2015 2024; do rustfmt --edition $edition <"$1" &>/dev/null && exit; done
+        rustfmt --edition 2021 --color never <"$1" >/dev/null
+    """
 
     def names_of(self, node: SgNode) -> list[SgNode]:
         """An `impl` block goes by the name of its type."""
@@ -62,7 +74,7 @@ class Rust(Language):
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
         """The name is whatever is left of the path after the last module that is a file, joined by dots."""
-        names = [name for name in [*imported.module.split("::"), imported.name] if name]
+        names = [name for name in [*imported.module.split("::"), *imported.name.split(".")] if name]
         if not names:
             return None
         start = _start(importer, names, _inline_modules(imported.node), files)
@@ -77,6 +89,36 @@ class Rust(Language):
         if names and imported.node.kind() == "mod_item":
             return None
         return Target((path,), ".".join(names))
+
+    def is_local(self, importer: str, imported: Import, files: Files) -> bool:
+        if any("path" in attribute.text() for attribute in preceding(imported.node, "attribute_item")):
+            return False
+        return (
+            imported.node.kind() == "mod_item" and _is_root(importer) and not _inline_modules(imported.node)
+        )
+
+    def must_be_used(self, imported: Import) -> bool:
+        """A capital may be a trait, which is used through its methods alone."""
+        is_private_use = imported.node.kind() == "use_declaration" and not imported.exported_as
+        return is_private_use and imported.alias[:1].islower()
+
+    def exports_of(
+        self, root: SgNode, definitions: Sequence[Definition], imports: Sequence[Import]
+    ) -> Exports:
+        """Private names too, since the modules below see them. A macro may define anything."""
+        at_the_top = [found for found in imports if len(found.node.ancestors()) == 1]
+        names = {found.name for found in definitions if found.parent is None and found.kind != "impl"}
+        names |= {found.alias for found in at_the_top}
+        wildcards = tuple(found for found in at_the_top if found.name == "*")
+        is_open = bool(children_of_kind(root, "macro_invocation", "expression_statement"))
+        return Exports(frozenset(names), wildcards, is_open)
+
+    def is_public(self, definition: Definition) -> bool:
+        """What a trait declares, or an `impl` gives a trait, is as public as the trait."""
+        parent = definition.parent
+        if parent and (parent.kind == "trait" or parent.node.field("trait")):
+            return True
+        return bool(children_of_kind(definition.node, "visibility_modifier"))
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if _has(found, _TEST_ATTRIBUTE)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from ast_grep_py import SgNode, SgRoot
 
 from agents.languages.nodes import find, first_line, is_comment, kinds, last_line, parts
-from agents.languages.protocol import Definition, Import, Language, SyntaxFault, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, SyntaxFault, TestCase
 from agents.languages.registry import language_of
 
 LARGEST_PARSED = 1_000_000  # characters; a syntax tree takes up to some hundred times the file's size
@@ -60,6 +60,14 @@ class Source:
         return found
 
     @cached_property
+    def by_name(self) -> dict[str, list[Definition]]:
+        """By qualified name."""
+        named: dict[str, list[Definition]] = {}
+        for found in self.definitions:
+            named.setdefault(found.qualified, []).append(found)
+        return named
+
+    @cached_property
     def import_statements(self) -> list[SgNode]:
         return find(self.root, self.language.import_statements)
 
@@ -69,6 +77,15 @@ class Source:
         return [
             found for statement in self.import_statements for found in self.language.imports_in(statement)
         ]
+
+    @cached_property
+    def exports(self) -> Exports:
+        return self.language.exports_of(self.root, self.definitions, self.imports)
+
+    @cached_property
+    def comments(self) -> list[SgNode]:
+        """Docstrings too."""
+        return find(self.root, self.language.comments)
 
     @cached_property
     def tests(self) -> list[TestCase]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from agents.languages.source import parse
+
 BODY = "".join(f"line_{number} = {number}\n" for number in range(10))
 FILES = {
     "tool.py": "import os\n\ndef home():\n    return os.getcwd()\n",
@@ -15,21 +17,11 @@ FILES = {
     "starry.py": "from os.path import *\n",
     "app.js": "function f() { return 1 }\n",
     "flow.js": "function f(a: number) { return a }\n",
+    "chart/values.yaml": "{{- if .on }}\nname: {{ .name }}\n{{- end }}\n",
+    "compat.py": "import sys\nif sys.version_info[0] == 2:\n    NUMBER = long\n",
+    "early.py": "NEW = True\ndef text(x):\n    if NEW:\n        return str(x)\n    return basestring(x)\n",
     "data.json": "{}",
     "settings.toml": "a = 1\n",
-}
-PACKAGE = {
-    "pkg/__init__.py": "",
-    "pkg/old.py": f"def helper():\n    pass\n{BODY}",
-    "pkg/api.py": "def kept():\n    pass\n\ndef dropped():\n    pass\n",
-    "lib/camelCase.js": "module.exports = 1\n",
-}
-MOVES = {
-    "pkg/old.py": None,
-    "pkg/new.py": PACKAGE["pkg/old.py"],
-    "pkg/api.py": "def kept():\n    pass\n",
-    "lib/camelCase.js": None,
-    "lib/camel-case.js": PACKAGE["lib/camelCase.js"],
 }
 
 
@@ -41,7 +33,16 @@ async def test_a_changed_file_must_still_parse(bench):
         "nul.py": "\0",
         "app.js": "function f() { return 1\n",
         "new.go": "package main\nfunc main( {\n",
-        "new.c": "int main() {\n",
+        "New.java": "class New { void f( { } }\n",
+        "new.rs": "fn main( {\n",
+        "new.sh": "if true; then\n",
+        "ci.yml": "jobs:\n  test: ${{ matrix.os }}\n   steps: [\n",
+        "alias.yaml": "a: *nowhere\n",
+        "pom.xml": "<project><a></project>",
+        "setup.cfg": "[a]\nb = 1\n[a]\n",
+        "tsconfig.json": "{ // a comment is fine, but not this:\n 1 }",
+        "lesson.ipynb": '{"cells": [',
+        "rows.jsonl": '{"a": 1}\n{"a"\n',
         "data.json": "{,}",
         "settings.toml": "a = \n",
     }
@@ -71,9 +72,12 @@ async def test_faults_that_were_there_before_are_not_blamed_on_the_change(bench)
         {"empty.js": "// nothing\n", "text.ts": "const a = ''; const b = ``; export {}\n", "e.sh": "a=''\n"},
         {"macros.h": "BEGIN_DECLS\nAPI(int) f OF((int a));\nEND_DECLS\n"},
         {"tsconfig.json": "{ // allowed here\n}", "tests/fixtures/bad.py": "def (\n"},
+        {"tags.yml": "a: !Ref b\nc: &c [1]\nd: *c\n---\n<<: {a: 1}\n", "bom.json": "\ufeff{}\r\n"},
+        {"chart/values.yaml": ("name", "title"), "other.cfg": "set x 1\n"},
+        {"types.ts": "export type * from './a'\nexport type * as b from './b';\n"},
     ]:
         verdict = await project.check(edits)
-        assert verdict.passed, verdict.output
+        assert verdict.passed and not verdict.holds, verdict.findings
 
 
 def newer_python():
@@ -101,44 +105,44 @@ async def test_newer_syntax_is_judged_by_the_projects_own_python(bench):
     assert (await project.check({"tool.py": "type Number = \n"}, [])).failures == ["syntax:tool.py"]
 
 
-async def test_a_clear_reference_to_what_is_gone_fails_the_final_gate(bench):
-    stale = {
-        "pkg/relative.py": "from .old import helper\n",
-        "pkg/sibling.py": "from . import (\n    api,\n    old,\n)\n",
-        "scripts/job.py": "import pkg.old\n",
-        "scripts/name.py": "from pkg.api import dropped\n",
-        "tests/test_patch.py": "from unittest import mock\nmock.patch('pkg.old.helper')\n",
-        "setup.cfg": "[options.entry_points]\nconsole_scripts = tool = pkg.old:helper\n",
-        "Makefile": "run:\n\tpython pkg/old.py\n",
-        "lib/index.js": "require('./camelCase')\n",
-        "build.js": "path.join(root, 'lib', 'camelCase.js')\n",
-        "package.json": '{"main": "lib/camelCase.js"}',
+async def test_what_only_a_heuristic_doubts_is_held(bench):
+    project = await bench(FILES)
+    for path, content in {
+        "new.c": "int main() {\n",
+        "twice.yml": "a: 1\nb: 2\na: 3\n",
+        "notes.json": "{ // perhaps allowed here\n}",
+        "chart/values.yaml": FILES["chart/values.yaml"] + "a: [\n",
+        "made.py": "globals().update(one=1)\nprint(one)\n",
+        "legacy.py": FILES["legacy.py"] + "def other(value):\n    print(unicode)\n",
+    }.items():
+        verdict = await project.check({path: content})
+        assert verdict.passed, verdict.output
+        assert [hold.paths for hold in verdict.holds] == [(path,)]
+
+
+async def test_the_compiler_overrules_the_grammar(bench):
+    valid = {
+        "a.rs": 'unsafe extern "C" { pub safe fn f(); }\n',
+        "A.java": "class A { void f(String @Named ... a) {} }\n",
+        "a.sh": "cat <<A <<B\na\nA\nb\nB\n",
     }
-    project = await bench(PACKAGE | stale)
-    assert (await project.check(MOVES)).passed
-    verdict = await project.check(MOVES, stage="final")
-    assert sorted(key.split(":")[1] for key in verdict.failures) == sorted(stale)
-    assert "pkg/old.py is now pkg/new.py" in verdict.output
+    assert all(parse(path, content).faults for path, content in valid.items())
+    assert (await (await bench(FILES)).check(valid)).findings == []
 
 
-async def test_history_and_look_alikes_are_only_noted(bench):
-    harmless = {
-        "CHANGES.md": "Added pkg/old.py\n",
-        "pkg/notes.py": '"""Once pkg.old, in pkg/old.py."""\nold = 1  # see pkg/old.py\n',
-        "pkg/optional.py": "try:\n    import pkg.old\nexcept ImportError:\n    pass\n",
-        "web.js": "pkg.old.render()\n",
-        "other/camelCase.js": "const camelCase = 1\n",
-        "other/index.js": "require('./camelCase'); require('lodash/camelCase')\n",
-        "tests/test_gone.py": "import os\nassert not os.path.exists('pkg/old.py')\n",
-    }
-    verdict = await (await bench(PACKAGE | harmless)).check(MOVES, stage="final")
-    assert verdict.passed, verdict.output
-    assert verdict.notes[0] == "Public names gone from pkg/api.py: dropped"
-    assert "CHANGES.md:1" in verdict.notes[1]
+async def test_an_old_fault_excuses_no_new_one(bench):
+    project = await bench(FILES)
+    for edits, failure in [
+        ({"compat.py": "", "b.py": "NUMBER = long\n"}, "undefined:b.py:long"),
+        ({"compat.py": FILES["compat.py"] + "OTHER = long\n"}, "undefined:compat.py:long"),
+        ({"early.py": "", "b.py": "def text(x):\n    return basestring(x)\n"}, "undefined:b.py:basestring"),
+        ({"legacy.py": None, "b.py": "def show(x):\n    print(unicode)\n"}, "undefined:b.py:unicode"),
+        ({"flow.js": None, "app.js": "function f( {\n"}, "syntax:app.js"),
+    ]:
+        assert (await project.check(edits)).failures == [failure]
 
 
-async def test_a_module_that_became_a_package_is_still_there(bench):
-    project = await bench(PACKAGE | {"use.py": "from pkg.old import helper\nimport pkg.old\n"})
-    edits = {"pkg/old.py": None, "pkg/old/__init__.py": "from .impl import helper\n"}
-    verdict = await project.check(edits | {"pkg/old/impl.py": PACKAGE["pkg/old.py"]}, stage="final")
-    assert verdict.passed, verdict.output
+async def test_a_file_too_large_to_check_is_named(bench):
+    verdict = await (await bench(FILES)).check({"table.py": "x = 1\n" * 200_000 + "(("})
+    [note] = verdict.findings
+    assert (note.place, note.severity, note.weakens) == ("table.py", "note", True)

@@ -1,0 +1,83 @@
+"""The two sides of a change as text and syntax trees, for the checks that read source."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from agents.languages.files import Files, extension
+from agents.languages.registry import is_outlined
+from agents.languages.source import LARGEST_PARSED, Source, parse
+from agents.verifier.change import TreeChange, is_file
+from core.globs import Globs
+from core.text import as_text, is_binary
+from core.trees import Trees
+
+_LARGEST_KEPT = 50_000  # bytes; the syntax trees of larger files take too much memory to keep many
+
+
+class Snapshot:
+    """One tree. A path that is absent, denied, a link or binary has no content."""
+
+    def __init__(self, trees: Trees, tree: str, denied: Globs) -> None:
+        self.trees = trees
+        self.tree = tree
+        self._denied = denied
+
+    @cached_property
+    def files(self) -> Files:
+        return Files(self.trees.entries(self.tree), self.content)
+
+    def blob(self, path: str | None) -> str | None:
+        entry = self.trees.entry(self.tree, path) if path and path not in self._denied else None
+        return entry.blob if entry and is_file(entry) else None
+
+    def content(self, path: str | None) -> bytes:
+        blob = self.blob(path)
+        return self.trees.blob(blob) if blob else b""
+
+    def text(self, path: str | None) -> str:
+        """Empty also for a file that is too large to parse."""
+        content = self.content(path)
+        return "" if len(content) > LARGEST_PARSED or is_binary(content) else as_text(content)
+
+    def source(self, path: str | None) -> Source | None:
+        """None unless it is there, small enough, and in a language whose definitions can be read."""
+        blob = self.blob(path) if path and is_outlined(path) else None
+        if path is None or blob is None:
+            return None
+        size = len(self.trees.blob(blob))
+        if size > LARGEST_PARSED:
+            return None
+        parsed = _small_source if size <= _LARGEST_KEPT else _large_source
+        return parsed(self.trees, blob, extension(path))
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One file's paths before and after. They differ for a move, and one is None if it is new or deleted."""
+
+    old: str | None
+    new: str | None
+
+
+class Sides:
+    def __init__(self, change: TreeChange, denied: Globs) -> None:
+        self.change = change
+        self.old = Snapshot(change.trees, change.old, denied)
+        self.new = Snapshot(change.trees, change.new, denied)
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        edits = []
+        for file in self.change.files:
+            if file.path not in self.change.moves:
+                old = file.path if file.old else self.change.origins.get(file.path)
+                edits.append(Edit(old, file.path if file.new else None))
+        return edits
+
+
+def _source(trees: Trees, blob: str, ending: str) -> Source | None:
+    return parse(f"file.{ending}", as_text(trees.blob(blob)))
+
+
+_small_source = lru_cache(maxsize=200)(_source)
+_large_source = lru_cache(maxsize=4)(_source)
