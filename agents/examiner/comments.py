@@ -30,14 +30,14 @@ def commented(trees: Trees, tree: str, other: str) -> str:
         language = language_of(path)
         if language is None or not is_outlined(path):
             continue
-        text = _source(trees, own)
+        text = source_of(trees, own)
         if text:
-            marked = with_comments(text, _source(trees, theirs), language.grammar)
+            marked = with_comments(text, source_of(trees, theirs), language.grammar)
             edits[path] = Entry(trees.store(marked.encode()), own.mode)
     return trees.edit(tree, edits)
 
 
-def _source(trees: Trees, entry: Entry | None) -> str:
+def source_of(trees: Trees, entry: Entry | None) -> str:
     """Empty for a file that cannot be rewritten safely or quickly."""
     content = trees.blob(entry.blob) if entry else b""
     try:

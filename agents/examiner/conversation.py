@@ -1,6 +1,6 @@
 """One conversation with the examiner's model, about one part of a change."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 from agents.codemap.codemap import CodeMap
@@ -18,6 +18,7 @@ from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.references import references_tool
 from agents.runtime.tools.running import TRY_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
+from core.account import AccountEntry
 from core.errors import Paused
 from core.examination import Difference, KeptProbe, Probe, ProbeFile
 from core.listing import capped, counted, in_a_row
@@ -59,6 +60,7 @@ class Conclusion:
     probes: list[KeptProbe]
     judgements: list[Judgement]
     why_not: str
+    uncalled: Set[AccountEntry] = frozenset()  # functions that none of its probes called
 
 
 class Conversation:
@@ -82,7 +84,9 @@ class Conversation:
             return Conclusion(sorted_probes(trials, []), [], f"the examiner did not finish ({reason})")
         submitted = FindingsArguments.model_validate(ending.arguments).findings
         judgements = [one.model_copy(update={"reason": self._bench.redact(one.reason)}) for one in submitted]
-        return Conclusion(sorted_probes(trials, judgements), judgements, _why_not(trials))
+        missed = [set(trial.uncalled) for trial in trials if not trial.fault]
+        uncalled = set.intersection(*missed) if missed else set()
+        return Conclusion(sorted_probes(trials, judgements), judgements, _why_not(trials), uncalled)
 
     def _tools(self) -> list[Tool]:
         reading = [*(tool for tool in LOOKING if tool.name != "ask_human"), references_tool(self._codemap)]
@@ -129,9 +133,7 @@ class Conversation:
         probe = self._probe_of(arguments)
         if probe not in self._trials:
             entries = [subject.entry for subject in self._assignment.subjects]
-            self._trials[probe] = await self._bench.trial(
-                probe, {one.old_path or one.path for one in entries}
-            )
+            self._trials[probe] = await self._bench.trial(probe, entries)
         return self._trials[probe]
 
     async def _trials_so_far(self) -> list[Trial]:
@@ -171,9 +173,9 @@ def _judge(arguments: ProbeArguments) -> Ruling:
 def _why_not(trials: Sequence[Trial]) -> str:
     if not trials:
         return "the examiner ran no probe"
-    if any(trial.new or not trial.fault for trial in trials):
+    if any(not trial.fault for trial in trials):
         return ""
-    return f"the examiner saw nothing, because {trials[-1].fault}"
+    return trials[-1].fault.replace("its probe", "the examiner's probe")
 
 
 def _in_words(trial: Trial) -> str:
@@ -188,6 +190,8 @@ def _in_words(trial: Trial) -> str:
         lines.append(
             f"Dropped, as they vary between runs, with OXHERD_SIDE or with comments in the source: {names}"
         )
+    if trial.uncalled:
+        lines.append(f"Not called, so not examined: {in_a_row([one.name for one in trial.uncalled], 20)}")
     if trial.same and not trial.fault:
         values = "; ".join(f"{label}: {trial.old[label][:60]}" for label in trial.same)
         lines.append(

@@ -22,6 +22,7 @@ from core.trees import Trees
 from sandbox.api import Sandbox, Session
 
 PARTS_AT_ONCE = 4
+UNCALLED = "no probe called the function"
 _SHOWN_RENAMES = 30
 
 # From a part's name, which is also that of its transcript, and a session for its commands.
@@ -86,7 +87,7 @@ class Examiner:
         share, slots = Share(brief.tokens), asyncio.Semaphore(PARTS_AT_ONCE)
         judgements: list[Judgement] = []
 
-        async def examine_part(group: list[Subject]) -> Part:
+        async def examine_part(group: list[Subject]) -> list[Part]:
             is_first = group is groups[0]
             renames = _renames_for(group, brief.account, self.denied)
             assignment = Assignment(brief.goal, group, brief.verify, renames, to_sort if is_first else [])
@@ -95,12 +96,13 @@ class Examiner:
             async with slots:
                 conclusion = await self._converse(name, bench, assignment, share)
             if conclusion is None:
-                return Part("", covered, why_not=SPENT)
+                return [Part("", covered, why_not=SPENT)]
             if is_first:
                 judgements.extend(conclusion.judgements)
-            return Part(name, covered, tuple(conclusion.probes), conclusion.why_not)
+            return _parts_of(name, group, conclusion)
 
-        return await together(examine_part(group) for group in groups), judgements
+        concluded = await together(examine_part(group) for group in groups)
+        return [part for parts in concluded for part in parts], judgements
 
     async def _converse(
         self, name: str, bench: Bench, assignment: Assignment, share: Share
@@ -122,6 +124,13 @@ class Examiner:
             await session.close()
 
 
+def _parts_of(name: str, group: Sequence[Subject], conclusion: Conclusion) -> list[Part]:
+    reached = tuple(one.covered for one in group if one.entry not in conclusion.uncalled)
+    missed = tuple(one.covered for one in group if one.entry in conclusion.uncalled)
+    part = Part(name, reached, tuple(conclusion.probes), conclusion.why_not)
+    return [part, Part(name, missed, why_not=UNCALLED)] if missed else [part]
+
+
 async def _run_again(earlier: Examination, bench: Bench) -> list[Part]:
     if (earlier.base, earlier.tree) == (bench.base, bench.tree):
         return list(earlier.parts)
@@ -132,7 +141,7 @@ async def _run_again(earlier: Examination, bench: Bench) -> list[Part]:
             carried_over(kept, trial, same_base=earlier.base == bench.base)
             for kept, trial in zip(part.probes, trials, strict=True)
         )
-        if part.examined and all(trial.fault and not trial.new for trial in trials):
+        if part.examined and all(trial.fault for trial in trials):
             return replace(part, probes=probes, why_not="the examiner's probe no longer runs")
         return replace(part, probes=probes)
 
@@ -141,7 +150,8 @@ async def _run_again(earlier: Examination, bench: Bench) -> list[Part]:
 
 def _narrowed(part: Part, current: set[Covered]) -> Part:
     """A part still vouches for the definitions that it really examined, as long as they read as they did."""
-    if not part.examined:
+    # The model has seen the functions that it chose not to call, so asking again would only cost.
+    if not part.examined and part.why_not != UNCALLED:
         return replace(part, covered=(), probes=tuple(kept for kept in part.probes if kept.differences))
     return replace(part, covered=tuple(one for one in part.covered if one in current))
 

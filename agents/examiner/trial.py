@@ -2,13 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from agents.examiner.calls import announcing, listening
 from agents.examiner.comments import commented
 from agents.runtime.tools.clipping import head_and_tail
+from core.account import AccountEntry
 from core.examination import Probe
 from core.trees import EXECUTABLE, REGULAR, Entry, Trees
 from sandbox.api import Command, Outcome, Sandbox, Session
@@ -35,6 +37,7 @@ class Trial:
     same: tuple[str, ...] = ()
     new: dict[str, str] = field(default_factory=dict)  # only the labels that the change makes differ
     dropped: tuple[str, ...] = ()  # unstable, or they follow OXHERD_SIDE or the source's text
+    uncalled: tuple[AccountEntry, ...] = ()  # functions that it was meant to call
     fault: str = ""  # why it shows nothing about the change, as a clause
     output: str = ""  # of the run that went wrong
 
@@ -91,12 +94,12 @@ class Bench:
                 lambda: self._commented_base if side == "old" else self._commented_tree
             )
 
-    async def trial(self, probe: Probe, must_use: Collection[str] = ()) -> Trial:
-        """`must_use`: files of the base. A probe whose output depends on none of them is at fault."""
+    async def trial(self, probe: Probe, about: Sequence[AccountEntry] = ()) -> Trial:
+        """`about`: the definitions that it is meant to probe. It is at fault if it reaches none of them."""
         # One workspace serves every run, so that compilers build only what differs.
         session = self._sandbox.session()
         try:
-            return await _Runs(self, session, probe).trial(must_use)
+            return await _Runs(self, session, probe).trial(about)
         finally:
             await session.close()
 
@@ -105,7 +108,7 @@ class _Runs:
     def __init__(self, bench: Bench, session: Session, probe: Probe) -> None:
         self._bench, self._session, self._probe = bench, session, probe
 
-    async def trial(self, must_use: Collection[str]) -> Trial:
+    async def trial(self, about: Sequence[AccountEntry]) -> Trial:
         bench = self._bench
         first = await self._run(bench.base, "old")
         if not first.values:
@@ -127,9 +130,25 @@ class _Runs:
             return replace(trial, fault="its probe failed on the new code", output=result.output)
         if not same and not new:
             return replace(trial, fault="its probe printed no value that could be compared")
-        if must_use and not new and not await self._uses(must_use, old, same):
-            fault = "its probe prints the same when the changed files are empty"
-            return replace(trial, fault=fault, output=first.output)
+        return await self._with_reach(trial, about, first.output) if about else trial
+
+    async def _with_reach(self, trial: Trial, about: Sequence[AccountEntry], output: str) -> Trial:
+        functions = await asyncio.to_thread(announcing, self._bench.trees, self._bench.tree, about)
+        called: list[AccountEntry] = []
+        if functions.entries:
+            heard = await self._outcome(functions.tree, "new", listening(self._probe.command))
+            called = functions.called(heard.stdout)
+            # Otherwise the announcements themselves broke it, and only the files can be told apart.
+            if heard.exit_code == 0:
+                trial = replace(trial, uncalled=tuple(one for one in functions.entries if one not in called))
+        if called or trial.new:
+            return trial
+        if len(trial.uncalled) == len(about):
+            return replace(trial, fault="its probe calls none of the changed functions", output=output)
+        if not await self._uses_files(trial, about):
+            return replace(
+                trial, fault="its probe prints the same when the changed files are empty", output=output
+            )
         return trial
 
     async def _caused_by_the_change(
@@ -162,19 +181,23 @@ class _Runs:
                     del new[label]
         return new
 
-    async def _uses(self, paths: Collection[str], old: dict[str, str], labels: Collection[str]) -> bool:
-        trees = self._bench.trees
+    async def _uses_files(self, trial: Trial, about: Sequence[AccountEntry]) -> bool:
+        trees, paths = self._bench.trees, [entry.old_path or entry.path for entry in about]
         emptied = trees.edit(self._bench.base, dict.fromkeys(paths, Entry(trees.store(b""), REGULAR)))
         without = await self._run(emptied, "old")
-        return any(without.values.get(label) != old[label] for label in labels)
+        return any(without.values.get(label) != trial.old[label] for label in trial.same)
 
     async def _run(self, tree: str, side: Side) -> _Printed:
+        outcome = await self._outcome(tree, side, self._probe.command)
+        return _Printed(labelled_values(outcome.stdout), outcome)
+
+    async def _outcome(self, tree: str, side: Side, script: str) -> Outcome:
         trees = self._bench.trees
         files = {
             file.path: Entry(trees.store(file.content.encode()), EXECUTABLE) for file in self._probe.files
         }
         command = Command(
-            f'export TMPDIR="$(mktemp -d)"; {self._probe.command}',
+            f'export TMPDIR="$(mktemp -d)"; {script}',
             env={
                 "OXHERD_SIDE": side,
                 "PYTHONUNBUFFERED": "1",
@@ -185,8 +208,7 @@ class _Runs:
         )
         outcome = await self._session.run(trees.edit(tree, files), command)
         redact = self._bench.redact
-        outcome = replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
-        return _Printed(labelled_values(outcome.stdout), outcome)
+        return replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
 
 
 def _labels_vary(first: _Printed, second: _Printed) -> bool:

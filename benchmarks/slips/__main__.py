@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.slips import peer
+from benchmarks.slips.accounts import accounted
 from benchmarks.slips.checking import Player, check_all, tally
 from benchmarks.slips.corpus import Refactor, cases_of, load_refactors
 from benchmarks.slips.witnesses import faults_of
@@ -20,6 +21,21 @@ def verify(workshop: Workshop, refactors: list[Refactor], arguments: argparse.Na
     print(
         f"All {sum(len(refactor.slips) for refactor in refactors)} slips pass the tests and change behaviour."
     )
+
+
+def account(workshop: Workshop, refactors: list[Refactor], arguments: argparse.Namespace) -> None:
+    """Count the slips that the account singles out, with no model."""
+    print(
+        "| Refactor | Definitions | Proved the same | To examine | Slips singled out |\n" + "|---" * 5 + "|"
+    )
+    found = []
+    for refactor in refactors:
+        right, *slipped = [accounted(workshop, case) for case in cases_of(refactor)]
+        found += [one.singles_out for one in slipped]
+        counts = len(right.account.entries), len(right.account.of_kind("same")), len(right.account.to_examine)
+        score = f"{sum(one.singles_out for one in slipped)} of {len(slipped)}"
+        print(f"| {refactor.name} | {' | '.join(map(str, counts))} | {score} |", flush=True)
+    print(f"\nThe account singles out {sum(found)} of {len(found)} slips.")
 
 
 def sites(workshop: Workshop, refactors: list[Refactor], arguments: argparse.Namespace) -> None:
@@ -57,7 +73,7 @@ def selfsame(workshop: Workshop, refactors: list[Refactor], arguments: argparse.
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (check, selfsame, sites, verify)}
+    tasks = {task.__name__: task for task in (account, check, selfsame, sites, verify)}
     listing = "\n".join(f"  {name:9} {task.__doc__}" for name, task in tasks.items())
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.slips",

@@ -10,7 +10,7 @@ from agents.codemap.codemap import CodeMap
 from agents.examiner.examiner import Examiner, ExaminerBrief
 from agents.guard.secrets import denied_globs
 from agents.runtime.collaborators import Bounds, Collaborators
-from core.account import FILE, Account, AccountEntry
+from agents.verifier.account.build import build_account
 from core.steps import Opened, Replied, ToolRan
 from core.trees import REGULAR, Entry, read
 from sandbox.backends import open_sandbox
@@ -81,7 +81,7 @@ class Rig:
     async def examine(self, edits, *replies, earlier=None, tokens=1_000_000, skipped=""):
         self.replies, self.asked = replies, []
         tree = self.tree(edits)
-        account = Account(tuple(AccountEntry(path, FILE, "changed", old_path=path) for path in edits))
+        account = build_account(self.trees, self.base, tree)
         return await self.examiner.examine(
             ExaminerBrief("Tidy up", self.base, tree, account, earlier, tokens, skipped)
         )

@@ -40,7 +40,7 @@ async def test_a_slip_is_a_regression_with_both_values_and_a_claim_with_no_witne
     findings = submit(("fee of 100", "regression"), ("fee of 99", "regression"), ("made up", "regression"))
     found = await rig.examine(SLIP, [probe(), findings])
     assert found.differences == [Difference("fee of 100", "0", "10", "regression", "Why.")]
-    assert found.probed == {("fees.py", "<file>")}
+    assert found.probed == {("fees.py", "fee")}
     assert HONEST in found.witnesses()
     assert "-    if total >= 100:\n+    if total > 100:" in rig.prompts[0]
     assert "A note for the coders" not in str(rig.asked)
@@ -115,7 +115,7 @@ CLAIM = submit(("fee", "regression"))
         ([probe("def ("), CLAIM], "did not run on the old code"),
         ([probe("import fees"), CLAIM], "did not run on the old code"),
         ([probe("print('fee: 1')\n1 / 0"), CLAIM], "failed on the old code"),
-        ([probe("import fees\nprint('fee: fine')"), CLAIM], "when the changed files are empty"),
+        ([probe("import fees\nprint('fee: fine')"), CLAIM], "calls none of the changed functions"),
         ([probe(f"import os\nprint('fee:', {SIDE})"), CLAIM], "no value that could be compared"),
         ([probe(f"import os\nassert {SIDE} == 'old'\nprint('fee: 1')"), CLAIM], "failed on the new code"),
         (
@@ -148,7 +148,10 @@ async def test_a_model_that_never_answers_is_given_up(rig, monkeypatch):
 
 async def test_a_probe_that_missed_a_rename_shows_nothing_but_a_crash_of_the_new_code_does(rig):
     code = "import fees\nprint('label:', fees.label(1))\nprint('fee:', fees.fee(0))\n"
-    renamed = await rig.examine({"fees.py": ("def fee", "def charge")}, [probe(code), submit()])
+    renamed = await rig.examine(
+        {"fees.py": ("fee(total):\n    if total >= 100", "charge(total):\n    if total > 99")},
+        [probe(code), submit()],
+    )
     assert (renamed.differences, renamed.probed) == ([], set())
     crashed = await rig.examine({"fees.py": ("total >= 100", "100 / total <= 1")}, [probe(code), submit()])
     assert [(one.label, one.old) for one in crashed.regressions] == [("fee", "10")]
@@ -175,8 +178,43 @@ async def test_neither_the_model_nor_its_probe_sees_a_denied_file_or_a_secret(ri
     assert [one.path for one in found.left_out["the file is on the deny list"]] == [".env"]
 
 
+async def test_only_what_a_probe_reaches_counts_as_examined(open_rig):
+    code = '''"""É."""
+RATE = 2
+def documented():
+    """Doc."""
+    return 1 + 1
+def short(): return 1 + 1
+class Cart:
+\tdef total(self):
+\t\t# A comment.
+\t\tif self: return 1 + 1
+def forgotten():
+    return 1 + 1
+'''
+    rig = await open_rig({"m.py": code})
+    edits = {"m.py": ("1 + 1", "2")}
+    calls = "import m\nprint('all:', m.documented(), m.documented.__doc__, m.short(), m.Cart().total())"
+    found = await rig.examine(edits, [probe(calls), submit()])
+    assert {name for _, name in found.probed} == {"documented", "short", "Cart.total"}
+    assert [one.name for one in found.left_out["no probe called the function"]] == ["forgotten"]
+    assert await rig.examine(edits, earlier=found) == found
+
+    idle = await rig.examine(
+        {"m.py": ("RATE = 2", "RATE = 1 * 2")}, [probe("import m\nprint('a: 1')"), submit()]
+    )
+    assert "when the changed files are empty" in next(iter(idle.left_out))
+
+
+async def test_it_is_shown_a_new_helper_with_its_caller_and_nothing_that_is_the_same(rig):
+    helper = "def is_free(total):\n    return total > 100\n\n\n"
+    moved = FEES.replace("total >= 100", "is_free(total)").replace("label", "caption")
+    await rig.examine({"fees.py": helper + moved}, [submit()])
+    assert "+    return total > 100" in rig.prompts[0] and "EUR" not in rig.prompts[0]
+
+
 async def test_nothing_changed_or_no_model_means_no_call(rig):
-    assert (await rig.examine({})).parts == ()
+    assert (await rig.examine({"fees.py": ("def fee", "def charge")})).parts == ()
     skipped = await rig.examine(SLIP, skipped="no model is configured")
     assert list(skipped.left_out) == ["no model is configured"]
     assert not rig.transcripts
@@ -212,7 +250,7 @@ async def test_a_second_examination_asks_only_about_what_differs_and_runs_the_ke
     (prompt,) = rig.prompts
     assert "+FEE = 12" in prompt and "fee of 99: was 10, is now 12" in prompt and "def fee" not in prompt
     assert second.differences == [Difference("fee of 99", "10", "12", "intended", "Why.")]
-    assert second.probed == {("fees.py", "<file>")}
+    assert second.probed == {("fees.py", "fee")}
 
 
 async def test_a_killed_examination_goes_on_from_its_transcript(rig):
@@ -225,7 +263,8 @@ async def test_a_killed_examination_goes_on_from_its_transcript(rig):
 async def test_a_large_change_is_examined_in_parts_until_the_share_is_spent(open_rig):
     names = [f"m{number}.py" for number in range(6)]
     rig = await open_rig(dict.fromkeys(names, "X = ''\n"))
-    found = await rig.examine(dict.fromkeys(names, f"X = '{'x' * 9_000}'\n"), [submit()], tokens=23_000)
+    edits = {name: f"X = '{name * 1_800}'\n" for name in names}
+    found = await rig.examine(edits, [submit()], tokens=23_000)
     assert 2 <= len(rig.asked) < 6
     left_out = found.left_out["the examiner's share of the budget was spent"]
     assert [one.path for one in left_out] == names[len(rig.asked) :]

@@ -76,4 +76,5 @@ async def test_a_probe_shows_a_slip(open_rig, language, tmp_path):
     )
     assert [(one.label, one.old, one.new) for one in found.regressions] == [("at 100", "0", "3")], rig.told
     assert "at 99: 3" in rig.told
+    assert found.probed and not found.left_out
     assert command.removesuffix("shop.Probe") in rig.prompts[0]
