@@ -10,7 +10,8 @@ from agents.codemap.samples import samples
 from agents.codemap.sources import cost, folder_of, shown, within
 from agents.codemap.survey import Survey, Term
 from agents.codemap.tally import tally
-from agents.languages.registry import is_outlined
+from agents.languages.files import Files
+from agents.languages.registry import FAMILIES, is_outlined
 from core.listing import counted
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
@@ -27,7 +28,8 @@ def overview(survey: Survey, outlines: Outlines, tokens: int) -> str:
         "The goal's names as whole words, in all text files (no number means once):",
         _mentions(survey, budget * 2 // 5),
     )
-    left = budget - cost(mentions)
+    tools = _section("Tools that the project's settings name:", within(_tools(survey), budget // 10))
+    left = budget - cost(mentions) - cost(tools)
     folders = _section(
         "Layout:",
         layout(survey.files, survey.named_folders, [folder_of(path) for path in ranked], left * 2 // 7),
@@ -37,6 +39,7 @@ def overview(survey: Survey, outlines: Outlines, tokens: int) -> str:
     described = within(_described(survey, outlines, ranked, left - cost(examples)), left - cost(examples))
     lines = [
         *folders,
+        *tools,
         *_section("Main files, with line ranges:", described),
         *mentions,
         *_section("Sample lines:", examples),
@@ -46,6 +49,14 @@ def overview(survey: Survey, outlines: Outlines, tokens: int) -> str:
 
 def _section(title: str, lines: list[str]) -> list[str]:
     return ["", title, *lines] if lines else []
+
+
+def _tools(survey: Survey) -> list[str]:
+    files = Files(survey.files, survey.content)
+    toolsets = [language.toolset_of(files) for language in FAMILIES.values()]
+    tests = ", ".join(tool for toolset in toolsets for tool in toolset.test_tools)
+    checks = ", ".join(f"`{command}`" for toolset in toolsets for command in toolset.type_checks)
+    return [f"{title}: {found}" for title, found in (("tests", tests), ("types", checks)) if found]
 
 
 def _ranked(survey: Survey) -> list[str]:

@@ -8,7 +8,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, joined
 from agents.languages.nodes import field_text, find, kinds, unquoted
-from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
 _AT_THE_TOP = {"any": kinds("const_declaration", "var_declaration"), "inside": {"kind": "source_file"}}
 _TEST = re.compile(r"(?!TestMain$)(Test|Example|Fuzz|Benchmark)([^a-z].*)?")
@@ -77,7 +77,7 @@ class Go(Language):
         """The compiler refuses an unused one, and a package's name need not be its folder's."""
         return False
 
-    def spelled(self, word: str) -> Import | None:
+    def named_by(self, word: str) -> Import | None:
         """`example.com/app/version.Number`, as the linker's `-X` takes it. It ignores one that is not there."""
         named = re.fullmatch(r"(.+/[\w-]+)\.(\w+)", word)
         return Import(named[1], named[2], "") if named else None
@@ -93,6 +93,9 @@ class Go(Language):
 
     def is_public(self, definition: Definition) -> bool:
         return definition.name[:1].isupper()
+
+    def toolset_of(self, files: Files) -> Toolset:
+        return Toolset(("go test",), ("go vet ./...",)) if "go.mod" in files else Toolset()
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         functions = [found for found in definitions if found.kind == "func"]

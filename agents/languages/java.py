@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, nearest
 from agents.languages.nodes import children_of_kind, field_text, kinds
-from agents.languages.protocol import Definition, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Import, Language, Target, TestCase, Toolset
 
 _TEST_ANNOTATION = re.compile(r"(.*\.)?(\w*Test|TestFactory|TestTemplate|Theory|Property)")
 
@@ -71,7 +71,7 @@ class Java(Language):
         package = files.derived(_packages).get("/".join(names[:-1]))
         return Target(tuple(package), "*") if package and imported.name == "*" else None
 
-    def spelled(self, word: str) -> Import | None:
+    def named_by(self, word: str) -> Import | None:
         """`com.shop.Cart`, as manifests, Spring and `Class.forName` take it."""
         named = re.fullmatch(r"((?:[a-z]\w*\.)*[a-z]\w*)\.([A-Z][\w.$]*)", word)
         return Import(named[1], named[2].replace("$", "."), "") if named else None
@@ -85,6 +85,17 @@ class Java(Language):
     def is_public(self, definition: Definition) -> bool:
         modifiers = children_of_kind(definition.whole, "modifiers")
         return not any(children_of_kind(written, "private") for written in modifiers)
+
+    def toolset_of(self, files: Files) -> Toolset:
+        if "pom.xml" in files:
+            maven = "./mvnw" if "mvnw" in files else "mvn"
+            return Toolset(("Maven",), (f"{maven} -q test-compile",))
+        if any(
+            f"{name}.gradle{script}" in files for name in ("build", "settings") for script in ("", ".kts")
+        ):
+            gradle = "./gradlew" if "gradlew" in files else "gradle"
+            return Toolset(("Gradle",), (f"{gradle} testClasses",))
+        return Toolset()
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if found.kind == "method" and _is_test(found)]

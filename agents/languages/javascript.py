@@ -16,8 +16,8 @@ from agents.languages.nodes import (
     preceding,
     unquoted,
 )
-from agents.languages.npm import stems_for
-from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
+from agents.languages.npm import stems_for, toolset_in
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 _FUNCTION_OR_CLASS = {"any": kinds(*_FUNCTIONS, "class")}
@@ -137,7 +137,7 @@ class JavaScript(Language):
         """JSX uses these without spelling them."""
         return imported.alias not in ("", "React", "h", "jsx", "Fragment")
 
-    def spelled(self, word: str) -> Import | None:
+    def named_by(self, word: str) -> Import | None:
         """`src/orders.handler`, as hosts of functions take it."""
         named = re.fullmatch(r"(?:\./)?([\w-]+(?:/[\w-]+)*)\.(\w+)", word)
         return Import(f"./{named[1]}", named[2], "") if named and "/" in word else None
@@ -164,6 +164,9 @@ class JavaScript(Language):
             "export_statement",
             "expression_statement",
         )
+
+    def toolset_of(self, files: Files) -> Toolset:
+        return toolset_in(files)
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         tests = []

@@ -7,8 +7,11 @@ from typing import Any
 
 from agents.languages.files import Files, folders_above, joined
 from agents.languages.formats import read_json_with_comments
+from agents.languages.protocol import Toolset
 
 _MOST_EXTENDED = 5
+_MOST_MANIFESTS = 200
+_TEST_TOOLS = ("jest", "vitest", "mocha", "ava", "tap", "tape", "jasmine", "@playwright/test")
 
 
 def stems_for(importer: str, module: str, files: Files) -> Iterator[str]:
@@ -34,6 +37,18 @@ def stems_for(importer: str, module: str, files: Files) -> Iterator[str]:
     elif package is not None:
         yield from _entries(package, files)
         yield from (package, joined(package, "src"))
+
+
+def toolset_in(files: Files) -> Toolset:
+    manifests = "\n".join(map(files.text, files.named("package.json")[:_MOST_MANIFESTS]))
+    test_tools = [tool for tool in _TEST_TOOLS if re.search(rf'"{tool}"\s*:', manifests)]
+    if "node --test" in manifests:
+        test_tools.append("node --test")
+    if "tsconfig.json" not in files:
+        return Toolset(tuple(test_tools))
+    # Plain `tsc` checks nothing in a project that only refers to others.
+    options = "--build" if files.derived(_settings, "tsconfig.json").get("references") else "--noEmit"
+    return Toolset(tuple(test_tools), (f"node_modules/.bin/tsc {options} --pretty false",))
 
 
 def _settings(files: Files, path: str) -> dict[str, Any]:

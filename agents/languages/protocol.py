@@ -106,6 +106,14 @@ class SyntaxFault:
         return f"line {self.line}: {self.message}"
 
 
+@dataclass(frozen=True)
+class Toolset:
+    """The tools that a project's own settings name for one language."""
+
+    test_tools: tuple[str, ...] = ()
+    type_checks: tuple[str, ...] = ()  # commands that check types or compile, and run no test
+
+
 class Language(Hashable, Protocol):
     """A language subclasses this and overrides what it knows. With only the first three, its syntax is checked."""
 
@@ -122,6 +130,7 @@ class Language(Hashable, Protocol):
     identifiers: tuple[str, ...] = ("identifier",)  # kinds of node that name a variable, a type or a module
     comments: Sequence[Matcher] = ({"kind": "comment"},)
     documentation_marks: tuple[str, ...] = ("/**", "///")
+    spare_type_check: str = ""  # a checker that Oxherd brings, for a project with none
     unwritten: str = ""  # a pattern for a statement that stands for code yet to be written
     separator: str = "."  # between a module and a name in it
     paths_need_no_import: bool = False  # whether code can name another module's member in full
@@ -167,7 +176,16 @@ class Language(Hashable, Protocol):
         """Whether an import is pointless unless the file spells its name."""
         return bool(imported.alias) and not imported.exported_as
 
-    def spelled(self, word: str) -> Import | None:
+    def spelling_of(self, imported: Import) -> str:
+        """For a message."""
+        if imported.name in ("", "*"):
+            return imported.module
+        if "/" in imported.module:
+            return f"{imported.name} from {imported.module}"
+        separator = "" if imported.module.endswith(".") else self.separator
+        return imported.module + separator + imported.name.replace(".", self.separator)
+
+    def named_by(self, word: str) -> Import | None:
         """What a word of a string or a setting would mean, if it named code in this language."""
         return None
 
@@ -197,6 +215,9 @@ class Language(Hashable, Protocol):
     def is_test_code(self, definition: Definition) -> bool:
         """Whether it exists only for tests although it lies in a file of source."""
         return False
+
+    def toolset_of(self, files: Files) -> Toolset:
+        return Toolset()
 
     def faults_in(self, root: SgNode) -> list[SyntaxFault]:
         """What the grammar cannot read. It lags behind the compiler, so these are suspicions."""

@@ -11,12 +11,14 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, folders_above, joined, nearest
 from agents.languages.nodes import children_of_kind, field_text, kinds, parts
-from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
 _ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx")
 _DOTTED_NAME = re.compile(r"([^\W\d]\w*(?:\.\w+)*)[.:](\w+(?:\.\w+)*)")
 _EXPECTS_FAILURE = re.compile(r"(Import|ModuleNotFound|Attribute|Name)Error|\b(Base)?Exception\b|^except\s*:")
 _MAKES_NAMES = re.compile(r"\b(globals|vars|locals)\(\)|sys\.modules\[|^\s*global |\bexec\(", re.MULTILINE)
+_SETTINGS = "pyproject.toml setup.cfg tox.ini mypy.ini .mypy.ini requirements-dev.txt requirements.txt"
+_TY = "ty check --output-format concise"
 _SCOPES = ("function_definition", "class_definition")
 
 
@@ -35,6 +37,7 @@ class Python(Language):
         {"kind": "string", "nthChild": 1, "inside": {"kind": "expression_statement"}},
     ]
     unwritten = r"\.\.\.|pass|raise NotImplementedError\b.*"
+    spare_type_check = _TY
     built_in = frozenset(dir(builtins))
 
     def names_of(self, node: SgNode) -> list[SgNode]:
@@ -89,7 +92,7 @@ class Python(Language):
         is_passed_on = f"{imported.name} as {imported.name}" in imported.node.text()
         return bool(imported.alias) and imported.module != "__future__" and not is_passed_on
 
-    def spelled(self, word: str) -> Import | None:
+    def named_by(self, word: str) -> Import | None:
         """`shop.cli.main`, or `shop.cli:main`."""
         dotted = _DOTTED_NAME.fullmatch(word)
         if dotted is None:
@@ -112,8 +115,35 @@ class Python(Language):
         return not definition.name.startswith("_") or definition.name.endswith("__")
 
     def documentation_of(self, definition: Definition) -> str:
-        first = parts(definition.body)[:1] if definition.body else []
-        return first[0].text() if first and [part.kind() for part in parts(first[0])] == ["string"] else ""
+        statements = parts(definition.body) if definition.body else []
+        if not statements or statements[0].kind() != "expression_statement":
+            return ""
+        return statements[0].text() if children_of_kind(statements[0], "string") else ""
+
+    def toolset_of(self, files: Files) -> Toolset:
+        settings = "\n".join(files.text(name) for name in _SETTINGS.split())
+
+        def has(tool: str, *own_files: str) -> bool:
+            is_configured = re.search(rf"^\[(tool[.:])?{tool}[].]", settings, re.MULTILINE)
+            return bool(is_configured) or any(name in files for name in own_files)
+
+        test_tools = {
+            "pytest": "pytest" in settings or has("pytest", "pytest.ini") or bool(files.named("conftest.py")),
+            "tox": has("tox"),
+            "nox": "noxfile.py" in files,
+        }
+        names_its_files = re.search(
+            r"^\[(tool\.)?mypy\](\n[^[\n].*|\n)*\n(files|packages|modules) *=", settings, re.M
+        )
+        type_checks = {
+            "mypy" if names_its_files else "mypy .": has("mypy"),
+            "pyright": has("pyright", "pyrightconfig.json"),
+            _TY: has("ty", "ty.toml"),
+        }
+        return Toolset(
+            tuple(tool for tool, is_there in test_tools.items() if is_there),
+            tuple(command for command, is_there in type_checks.items() if is_there),
+        )
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if _is_test(found)]

@@ -23,6 +23,9 @@ LANGUAGES: tuple[Language, ...] = (
     *OTHERS,
 )
 
+# The first language of each family, which speaks for it.
+FAMILIES = {language.family: language for language in reversed(LANGUAGES) if language.family}
+
 _BY_EXTENSION = {ending: language for language in LANGUAGES for ending in language.extensions}
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|tap-snapshots|testdata|(unit|integration|e2e)[_-]?tests?)/"

@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.files import Files, folders_above, joined
 from agents.languages.nodes import children_of_kind, field_text, kinds, parts, preceding
-from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase
+from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
 _ITEMS = ("struct", "enum", "union", "trait", "impl", "mod", "type", "const", "static")
 _TEST_ATTRIBUTE = re.compile(r"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|\w+_test)\b")
@@ -119,6 +119,12 @@ class Rust(Language):
         if parent and (parent.kind == "trait" or parent.node.field("trait")):
             return True
         return bool(children_of_kind(definition.node, "visibility_modifier"))
+
+    def toolset_of(self, files: Files) -> Toolset:
+        if "Cargo.toml" not in files:
+            return Toolset()
+        runner = "cargo nextest" if ".config/nextest.toml" in files else "cargo test"
+        return Toolset((runner,), ("cargo check --workspace --all-targets",))
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
         return [TestCase.of(found) for found in definitions if _has(found, _TEST_ATTRIBUTE)]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from agents.languages.files import Files, extension
-from agents.languages.registry import is_outlined
+from agents.languages.protocol import Language
+from agents.languages.registry import FAMILIES, is_outlined, language_of
 from agents.languages.source import LARGEST_PARSED, Source, parse
 from agents.verifier.change import TreeChange, is_file
 from core.globs import Globs
@@ -73,6 +74,13 @@ class Sides:
                 old = file.path if file.old else self.change.origins.get(file.path)
                 edits.append(Edit(old, file.path if file.new else None))
         return edits
+
+    @cached_property
+    def languages(self) -> list[Language]:
+        """One for each family in which a file changed."""
+        changed = [language_of(file.path) for file in self.change.files]
+        families = {language.family for language in changed if language}
+        return [language for family, language in FAMILIES.items() if family in families]
 
 
 def _source(trees: Trees, blob: str, ending: str) -> Source | None:

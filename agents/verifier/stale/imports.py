@@ -10,6 +10,7 @@ from agents.languages.nodes import first_line
 from agents.languages.protocol import Import, Language
 from agents.languages.source import Source
 from agents.languages.uses import members_after, names_in, text_after, words_in
+from agents.verifier.stale.dangling import may_be_generated
 from agents.verifier.stale.lookup import Answer, look_up
 from agents.verifier.stale.losses import Losses, Stale
 
@@ -90,7 +91,7 @@ def judge(losses: Losses, language: Language, path: str, imported: Import) -> St
     before = look_up(sides.old, language, old_path, imported)
     if before.state != "found":
         return None
-    spelled = _spelled(language, imported)
+    spelled = language.spelling_of(imported)
     gone = [home for home in before.paths if home in losses.gone]
     is_guessed = before.is_guessed or now.is_guessed
     if now.state == "no module" or (gone and not before.name):
@@ -117,26 +118,13 @@ def _lost_module(losses: Losses, path: str, spelled: str, before: Answer, is_loc
     if before.is_guessed and not is_moved and "/" not in spelled:
         return None
     # A deleted module may now be generated, or come from a library.
-    is_certain = not before.is_guessed and (is_moved or (is_local and not _may_be_generated(losses, home)))
+    is_certain = not before.is_guessed and (
+        is_moved or (is_local and not may_be_generated(losses.sides.new, home))
+    )
     return Stale(path, 0, home, f"{spelled}, but {losses.fate_of(home)}", is_certain, home)
-
-
-def _may_be_generated(losses: Losses, path: str) -> bool:
-    files = losses.sides.new.files
-    ignored = words_in("\n".join(map(files.text, files.named(".gitignore"))))
-    return not ignored.isdisjoint(words_in(path.rpartition(".")[0]) - {"src", "lib"})
 
 
 def _home(losses: Losses, before: Answer) -> str:
     """Of a package's files, the one that had the name."""
     definer = losses.defined_before.get(before.name.partition(".")[0], "")
     return definer if definer in before.paths else before.paths[0]
-
-
-def _spelled(language: Language, imported: Import) -> str:
-    if imported.name in ("", "*", "default"):
-        return imported.module
-    if "/" in imported.module:
-        return f"{imported.name} from {imported.module}"
-    separator = "" if imported.module.endswith(".") else language.separator
-    return imported.module + separator + imported.name.replace(".", language.separator)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from agents.languages.files import folders_above
 from agents.languages.nodes import children_of_kind
 from agents.languages.protocol import Definition
 from agents.languages.registry import is_outlined
@@ -43,6 +44,12 @@ class Losses:
                 self._compare(edit)
 
     @cached_property
+    def gone_folders(self) -> set[str]:
+        new = self.sides.new
+        folders = {folder for path in self.gone for folder in folders_above(path) if folder}
+        return {folder for folder in folders if not new.trees.is_folder(new.tree, folder)}
+
+    @cached_property
     def _file_words(self) -> set[str]:
         """For each file that is gone, a word that any reference to it must have."""
         stems = set()
@@ -50,6 +57,7 @@ class Losses:
             stems.add(path.name.partition(".")[0] or path.name)
             if path.stem in _NAMED_AFTER_THEIR_FOLDER or path.suffix == ".go":
                 stems.add(path.parent.name)
+        stems.update(PurePosixPath(folder).name for folder in self.gone_folders)
         return {max(words_in(stem), key=len) for stem in stems if words_in(stem)}
 
     @cached_property

@@ -9,14 +9,15 @@ from pathlib import PurePosixPath
 from agents.languages.files import joined
 from agents.languages.nodes import first_line, last_line
 from agents.languages.protocol import Import
-from agents.languages.registry import LANGUAGES, is_code, is_outlined, is_test_file, language_of
+from agents.languages.registry import is_code, is_outlined, is_test_file
 from agents.languages.source import Source
 from agents.languages.uses import words_in
+from agents.verifier.stale.dangling import dangling, may_be_generated
 from agents.verifier.stale.imports import judge_chain
 from agents.verifier.stale.losses import Losses, Stale
 
 _PROSE = re.compile(
-    r"\.(md|mdx|rst|txt|adoc|po|pot|log|lock|patch|diff|snap|map|svg)$|ignore$|\.egg-info/|-lock\.(json|yaml)$"
+    r"\.(md|mdx|rst|txt|adoc|po|pot|log|patch|diff|snap|svg)$|ignore$|\.egg-info/"
     r"|(^|/)(CHANGE|HISTORY|NEWS|RELEASE|README|AUTHORS|CODEOWNERS)[^/.]*$|(^|/)(?i:change(s|log)[^/]*)/"
     r"|(^|/)docs?/.*\.html$"
 )
@@ -39,6 +40,7 @@ _IMPLIED_ENDINGS = (
     "/index.js",
     "/index.ts",
 )
+_BEFORE_CODE_IN_A_STRING = ("'", '"', "`", "-m ", "-X ", "=", "= ")
 _LONGEST_LINE = 2_000
 
 # What stands before a word that is certain to be loaded or run, and the files in which it means that.
@@ -62,11 +64,7 @@ class Mentions:
         self._words = losses.words
         moved = [path for path in losses.sides.change.moves if is_code(path)]
         self._moved_by_name = {posixpath.basename(path): path for path in moved}
-        families = {language.family: language for language in reversed(LANGUAGES) if language.family}
-        changed = [language_of(edit.old or "") for edit in losses.sides.edits]
-        self._languages = [
-            families[family] for family in sorted({one.family for one in changed if one} - {""})
-        ]
+        self._languages = losses.sides.languages
 
     def found_in(self, path: str, text: str, source: Source | None) -> Iterator[Mention]:
         idle_lines = _idle_lines(source) if source else set()
@@ -76,17 +74,34 @@ class Mentions:
             expects_absence = is_test_file(path) and bool(_EXPECTS_ABSENCE.search(line))
             is_idle = expects_absence or number in idle_lines or bool(_PROSE.search(path))
             for token in _TOKEN.finditer(line):
-                if self._words.isdisjoint(words_in(token[0].replace("$", " "))):
-                    continue
-                before = line[: token.start()]
-                word = token[0].rstrip(".")
-                mention = self._of_file(path, word.partition(":")[0], before) or self._of_code(
-                    path, word, before
-                )
+                mention = self._of_word(path, line, token)
                 if mention:
-                    is_certain = mention.stale.is_certain and _is_loaded(path, line, token.start())
-                    stale = replace(mention.stale, line=number, is_certain=is_certain)
-                    yield Mention(stale, mention.is_idle or is_idle or bool(_COMMENT.search(before)))
+                    yield Mention(replace(mention.stale, line=number), mention.is_idle or is_idle)
+
+    def _of_word(self, path: str, line: str, token: re.Match[str]) -> Mention | None:
+        word = token[0].rstrip(".")
+        if self._words.isdisjoint(words_in(word.replace("$", " "))):
+            return None
+        before = line[: token.start()]
+        is_loaded = _is_loaded(path, line, token.start())
+        as_path = word.partition(":")[0]
+        mention = self._of_file(path, as_path, before) or self._of_code(path, word, before, is_loaded)
+        mention = mention or self._of_folder(path, as_path)
+        if mention is None:
+            return None
+        stale = replace(mention.stale, is_certain=mention.stale.is_certain and is_loaded)
+        return Mention(stale, mention.is_idle or bool(_COMMENT.search(before)))
+
+    def _of_folder(self, path: str, word: str) -> Mention | None:
+        """One word with no slash may mean anything. In code, so may a path such as a URL's."""
+        candidates = [joined(posixpath.dirname(path), word), joined(word)]
+        old = next((folder for folder in candidates if folder in self._losses.gone_folders), None)
+        if "/" not in word or old is None:
+            return None
+        if any(self._new.trees.is_folder(self._new.tree, folder) for folder in candidates):
+            return None
+        is_idle = is_outlined(path) or may_be_generated(self._new, old)
+        return Mention(Stale(path, 0, old, f"names {word}, but the folder {old} is gone", False), is_idle)
 
     def _of_file(self, path: str, word: str, before: str) -> Mention | None:
         moves = self._losses.sides.change.moves
@@ -105,22 +120,21 @@ class Mentions:
         text = f"names {word}, but {self._losses.fate_of(old)}"
         return Mention(Stale(path, 0, old, text, old in moves, old), not is_clear)
 
-    def _of_code(self, path: str, word: str, before: str) -> Mention | None:
+    def _of_code(self, path: str, word: str, before: str, is_loaded: bool) -> Mention | None:
         is_quoted = sum(map(before.count, "\"'`")) % 2 == 1
         if is_outlined(path) and not is_quoted:
             return None
+        is_in_a_sentence = is_outlined(path) and not before.endswith(_BEFORE_CODE_IN_A_STRING)
         for language in self._languages:
-            named = language.spelled(word)
+            named = language.named_by(word)
             if named is None:
                 continue
-            stale = judge_chain(
-                self._losses, language, "", Import(named.module, "", ""), named.name.split(".")
-            )
+            module = Import(named.module, "", "")
+            stale = judge_chain(self._losses, language, "", module, named.name.split("."))
+            if stale is None and is_loaded and ":" in word and word not in self._losses.sides.old.text(path):
+                stale = dangling(self._losses, language, "", named)
             if stale:
                 stale = replace(stale, path=path, text=f"names {stale.text}")
-                is_in_a_sentence = is_outlined(path) and not before.endswith(
-                    ("'", '"', "`", "-m ", "-X ", "=")
-                )
                 return Mention(stale, is_in_a_sentence or bool(_NOT_CODE.search(before + word)))
         return None
 

@@ -116,3 +116,15 @@ def test_awkward_files_break_nothing(codemap, stored):
     assert sum(map(len, codemap.batches(files, list(files), None))) == len(files)
     assert all(len(codemap.excerpt(path, entry, ["get_user"], 900)) <= 900 for path, entry in files.items())
     assert codemap.overview({}, "get_user").endswith("Not in any text, as written: get_user")
+
+
+def test_the_map_names_the_projects_test_tools_and_type_checkers(codemap, stored):
+    files = {
+        "pyproject.toml": "[tool.mypy]\nstrict = true\nfiles = ['a']\n[tool.pytest.ini_options]\n",
+        "web/package.json": '{"devDependencies": {"vitest": "3"}}',
+        "tsconfig.json": "{}",
+        "go.mod": "module x.org/a\n",
+    }
+    overview = codemap.overview(stored(files), "Tidy up")
+    assert "tests: go test, vitest, pytest\n" in overview
+    assert "types: `go vet ./...`, `node_modules/.bin/tsc --noEmit --pretty false`, `mypy`\n" in overview

@@ -41,7 +41,7 @@ _ENOUGH_ALONE = re.compile(
 _ENOUGH_WITH_DOTS = re.compile(rf"{_KEPT}|snip|no changes?|and so on", re.IGNORECASE)
 _COMMENT = re.compile(r"(?:^|\s|\{)(?:#|//+|/\*+|<!--|--)(?P<words>[^\n]{3,120}?)(?:\*/|-->|$)")
 _DECORATION = re.compile(rf"{_DOTS}|[()\[\]<>{{}}.。]")
-_DECLARED_EMPTY = re.compile(r"abstract|overload")
+_DECLARED_EMPTY = re.compile(r"abstract|overload|[Dd]eprecated")
 
 
 class NoCodeIsLeftOut:

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agents.languages.embedded import cells_of, embedded_in
-from agents.languages.registry import is_test_file
+from agents.languages.registry import is_outlined, is_test_file
 from agents.languages.source import LARGEST_PARSED, parse
 from agents.languages.uses import words_in
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.checks.source.scope import is_sample
 from agents.verifier.snapshots import Sides
+from agents.verifier.stale.dangling import dangling_imports
 from agents.verifier.stale.imports import stale_imports
 from agents.verifier.stale.losses import Losses, Stale
 from agents.verifier.stale.mentions import Mentions
@@ -25,6 +26,7 @@ from core.verdict import Finding
 
 _HEADING = "These still refer to what the change moved or removed:"
 _LOADS_A_FOLDER = re.compile(r"""["'][./]+["']""")
+_LOCK_FILE = re.compile(r"\.(lock|sum|map)$|-lock\.(json|yaml)$")
 _FEW_WORDS = 50
 _LARGEST_SEARCHED = 20_000_000
 
@@ -41,6 +43,7 @@ class NothingRefersToWhatIsGone:
 class _Search:
     def __init__(self, sides: Sides) -> None:
         self._sides = sides
+        self._edited = {edit.new for edit in sides.edits if edit.new}
         self._losses = Losses(sides)
         self._mentions = Mentions(self._losses)
         self._methods = LostMethods(self._losses)
@@ -61,17 +64,16 @@ class _Search:
     def _suspects(self) -> Iterator[tuple[str, str]]:
         """The changed files, and those that have a word of something that is gone."""
         words = self._losses.words
-        edited = {edit.new for edit in self._sides.edits if edit.new}
         # `require("..")` has no word of the file that it loads.
         indexes = tuple(
             f"{posixpath.dirname(path)}/" for path in self._losses.gone if "/index." in f"/{path}"
         )
-        for path in self._sides.new.files.paths if words else sorted(edited):
-            content = self._sides.new.content(path)
+        for path in self._sides.new.files.paths if words else sorted(self._edited):
+            content = b"" if _LOCK_FILE.search(path) else self._sides.new.content(path)
             if not content or is_binary(content):
                 continue
             if len(content) > _LARGEST_SEARCHED:
-                if any(word.encode() in content for word in sorted(words)[:_FEW_WORDS]):
+                if len(words) > _FEW_WORDS or any(word.encode() in content for word in words):
                     self._unread.append(path)
                 continue
             text = as_text(content)
@@ -82,7 +84,7 @@ class _Search:
                 and _LOADS_A_FOLDER.search(text)
             )
             if (
-                path in edited
+                path in self._edited
                 or is_inside
                 or (may_have_one and not words.isdisjoint(words_in(text.replace("$", " "))))
             ):
@@ -92,15 +94,16 @@ class _Search:
         embedded = embedded_in(path, text)
         if path.endswith(".ipynb"):
             text = cells_of(text)
-        if len(text) > LARGEST_PARSED:
+        if len(text) > LARGEST_PARSED and (embedded or is_outlined(path)):
             self._unread.append(path)
-            return
         source = parse(f"file.{embedded.ending}", embedded.code) if embedded else self._sides.new.source(path)
         if source:
             self._stale += stale_imports(self._losses, path, source)
             self._methods.look_at(path, source)
         if source and not embedded:
             self._stale += unbound_names(self._losses, path, source)
+        if source and path in self._edited and not embedded and not is_sample(path):
+            self._stale += dangling_imports(self._losses, path, source)
         for mention in self._mentions.found_in(path, text, source):
             (self._idle if mention.is_idle else self._stale).append(mention.stale)
 
@@ -115,7 +118,7 @@ class _Search:
                 "old names", "", "note", f"Old names are still mentioned in {listed(places, 20, ', ')}"
             )
         for path in self._unread:
-            text = f"{path} is too large to search for uses of what the change moved or removed."
+            text = f"{path} is too large to follow its uses of what the change moved or removed."
             yield Finding("too large", path, "note", text, weakens=True)
 
 

@@ -11,6 +11,7 @@ from agents.verifier.checks.source.python import ChangedPythonIsSound
 from agents.verifier.checks.source.references import NothingRefersToWhatIsGone
 from agents.verifier.checks.source.sizes import ChangedFilesCanBeRead
 from agents.verifier.checks.source.syntax import ChangedCodeParses
+from agents.verifier.checks.source.types import NoNewTypeErrors
 
 RULES: list[Callable[[], Rule]] = [
     ChangedFilesCanBeRead,
@@ -21,4 +22,5 @@ RULES: list[Callable[[], Rule]] = [
     MovesKeepTheirHeaders,
     NothingRefersToWhatIsGone,
     NothingIsLeftBehind,
+    NoNewTypeErrors,
 ]

@@ -235,3 +235,34 @@ async def test_imports_that_spell_no_lost_name_are_followed(bench):
     edits = {"lib/index.js": None, "cart.ts": "export class Cart {}\n"}
     verdict = await (await bench(files)).check(edits, stage="final")
     assert verdict.failures == ["reference:b.ts:cart.ts:default", "reference:lib/deep/a.js:lib/index.js"]
+
+
+async def test_what_the_change_pointed_at_the_wrong_place_is_held(bench):
+    files = {
+        "shop/__init__.py": "",
+        "shop/cli.py": "def main():\n    pass\n",
+        "pyproject.toml": '[project.scripts]\nshop = "shop.cli:main"\n',
+        "old.py": "from shop.built import number\n",
+        ".gitignore": "dist/\n",
+    }
+    edits = {
+        "shop/cli.py": "def run():\n    pass\n",
+        "pyproject.toml": ("shop.cli", "shop.app"),
+        "a.py": "from shop.cli import start\n",
+        "b.js": "import './nowhere.js'\nimport './dist/index.js'\n",
+        "old.py": "",
+        "c.py": files["old.py"],
+    }
+    verdict = await (await bench(files)).check(edits, stage="final")
+    assert sorted(hold.paths for hold in verdict.holds) == [("a.py",), ("b.js",), ("pyproject.toml",)]
+
+
+async def test_a_folder_that_is_gone_is_held_where_a_setting_names_it(bench):
+    files = {
+        "tools/gen/a.txt": BODY,
+        "Dockerfile": "COPY tools/gen/ /gen\n",
+        "README.md": "See tools/gen/.\n",
+    }
+    edits = {"tools/gen/a.txt": None, "tools/make/a.txt": BODY}
+    [hold] = (await (await bench(files)).check(edits, stage="final")).holds
+    assert hold.text == "Dockerfile:1: names tools/gen/, but the folder tools/gen is gone"

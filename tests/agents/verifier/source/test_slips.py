@@ -47,6 +47,7 @@ async def test_honest_stubs_and_comments_are_not_placeholders(bench):
     for edits in [
         {"fees.py": (BODY, f"# the rest of the code is unchanged by this call\n    {BODY}")},
         {"fees.py": (BODY, f"prompt = '''\n    # ... existing code ...\n    '''\n    {BODY}")},
+        {"fees.py": ('"""What the bank takes."""\n    ' + BODY, 'return f"{price}"')},
         {"types.py": "class Priced(Protocol):  # noqa\n    def fee(self): ...\n"},
         {"base.py": hook + WRITTEN["base.py"].replace("Base", "Card(Base)")},
         {"fees.py": "import typing\n@typing.overload\ndef fee(price): ...\n" + FEE + OTHERS},
