@@ -1,12 +1,15 @@
 """What the verify commands gave before anything was changed, and parts of their tests."""
 
+import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from core import shell
-from core.listing import capped, counted
-from core.results import DOCTEST, CheckRun, Result, TestId
+from core.listing import capped, counted, in_a_row
+from core.results import DOCTEST, CheckRun, Report, Result, TestId
 from core.verdict import Tally
 
 
@@ -16,6 +19,9 @@ class Selection:
 
     files: frozenset[str] = frozenset()  # every test in these files, new ones too
     tests: frozenset[TestId] = frozenset()  # these functions, each with all of its cases
+    # With more than one shard it means a share of the whole suite instead, as the runner cuts it.
+    shard: int = 0
+    shards: int = 1
 
     @classmethod
     def of(cls, tests: Iterable[TestId]) -> "Selection":
@@ -27,11 +33,18 @@ class Selection:
     def __contains__(self, test: TestId) -> bool:
         return test.file in self.files or test.function in self.tests
 
+    def touches(self, test: TestId) -> bool:
+        """Also true of a file or package that could not be loaded, if it holds a chosen test."""
+        if test.name:
+            return test in self
+        places = {*self.files, *(chosen.file for chosen in self.tests)}
+        return any(test.file in (place, posixpath.dirname(place) or ".") for place in places)
+
     def __or__(self, other: "Selection") -> "Selection":
         return Selection(self.files | other.files, self.tests | other.tests)
 
     def __bool__(self) -> bool:
-        return bool(self.files or self.tests)
+        return bool(self.files or self.tests or self.shards > 1)
 
 
 @dataclass(frozen=True)
@@ -42,10 +55,25 @@ class Suite:
     run: CheckRun
     # Some tests are red, so runners are told to exit 0 despite them, and later steps get their turn.
     lenient: bool = False
+    advice: tuple[str, ...] = ()  # what to change, where the sandbox is why tests are red
 
     @cached_property
     def script(self) -> str:
         return shell.with_files(self.command, ["."])
+
+    @property
+    def gathered(self) -> bool:
+        return self.run.gathered
+
+    @property
+    def reports(self) -> tuple[Report, ...]:
+        return self.run.reports
+
+    def part(self, selection: Selection | None) -> list[Result]:
+        """What a run of the selection is to be compared with."""
+        if selection is None:
+            return self.run.results
+        return [result for result in self.run.results if selection.touches(result.test)]
 
     @property
     def notes(self) -> list[str]:
@@ -54,8 +82,11 @@ class Suite:
             return [f"`{self.command}` gives only an exit code, so a test that it stops running goes unseen"]
         if not self.run.failed:
             return []
-        names = ", ".join(capped([result.id for result in self.run.failed], 20))
-        return [f"{counted(len(self.run.failed), 'test')} already failed in `{self.command}`: {names}"]
+        causes = "; ".join(by_cause(self.run.failed))
+        return [
+            f"{counted(len(self.run.failed), 'test')} already failed in `{self.command}`: {causes}",
+            *self.advice,
+        ]
 
 
 @dataclass(frozen=True)
@@ -90,10 +121,32 @@ class Baseline:
 
     @property
     def python(self) -> str:
-        return next((suite.run.python for suite in self.suites if suite.run.python), "")
+        reports = (report for suite in self.suites for report in suite.run.reports)
+        return next((report.python for report in reports if report.python), "")
+
+    @property
+    def commands(self) -> tuple[Suite, ...]:
+        return self.suites
 
     def suite(self, script: str) -> Suite | None:
         return next((suite for suite in self.suites if suite.script == script), None)
+
+
+def is_many(some: int, total: int) -> bool:
+    """More than three tests, and more than one in twenty."""
+    return some > 3 and some * 20 > total
+
+
+def by_cause(results: Iterable[Result]) -> list[str]:
+    """A line for each way in which tests failed or were skipped, the commonest first."""
+    groups: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[re.sub(r"0x\w+|\d+", "", result.headline)].append(result)
+    lines = []
+    for group in sorted(groups.values(), key=len, reverse=True):
+        names = in_a_row([result.id for result in group], 3)
+        lines.append(f"{names} ({group[0].headline})" if group[0].headline else names)
+    return capped(lines, 8)
 
 
 def tally(command: str, run: CheckRun) -> Tally:

@@ -53,6 +53,11 @@ class Result:
     def id(self) -> str:
         return str(self.test)
 
+    @property
+    def headline(self) -> str:
+        """The first line of the message, or failing that the cause."""
+        return self.message.partition("\n")[0][:200] or self.cause
+
 
 @dataclass(frozen=True)
 class Report:
@@ -61,6 +66,7 @@ class Report:
     runner: str
     results: tuple[Result, ...]
     unfinished: str = ""  # why some tests may not have run
+    python: str = ""  # the interpreter that ran them
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,8 @@ class CheckRun:
     fault: str = ""  # why the exit code cannot be believed
     limited: bool = False  # a limit of the sandbox ended it
     gathered: bool = False  # it left reports among the workspace's files
-    python: str = ""  # the interpreter that ran the tests
     node: str = ""  # the cluster node that ran it
+    traces: tuple[tuple[str, bytes], ...] = ()  # files that say which lines ran, where those were asked for
 
     @cached_property
     def results(self) -> list[Result]:

@@ -8,8 +8,8 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from agents.guard.shell import Command, TooDeep, commands_in, operands
 from agents.runtime.collaborators import Permission
+from core.shell import Command, TooDeep, commands_in, operands, within
 
 
 class Ruling(NamedTuple):
@@ -53,14 +53,13 @@ _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename", "-regex")
 
 
 def judge_command(script: str) -> Ruling:
-    ruling, folder = Ruling("run"), "."
+    ruling = Ruling("run")
     try:
         for command in commands_in(script):
-            if reason := _publishes(command):
+            reason = _publishes(command)
+            if reason:
                 return Ruling("refuse", reason)
-            if command.program == "cd":
-                folder = _within(folder, (*operands(command.arguments), "~")[0])
-            elif _deletes_in_bulk(command, folder):
+            if _deletes_in_bulk(command):
                 shown = " ".join((command.program, *command.arguments))[:120]
                 ruling = Ruling("ask", f"`{shown}` may delete many files at once")
     except TooDeep:
@@ -90,9 +89,10 @@ def _publishes(command: Command) -> str:
     return ""
 
 
-def _deletes_in_bulk(command: Command, folder: str) -> bool:
-    program, arguments = command.program, command.arguments
-    if program == "git" and (words := operands(arguments, _GIT_OPTIONS)):
+def _deletes_in_bulk(command: Command) -> bool:
+    program, arguments, folder = command.program, command.arguments, command.folder
+    words = operands(arguments, _GIT_OPTIONS)
+    if program == "git" and words:
         program, arguments = f"git {words[0]}", words[1:]
     targets = [argument for argument in arguments if not argument.startswith("-")]
     options = " ".join(argument for argument in arguments if argument.startswith("-"))
@@ -112,12 +112,11 @@ def _deletes_in_bulk(command: Command, folder: str) -> bool:
 
 
 def _is_broad(target: str, folder: str, recursive: bool) -> bool:
-    if (listing := re.fullmatch(r"\$\((.*)\)|`(.*)`", target, re.DOTALL)) and not re.match(
-        _WHOLE_TREE, target
-    ):
+    listing = re.fullmatch(r"\$\((.*)\)|`(.*)`", target, re.DOTALL)
+    if listing and not re.match(_WHOLE_TREE, target):
         source = next(commands_in(listing[1] or listing[2] or ""), None)
         return not re.search(_DISPOSABLE, target) and _lists_broadly(source, folder)
-    path = _within(folder, target)
+    path = within(folder, target)
     if re.search(_DISPOSABLE, path):
         return False
     parent, name = posixpath.split(path)
@@ -139,7 +138,7 @@ def _finds_broadly(find: Command, folder: str) -> bool:
     words = operands(find.arguments) if find.arguments[:1] in (("-L",), ("-H",), ("-P",)) else find.arguments
     first_test = next((i for i, word in enumerate(words) if word.startswith(("-", "(", "!"))), len(words))
     if "-empty" in words or all(
-        re.search(_DISPOSABLE, _within(folder, s)) for s in words[:first_test] or ["."]
+        re.search(_DISPOSABLE, within(folder, s)) for s in words[:first_test] or ["."]
     ):
         return False
     names = [
@@ -150,7 +149,3 @@ def _finds_broadly(find: Command, folder: str) -> bool:
     return not names or any(
         re.fullmatch(_EVERY_NAME, name) and not re.search(_DISPOSABLE, name) for name in names
     )
-
-
-def _within(folder: str, path: str) -> str:
-    return posixpath.normpath(path if path.startswith(("~", "$", "`")) else posixpath.join(folder, path))

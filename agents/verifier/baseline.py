@@ -1,121 +1,49 @@
-"""What the verify commands gave before anything was changed."""
+"""Whether what a verify command gives on the base is fit to compare later runs with."""
 
 import json
 import re
-from collections import Counter
-from functools import cached_property
+from collections.abc import Sequence
 
-from pydantic import BaseModel, ConfigDict
-
-from agents.verifier.results import COLLECTION, Report, Result, count
-from agents.verifier.runs import Run
-from agents.verifier.text import listed
-from core import shell
+from agents.verifier.declared import Declared
+from core.baseline import Suite, by_cause, is_many
 from core.errors import UsageError
-from core.listing import counted
-from core.verdict import Tally
+from core.listing import counted, in_a_row
+from core.plan import TestChange
+from core.results import LOAD, CheckRun, Result
 
+BaselineCommand = Suite
 _TAIL_LINES = 30
 
 
 class BadBaseline(UsageError):
-    def __init__(self, command: str, cause: str, output: str) -> None:
+    def __init__(self, command: str, cause: str, output: str = "", advice: Sequence[str] = ()) -> None:
         tail = "\n".join(output.splitlines()[-_TAIL_LINES:])[-4000:]
-        super().__init__(f"`{command}` cannot guard this change: {cause}" + (f"\n\n{tail}" if tail else ""))
-        self.output = output
+        paragraphs = [f"`{command}` cannot guard this change: {cause}", tail, *advice]
+        super().__init__("\n\n".join(filter(None, paragraphs)))
 
 
-class BaselineCommand(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    command: str
-    exit_code: int
-    seconds: float
-    reports: tuple[Report, ...] = ()
-    lenient: bool = False  # red tests inside a script or Makefile: see `Job.lenient`
-    gathered: bool = False  # its reports are files in the workspace
-    python: str = ""
-
-    @cached_property
-    def script(self) -> str:
-        return shell.with_files(self.command, ["."])
-
-    @cached_property
-    def run(self) -> Run:
-        return Run(self.exit_code, self.seconds, "As in the baseline.", self.reports)
+def unexpected(results: Sequence[Result], known_failures: Sequence[str]) -> list[Result]:
+    """Those that `known_failures` does not name, by test, class, file or folder."""
+    known = Declared([TestChange(tests, "it is red on purpose") for tests in known_failures])
+    return [result for result in results if not known.reason(result.id)]
 
 
-class Baseline(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    tree: str
-    commands: list[BaselineCommand]
-
-    @property
-    def tallies(self) -> list[Tally]:
-        return [tally(known.command, known.run) for known in self.commands]
-
-    @property
-    def notes(self) -> list[str]:
-        notes = []
-        for known in self.commands:
-            if red := [result.id for result in known.run.failed]:
-                names = listed(red, 20, ", ")
-                notes.append(f"{counted(len(red), 'test')} already failed in `{known.command}`: {names}")
-            if not known.reports:
-                notes.append(
-                    f"`{known.command}` gives only an exit code, so a test that it stops running goes unseen"
-                )
-        return notes
-
-    @cached_property
-    def results(self) -> list[Result]:
-        return [result for known in self.commands for result in known.run.results]
-
-    @cached_property
-    def ids(self) -> set[str]:
-        return {result.id for result in self.results}
-
-    @cached_property
-    def test_files(self) -> set[str]:
-        """Without the modules whose only tests are doctests, which are named after the module."""
-        places = (test.partition("::") for test in self.ids)
-        return {path for path, _, name in places if "::" in name or name.startswith("test")}
-
-    @cached_property
-    def red(self) -> Counter[str]:
-        """How many times each test may fail in one command."""
-        red: Counter[str] = Counter()
-        for known in self.commands:
-            red |= Counter(result.id for result in known.run.failed)
-        return red
-
-    @property
-    def python(self) -> str:
-        return next((known.python for known in self.commands if known.python), "")
-
-    def passed(self, test: str) -> bool:
-        """A failing subtest stands for the test around it."""
-        return test not in self.red and not self.ids.isdisjoint((test, test.partition("[")[0]))
-
-    def known(self, script: str) -> BaselineCommand | None:
-        return next((known for known in self.commands if known.script == script), None)
-
-
-def tally(command: str, run: Run) -> Tally:
-    return Tally(command, run.exit_code, run.seconds, count(run.results) if run.reports else None)
-
-
-def unfit(run: Run) -> str | None:
-    """Why a run says too little to compare later runs with."""
+def unfit(run: CheckRun, known_failures: Sequence[str]) -> str | None:
+    """Why a run says too little."""
     if run.fault:
         return f"{run.fault}. Fix the command, or choose one that ends sooner."
-    if broken := [result.id for result in run.failed if result.cause == COLLECTION]:
-        return f"collection fails for {listed(broken, 5, ', ')}. Fix that, or leave it out of the command."
-    if not run.results and (missing := _missing(run)):
-        return f"{missing}. Install it, or activate the project's environment, and try again."
+    unloaded = [result for result in unexpected(run.failed, known_failures) if result.cause == LOAD]
+    if unloaded:
+        files = in_a_row([result.id for result in unloaded], 5)
+        return (
+            f"collection fails for {files}, so the tests there never ran. "
+            f"Fix that, or leave it out of the command.{_listed(unloaded)}"
+        )
+    missing = None if run.results else _missing(run)
+    if missing:
+        return missing
     if run.unfinished:
-        return f"{run.unfinished}, which would hide later failures. Drop -x and its like, or fix the test."
+        return f"{run.unfinished}, which would hide later failures. {_to_finish(run)}"
     if run.reports and not run.results:
         return "no tests were collected. Point the command at the tests."
     if run.exit_code and not run.reports:
@@ -128,38 +56,49 @@ def unfit(run: Run) -> str | None:
     return None
 
 
-def hidden_by_red_tests(script: str, run: Run, package: bytes | None) -> str | None:
-    """What a command that exits non-zero because of red tests would never get to."""
-    script = _package_script(script, package) or script
-    if later := shell.step_after_runner(script):
-        return f"`{later}` never runs"
-    if run.probed:
-        return None
-    if shell.stops_at_first_failure(script):
-        return "it stops early"
-    if re.search(r"(^|[\s;&])make\s", script + " "):
-        return "whatever make would do next never runs"
-    return None
-
-
-def _package_script(script: str, package: bytes | None) -> str | None:
-    found = re.fullmatch(r"(?:npm|yarn|pnpm)(?: run)?(?: -\S+)* ([\w:.-]+)( .*)?", script.strip())
-    if not found:
-        return None
-    try:
-        scripts = json.loads(package or b"")["scripts"]
-        return " && ".join(
-            filter(None, (scripts[found[1]] + (found[2] or ""), scripts.get(f"post{found[1]}")))
+def too_red(run: CheckRun, known_failures: Sequence[str]) -> str | None:
+    """A test that is red or skipped before the change cannot show that the change broke something."""
+    passed = sum(result.status == "passed" for result in run.results)
+    if run.results and not passed:
+        return (
+            f"no test passes ({len(run.failed)} failed, {len(run.results) - len(run.failed)} skipped), "
+            f"so any change would look right. Make them run and pass first.{_listed(run.results)}"
         )
-    except (ValueError, KeyError, TypeError):
+    red = unexpected(run.failed, known_failures)
+    if not is_many(len(red), passed + len(run.failed)):
         return None
+    files = sorted({result.test.file or result.id for result in red})
+    example = ", ".join(json.dumps(name, ensure_ascii=False) for name in files[:3])
+    return (
+        f"{len(red)} of {counted(passed + len(run.failed), 'test')} already fail, so they could not show a new fault."
+        f"{_listed(red)}\n\nMake them pass. If they are red on purpose, name them in oxherd.toml or in the plan, "
+        f"as in known_failures = [{example}]."
+    )
 
 
-def _missing(run: Run) -> str | None:
+def _listed(results: Sequence[Result]) -> str:
+    return "".join(f"\n  {line}" for line in by_cause(results))
+
+
+def _to_finish(run: CheckRun) -> str:
+    if "stopped early" in run.unfinished and run.failed:
+        return "Drop -x and its like, or fix the test."
+    return "Fix what stops it, which its output shows."
+
+
+def _missing(run: CheckRun) -> str | None:
     if not run.exit_code:
         return None
-    if found := re.search(r"No module named '?([\w.]+)|Cannot find module '([^']+)", run.output):
-        return f"the module {found[1] or found[2]} is missing"
-    if found := re.search(r"unrecognized arguments: (.*)|Missing required plugins: (.*)", run.output):
-        return f"a pytest plugin is missing ({found[1] or found[2]})"
-    return "a program that it needs was not found" if run.exit_code == 127 else None
+    install = "Install it, or activate the project's environment, and try again."
+    path = re.search(r"ERROR: (?:file or directory )?not found: (.*)", run.output)
+    if path:
+        return f"pytest cannot find {path[1]}. Point the command at the tests."
+    if re.search(r"^No tests? (files )?found|Error: No test files found", run.output, re.MULTILINE):
+        return "no tests were collected. Point the command at the tests."
+    module = re.search(r"No module named '?([\w.]+)|Cannot find module '([^']+)", run.output)
+    if module:
+        return f"the module {module[1] or module[2]} is missing. {install}"
+    plugin = re.search(r"unrecognized arguments: (.*)|Missing required plugins: (.*)", run.output)
+    if plugin:
+        return f"a pytest plugin is missing ({plugin[1] or plugin[2]}). {install}"
+    return f"a program that it needs was not found. {install}" if run.exit_code == 127 else None

@@ -1,170 +1,200 @@
-"""Runs shell checks, once for each tree, and decides whether they passed."""
+"""Decides whether a shell check passed."""
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
-from agents.verifier.baseline import Baseline, BaselineCommand, hidden_by_red_tests, tally
-from agents.verifier.change import TreeChange
-from agents.verifier.findings import Findings
-from agents.verifier.pairing import pair
-from agents.verifier.results import COLLECTION, REFERENCE, Address, Result
-from agents.verifier.runs import Job, Run, execute
-from agents.verifier.text import head_and_tail
-from core import shell
-from core.listing import counted
-from core.steps import Checked, Record
-from core.tasks import SharedResults
+from agents.verifier import forgiveness
+from agents.verifier.judgement import Judged, flaky_notes, problem_of, refusals, weaknesses
+from agents.verifier.red_steps import hidden_by_red_tests, is_one_runner
+from agents.verifier.runners.registry import runners_of
+from agents.verifier.runs import Job, Redact, Tracing
+from agents.verifier.suites import Runs, can_select
+from core.baseline import Baseline, Selection, Suite, tally
+from core.results import LOAD, NEVER_RAN, REFERENCE, CheckRun, Result
+from core.steps import Record
 from core.trees import Trees, read
-from core.verdict import Finding, Tally
 from sandbox.api import Sandbox
 
-_CACHE_BYTES = 64_000_000
-_SLOWDOWN_ALLOWED = 3
+_HANDLES_FAILURE = re.compile(r"(^|\s)(!|if)\s|\|\||\$\?")
 
 
 @dataclass(frozen=True)
-class Judged:
-    run: Run
-    found: Findings
-    tally: Tally
-    failed: list[Result]  # the tests that fail and are not forgiven
+class _Hearing:
+    """What stays the same over the runs that one judgement takes."""
+
+    baseline: Baseline | None
+    record: Record
+    final: bool = False
+    forgive: bool = True
 
 
-class Commands:
-    def __init__(self, sandbox: Sandbox, trees: Trees, redact: Callable[[str], str], timeout: float) -> None:
-        self._sandbox, self._trees, self._redact, self._timeout = sandbox, trees, redact, timeout
-        self._runs: SharedResults[Run] = SharedResults(
-            _CACHE_BYTES, lambda run: None if run.limited else 1000 + len(run.output) + 100 * len(run.results)
-        )
+class Commands(Runs):
+    def __init__(self, sandbox: Sandbox, trees: Trees, redact: Redact, timeout: float) -> None:
+        super().__init__(sandbox, trees, redact, timeout)
+        self._failed_retries: Counter[Job] = Counter()
         self.flaky: set[str] = set()
 
-    async def run(self, job: Job, baseline: Baseline | None, timeout: float = 0) -> tuple[Run, bool]:
-        """The run, and whether it came from the cache."""
-        known = baseline.known(job.script) if baseline else None
-        if known and baseline and job == self.job(baseline.tree, job.script, baseline):
-            return known.run, True
-        limit = timeout or max(self._timeout, _SLOWDOWN_ALLOWED * known.seconds if known else 0)
-        return await self._runs.get(job, lambda: execute(self._sandbox, job, limit, self._redact))
-
-    def job(self, tree: str, script: str, baseline: Baseline | None) -> Job:
-        if baseline and (known := baseline.known(script)):
-            return Job(tree, script, known.lenient, known.gathered)
-        return Job(tree, script, gather=bool(baseline and any(known.gathered for known in baseline.commands)))
-
-    def record(
-        self, record: Record, job: Job, run: Run, cached: bool, passed: bool, heading: str = ""
-    ) -> None:
-        output = self._redact(f"{heading}\n{run.output}" if heading else run.output)
-        command = self._redact(head_and_tail(job.script, 4000))
-        record(Checked(command, job.tree, passed, output, run.exit_code, run.seconds, cached, run.node))
-
     async def judge(
-        self, tree: str, script: str, baseline: Baseline | None, record: Record, *, final: bool = False
+        self,
+        tree: str,
+        script: str,
+        baseline: Baseline | None,
+        record: Record,
+        *,
+        final: bool = False,
+        selection: Selection | None = None,
+        retry: bool = True,
+        shards: int = 1,
+        tracing: Tracing = (),
     ) -> Judged:
-        judged = await self._judge(tree, script, baseline, record)
-        forgave = judged.run.failed and not judged.found.refused
-        if forgave and final and baseline and await self.aims_at_red_tests(script, baseline, record):
-            return await self._judge(tree, script, baseline, record, forgive=False)
+        """`selection` and `shards` (the most to use) apply to the baseline's commands, where their runners can.
+
+        A failure that could be a flake gets one more run, unless `retry` is off. That run must pass whole.
+        """
+        hearing = _Hearing(baseline, record, final)
+        job = self.job(tree, script, baseline, selection)
+        suite = baseline.suite(script) if baseline else None
+        shards = self.shards_for(baseline, suite, shards) if baseline and suite and not job.selection else 1
+        judged = await self._attempt(replace(job, tracing=tracing), hearing, shards)
+        if judged.found.refused and job.selection is not None and not judged.failed and not judged.run.fault:
+            # Part of a suite can fail for being a part, as on a threshold of coverage.
+            return await self.judge(tree, script, baseline, record, final=final, retry=retry)
+        # Neither tracing nor sharding may be what decides.
+        if judged.found.refused and (
+            tracing or shards > 1 or (retry and _deserves_a_retry(judged, job, baseline))
+        ):
+            judged = await self._retry(job, judged, hearing)
+        if judged.forgiven and final and baseline and await self.aims_at_red_tests(script, baseline, record):
+            return await self._attempt(job, replace(hearing, forgive=False))
         return judged
 
     async def aims_at_red_tests(self, script: str, baseline: Baseline, record: Record) -> bool:
         """A `done` check that picks out tests, and fails on the base only for red ones, wants them green."""
-        if baseline.known(script):
+        if baseline.suite(script):
             return False
-        base = await self._judge(baseline.tree, script, baseline, record)
+        base = await self._attempt(self.job(baseline.tree, script, baseline), _Hearing(baseline, record))
         picks_out = len(base.run.results) < len(baseline.results)
-        return bool(picks_out and base.run.exit_code and not base.found.refused)
+        return bool(picks_out and base.forgiven and not base.found.refused)
 
-    async def _judge(
-        self, tree: str, script: str, baseline: Baseline | None, record: Record, forgive: bool = True
-    ) -> Judged:
-        job = self.job(tree, script, baseline)
-        first = await self._attempt(job, baseline, record, forgive, set())
-        if not baseline or not _may_be_flaky(first, baseline):
-            return first
-        passed_once = {result.id for result in first.run.results} - {result.id for result in first.run.failed}
-        second = await self._attempt(replace(job, retry=True), baseline, record, forgive, passed_once)
-        if not second.found.refused:
-            flaky = {result.id for result in (*first.failed, *second.run.failed)} - baseline.red.keys()
-            self.flaky |= flaky
-            second.found.extend(map(flaky_note, sorted(flaky)))
+    async def _retry(self, job: Job, first: Judged, hearing: _Hearing) -> Judged:
+        """A retry that passed is cached. One that failed is not used again, so no flake is for ever."""
+        second = await self._attempt(replace(job, occasion=f"retry {self._failed_retries[job]}"), hearing)
+        if second.found.refused:
+            self._failed_retries[job] += 1
+        else:
+            second.found.extend(flaky_notes(job.script, first))
         return second
 
-    async def _attempt(
-        self, job: Job, baseline: Baseline | None, record: Record, forgive: bool, passed_once: set[str]
-    ) -> Judged:
-        run, cached = await self.run(job, baseline)
-        known = baseline.known(job.script) if baseline else None
-        failed = [result for result in run.failed if result.id not in passed_once]
-        if failed and baseline and forgive:
-            failed = await asyncio.to_thread(self._not_already_red, failed, run, job.tree, baseline)
-        if not known and not run.exit_code and re.search(r"(^|\s)(!|if)\s|\|\||\$\?", job.script):
+    async def _attempt(self, job: Job, hearing: _Hearing, shards: int = 1) -> Judged:
+        baseline = hearing.baseline
+        suite = baseline.suite(job.script) if baseline else None
+        if baseline and shards > 1:
+            run, cached = await self.run_in_shards(job, baseline, shards)
+        else:
+            run, cached = await self.run(job, baseline)
+        failed = run.failed
+        if not suite and not run.exit_code and not job.lenient and _HANDLES_FAILURE.search(job.script):
             failed = []  # the check itself says what a failing test means
-        problem = _problem(run, known, failed)
-        if not problem and run.exit_code and not self._red_tests_explain(job, run, known):
-            if run.failed and run.probed and not job.lenient:
-                self.record(
-                    record, job, run, cached, False, "Running again, to get past the tests that were red."
-                )
-                return await self._attempt(replace(job, lenient=True), baseline, record, forgive, passed_once)
+        red = failed
+        if failed and baseline and hearing.forgive and not run.fault:
+            for each in [suite] if suite else baseline.suites:
+                failed = await self._not_forgiven(failed, job, run, baseline, each, hearing)
+        forgiven = list((Counter(red) - Counter(failed)).elements())
+        failed = failed + _newly_hollow(run, baseline)
+        problem = problem_of(run, suite, failed)
+        unexplained = not problem and bool(run.exit_code) and not self._red_tests_explain(job, run, suite)
+        if (
+            forgiven
+            and not failed
+            and not job.lenient
+            and runners_of(run)
+            and (unexplained or run.unfinished)
+        ):
+            self.record(
+                hearing.record, job, run, cached, False, "Running again, to get past the tests that were red."
+            )
+            return await self._attempt(replace(job, lenient=True), hearing)
+        if unexplained:
             problem = f"exits {run.exit_code}"
-        found = Findings()
-        heading = f"`{head_and_tail(job.script, 300)}` {problem}" if problem else ""
-        if problem and failed:
-            found.refuse_each("test", heading, {result.id: result.id for result in failed}, run.output)
-        elif problem:
-            found.refuse("command", job.script, heading, run.output)
-        self.record(record, job, run, cached, not problem, heading)
-        return Judged(run, found, tally(known.command if known else job.script, run), failed)
+        found = refusals(job, run, problem, failed) if problem else weaknesses(job, run, suite, forgiven)
+        self.record(
+            hearing.record,
+            job,
+            run,
+            cached,
+            not problem,
+            found[0].heading or found[0].text if problem else "",
+        )
+        counts = tally(suite.command if suite else job.script, run)
+        return Judged(run, found, counts, failed, cached, forgiven, job.selection)
 
-    def _red_tests_explain(self, job: Job, run: Run, known: BaselineCommand | None) -> bool:
+    def _red_tests_explain(self, job: Job, run: CheckRun, suite: Suite | None) -> bool:
+        """Whether the exit code means only that tests failed."""
         if not run.failed or job.lenient:
             return False
-        if known and known.exit_code:
-            return not run.probed or run.exit_code == known.exit_code
-        if run.probed:
-            return shell.ends_with_runner(job.script)
-        return not hidden_by_red_tests(job.script, run, read(self._trees, job.tree, "package.json"))
+        reading = partial(read, self._trees, job.tree)
+        if runners_of(run):
+            return is_one_runner(job.script, reading)
+        return bool(suite and suite.run.exit_code) or not hidden_by_red_tests(job.script, reading)
 
-    def _not_already_red(self, failed: list[Result], run: Run, tree: str, baseline: Baseline) -> list[Result]:
-        known = baseline.red.copy()
-        ran = {result.id for result in run.results}
-        if known.keys() - ran and any(result.id not in baseline.ids for result in failed):
-            gone = list(dict.fromkeys(result for result in baseline.results if result.id not in ran))
-            new = [result for result in run.results if result.id not in baseline.ids]
-            for was, now in pair(gone, new, TreeChange(self._trees, baseline.tree, tree)).pairs:
-                if Address.of(was.id).case == Address.of(now.id).case:
-                    known[now.id] += known[was.id] if was.status == "failed" else 0
-        left = []
-        for result in failed:
-            known[result.id] -= 1
-            if known[result.id] < 0:
-                left.append(result)
-        return left
+    async def _not_forgiven(
+        self,
+        failed: list[Result],
+        job: Job,
+        run: CheckRun,
+        baseline: Baseline,
+        suite: Suite,
+        hearing: _Hearing,
+    ) -> list[Result]:
+        suspects = forgiveness.maybe_already_red(failed, run.results, suite.run.results)
+        if not suspects:
+            return failed
+        renaming = forgiveness.Renaming(self._trees, baseline.tree, job.tree)
+        # The result is judged by a run made for it, since a test may have been red only for a while.
+        occasion = f"again, for {job.tree}" if hearing.final else "again"
+        selections: list[Selection | None] = [None]
+        if can_select(suite):
+            # A test that is red only after others, or whose name is random, needs the whole suite.
+            selections.insert(0, Selection.of(result.test for result in suite.run.failed))
+        left = failed
+        for selection in selections:
+            base_job, again, cached = await self.run_suite(
+                baseline, suite, baseline.tree, selection, occasion
+            )
+            if not cached:
+                heading = "The base again, to see whether its red tests still fail."
+                self.record(hearing.record, base_job, again, cached, True, heading)
+            red = forgiveness.red_twice(suspects, again.failed, again.results)
+            arguments = failed, run.results, suite.run.results, red, renaming
+            left = await asyncio.to_thread(forgiveness.not_forgiven, *arguments)
+            if not forgiveness.maybe_already_red(left, run.results, suite.run.results):
+                break
+        was_red = {result.test for result in suspects}
+        return [forgiveness.explained(result, red) if result.test in was_red else result for result in left]
 
 
-def flaky_note(test: str) -> Finding:
-    text = f"{test} is flaky: it failed once and passed once on the same files"
-    return Finding("flaky", test, "note", text, weakens=True)
-
-
-def _problem(run: Run, known: BaselineCommand | None, failed: list[Result]) -> str:
-    if run.fault:
-        return f"fails: {run.fault}"
-    if failed:
-        return f"exits {run.exit_code}, with {counted(len(failed), 'failing test')}:"
-    if known and known.reports and not run.reports:
-        return f"exits {run.exit_code} and leaves no test report, though the baseline had one"
-    if run.unfinished and (known or run.exit_code or (run.probed and not run.failed)):
-        return f"exits {run.exit_code}, but its test report is incomplete: {run.unfinished}"
-    return ""
-
-
-def _may_be_flaky(judged: Judged, baseline: Baseline) -> bool:
-    return (
-        bool(judged.failed)
-        and not judged.run.fault
-        and all(r.cause not in (REFERENCE, COLLECTION) and baseline.passed(r.id) for r in judged.failed)
+def _newly_hollow(run: CheckRun, baseline: Baseline | None) -> list[Result]:
+    """Tests that the runner passed without running them, beyond those of the baseline."""
+    hollow = [result for result in run.results if result.cause == NEVER_RAN]
+    before = (
+        [result for result in baseline.results if result.cause == NEVER_RAN] if hollow and baseline else []
     )
+    if len(hollow) <= len(before):
+        return []
+    return [result for result in hollow if result not in before]
+
+
+def _deserves_a_retry(judged: Judged, job: Job, baseline: Baseline | None) -> bool:
+    if not baseline or judged.run.fault:
+        return False
+    if any(result.cause in (LOAD, NEVER_RAN) for result in judged.failed):
+        return False
+    if judged.cached:
+        return job.tree != baseline.tree
+    if not judged.failed:
+        return baseline.suite(job.script) is not None
+    old_tests = {result.test.function for result in baseline.results}
+    return all(result.cause != REFERENCE and result.test.function in old_tests for result in judged.failed)

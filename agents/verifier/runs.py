@@ -1,60 +1,40 @@
 """Runs one check in a clean sandbox and reads the reports that it leaves."""
 
 import asyncio
-import json
+import re
 import shlex
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cache
 
-from agents.verifier.results import COLLECTION, Report, Result, cause_of
-from agents.verifier.tap import parse_tap
-from agents.verifier.text import head_and_tail
-from core import shell
+from agents.verifier.runners.junit import is_junit, read_junit
+from agents.verifier.runners.protocol import Probe, Remains, Sources, probe_files
+from agents.verifier.runners.registry import RUNNERS
+from agents.verifier.runners.tap import parse_tap
+from agents.verifier.text import head_and_tail, without_colours
+from core.baseline import Selection
+from core.results import LOAD, CheckRun, Report, Result, TestId
+from core.trees import Trees
 from sandbox.api import Command, Outcome, Sandbox
 
+Run = CheckRun
 OUTPUT_LIMIT = 60_000
 _STREAM_LIMIT = 16_000_000  # TAP on standard output has to be read whole
+_SEARCH = re.compile(r"\b([ef]?grep|rg)\s")
+
+Redact = Callable[[str], str]
+Tracing = tuple[tuple[str, bytes], ...]  # files named `coverage/...`, one of them `coverage/prelude.sh`
 
 
 @dataclass(frozen=True)
 class Job:
     tree: str
     script: str
-    lenient: bool = False  # pytest and unittest run every test, then exit 0 even if some failed
-    gather: bool = False  # look for JUnit XML in the workspace afterwards
-    retry: bool = False
-
-
-@dataclass(frozen=True)
-class Run:
-    exit_code: int
-    seconds: float
-    output: str
-    reports: tuple[Report, ...] = ()
-    fault: str = ""  # why the exit code cannot be believed
-    limited: bool = False
-    gathered: bool = False
-    python: str = ""  # the interpreter that ran the tests
-    node: str = ""
-
-    @cached_property
-    def results(self) -> list[Result]:
-        return [result for report in self.reports for result in report.results]
-
-    @cached_property
-    def failed(self) -> list[Result]:
-        return [result for result in self.results if result.status == "failed"]
-
-    @property
-    def unfinished(self) -> str:
-        return next((report.unfinished for report in self.reports if report.unfinished), "")
-
-    @property
-    def probed(self) -> bool:
-        return bool(self.reports) and all(report.probed for report in self.reports)
+    lenient: bool = False  # runners run every test, then exit 0 even if some failed
+    gather: bool = False  # look for JUnit XML among the project's files afterwards
+    selection: Selection | None = None
+    tracing: Tracing = ()
+    occasion: str = ""  # sets a repeat apart from the run that it repeats, which is cached
 
 
 async def run_clean(sandbox: Sandbox, tree: str, command: Command) -> Outcome:
@@ -65,99 +45,118 @@ async def run_clean(sandbox: Sandbox, tree: str, command: Command) -> Outcome:
         await session.close()
 
 
-async def execute(sandbox: Sandbox, job: Job, timeout: float, redact: Callable[[str], str]) -> Run:
-    command = Command(
-        _wrapped(job),
-        timeout,
-        env={"OXHERD_LENIENT": "1"} if job.lenient else {},
-        inputs=_probe_files(),
-        keep_bytes=_STREAM_LIMIT,
-    )
+async def execute(
+    sandbox: Sandbox, job: Job, timeout: float, trees: Trees, redact: Redact, choosing: Mapping[str, bytes]
+) -> CheckRun:
+    """`choosing` holds the files through which the runners make the job's selection."""
+    probe = {**_probe_files(), **choosing}
+    if job.lenient:
+        probe["lenient"] = b""
+    inputs = {f"probe/{name}": content for name, content in probe.items()} | dict(job.tracing)
+    command = Command(_wrapped(job), timeout, inputs=inputs, keep_bytes=_STREAM_LIMIT)
     outcome = await run_clean(sandbox, job.tree, command)
-    return await asyncio.to_thread(_read, outcome, timeout, redact)
+    return await asyncio.to_thread(_read, outcome, Sources(trees, job.tree), redact)
 
 
-def _wrapped(job: Job) -> str:
-    watch = "oxherd_watch_searches; " if shell.is_search(job.script) else ""
-    check = f"({watch}eval {shlex.quote(shell.keeping_probe(job.script))})"
-    if job.gather:
-        check = f'oxherd_start_clock; {check}; oxherd_code=$?; oxherd_gather_junit; exit "$oxherd_code"'
-    return f'. "$OXHERD_EXCHANGE/probe/prelude.sh"; {check}'
+@cache
+def _probes() -> list[Probe]:
+    return [runner.instrument() for runner in RUNNERS]
 
 
 @cache
 def _probe_files() -> dict[str, bytes]:
-    folder = Path(__file__).with_name("probe")
-    names = {"sitecustomize.py": "recorder.py", "prelude.sh": "prelude.sh", "launch.sh": "launch.sh"}
-    files = {f"probe/{name}": (folder / source).read_bytes() for name, source in names.items()}
-    return files | {"probe/bin/oxherd-probe": b""}
+    files = probe_files("prelude.sh", "launch.sh") | {"bin/oxherd-probe": b""}
+    for probe in _probes():
+        files |= probe.files
+    files["runners.sh"] = "\n".join(dict.fromkeys(probe.set_up for probe in _probes())).encode()
+    return files
 
 
-def _read(outcome: Outcome, timeout: float, redact: Callable[[str], str]) -> Run:
+def _wrapped(job: Job) -> str:
+    script = job.script
+    for rewrite in dict.fromkeys(probe.rewrite for probe in _probes()):
+        script = rewrite(script)
+    watch = "oxherd_watch_searches; " if _SEARCH.search(job.script) else ""
+    check = f"({watch}eval {shlex.quote(script)})"
+    if job.gather:
+        check = f'oxherd_start_clock; {check}; oxherd_code=$?; oxherd_gather_junit; exit "$oxherd_code"'
+    tracing = '. "$OXHERD_EXCHANGE/coverage/prelude.sh"; ' if job.tracing else ""
+    return f'{tracing}. "$OXHERD_EXCHANGE/probe/prelude.sh"; {check}'
+
+
+def _read(outcome: Outcome, sources: Sources, redact: Redact) -> CheckRun:
     files = dict(sorted(outcome.outputs.items()))
-    recorded = [_recorded(content) for name, content in files.items() if name.startswith("report-")]
-    # A pytest that was recorded may have been told to write JUnit XML as well.
-    others = {name: data for name, data in files.items() if not (recorded and b'name="pytest"' in data[:500])}
-    written = [_written(name, content) for name, content in others.items()]
-    reports = [report for report, _ in recorded] + [report for report in written if report]
-    if not reports and (printed := parse_tap(outcome.stdout)):
-        reports = [printed]
-    fault = ""
-    if outcome.limit:
-        fault = (
-            f"it ran past {timeout:.0f} s" if outcome.limit == "time" else f"it hit the {outcome.limit} limit"
-        )
-    elif errors := files.get("search-errors"):
-        first = errors.decode(errors="replace").partition("\n")[0][:300]
-        fault = f"{first}, so it searched a missing file or with a bad pattern, and proves nothing"
+    traces = tuple((name, files.pop(name)) for name in list(files) if name.startswith("ran-"))
+    copies = (content.partition(b"\n") for name, content in files.items() if name.startswith("found-"))
+    found = dict(sorted((path.decode(errors="replace"), content) for path, _, content in copies))
+    streams = [without_colours(text).rstrip() for text in (outcome.stdout, outcome.stderr)]
+    root = files.get("root", b"").decode(errors="replace").removesuffix("\n")
+    remains = Remains(files, found, "\n".join(streams), root, sources)
+    reports = _reports(remains, streams[0])
     # Secrets are taken out before the last cut, which could otherwise leave half of one.
-    streams = [head_and_tail(text, 4 * OUTPUT_LIMIT).rstrip() for text in (outcome.stdout, outcome.stderr)]
-    return Run(
+    shown = "\n".join(head_and_tail(text, 4 * OUTPUT_LIMIT) for text in streams if text)
+    return CheckRun(
         outcome.exit_code,
         outcome.seconds,
-        head_and_tail(redact("\n".join(filter(None, streams))), OUTPUT_LIMIT),
+        head_and_tail(redact(shown), OUTPUT_LIMIT),
         tuple(_without_secrets(report, redact) for report in reports),
-        redact(fault),
+        redact(_fault(outcome)),
         limited=outcome.limit is not None,
-        gathered=any(name.startswith("found-") for name in files),
-        python=recorded[0][1] if recorded else "",
+        gathered=bool(found),
         node=outcome.node,
+        traces=traces,
     )
 
 
-def _without_secrets(report: Report, redact: Callable[[str], str]) -> Report:
-    names = "\n".join(result.id for result in report.results)
-    if redact(names) == names:
-        return report
-    return replace(report, results=tuple(result._replace(id=redact(result.id)) for result in report.results))
-
-
-def _recorded(content: bytes) -> tuple[Report, str]:
-    try:
-        report = json.loads(content)
-        results = tuple(
-            Result(_printable(test), sys.intern(status), _cause(status, exception, message))  # type: ignore[arg-type]
-            for test, status, exception, message in report["results"]
-        )
-        return Report(report["source"], results, report["unfinished"]), report["python"]
-    except (ValueError, KeyError, TypeError):
-        return Report("pytest", (), "its test report is cut short"), ""
-
-
-def _printable(test: str) -> str:
-    """Interned, because every cached run holds the same names."""
-    return sys.intern(test.encode(errors="backslashreplace").decode())
-
-
-def _cause(status: str, exception: str, message: str) -> str:
-    if status != "failed":
+def _fault(outcome: Outcome) -> str:
+    if outcome.limit:
+        return outcome.why_stopped
+    errors = outcome.outputs.get("search-errors")
+    if not errors:
         return ""
-    return COLLECTION if exception == COLLECTION else cause_of(exception, message)
+    first = errors.decode(errors="replace").partition("\n")[0][:300]
+    return f"{first}, so it searched a missing file or with a bad pattern, and proves nothing"
 
 
-def _written(name: str, content: bytes) -> Report | None:
-    if name.endswith(".xml"):
-        from agents.verifier.junit import parse_junit
+def _reports(remains: Remains, stdout: str) -> list[Report]:
+    own = [report for runner in RUNNERS for report in runner.parse(remains)]
+    others: list[Report | None] = []
+    for name, content in remains.outputs.items():
+        if name == "pytest.xml" and any(report.runner == "pytest" for report in own):
+            continue
+        if name.endswith(".xml") and is_junit(content):
+            others.append(read_junit(content))
+        elif name.endswith(".tap"):
+            others.append(parse_tap(content.decode(errors="replace")))
+    if not own:
+        # Beside a runner's own report, such a file is a copy of it or something that a test wrote.
+        others += map(read_junit, remains.found.values())
+    if not own and not any(others):
+        others.append(parse_tap(stdout))
+    return own + [report for report in others if report and not _repeats(report, own)]
 
-        return parse_junit(content)
-    return parse_tap(content.decode(errors="replace")) if name.endswith(".tap") else None
+
+def _repeats(report: Report, own: list[Report]) -> bool:
+    """A runner that was recorded may have been told to write JUnit XML as well."""
+    if not own:
+        return False
+    known = {_last_word(result.test) for each in own for result in each.results}
+    tests = [result.test for result in report.results if result.cause != LOAD and result.status != "skipped"]
+    return 2 * sum(_last_word(test) in known for test in tests) >= len(tests)
+
+
+def _last_word(test: TestId) -> str:
+    return "".join(re.findall(r"\w+", test.name + test.case)[-1:])
+
+
+def _without_secrets(report: Report, redact: Redact) -> Report:
+    everything = "\n".join(f"{result.id}\n{result.message}\n{result.trace}" for result in report.results)
+    if redact(everything) == everything:
+        return report
+    return replace(report, results=tuple(_redacted(result, redact) for result in report.results))
+
+
+def _redacted(result: Result, redact: Redact) -> Result:
+    was = result.test
+    test = TestId(was.file, tuple(map(redact, was.groups)), redact(was.name), redact(was.case))
+    return replace(result, test=test, message=redact(result.message), trace=redact(result.trace))

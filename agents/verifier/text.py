@@ -1,8 +1,11 @@
 """Keeps what is shown to a person or a model within bounds."""
 
+import re
 from collections.abc import Collection
 
 from core.listing import capped
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -14,3 +17,7 @@ def head_and_tail(text: str, limit: int) -> str:
 
 def listed(items: Collection[str], limit: int = 30, between: str = "\n  ") -> str:
     return between.join(capped(items, limit))
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text) if "\x1b" in text else text

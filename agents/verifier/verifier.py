@@ -5,19 +5,20 @@ from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import replace
 
 from agents.guard.secrets import Redactor
-from agents.verifier.baseline import Baseline
 from agents.verifier.before import BeforeTheChange
 from agents.verifier.brief import CheckBrief
 from agents.verifier.change import TreeChange
 from agents.verifier.checks.absent import check_absent, existing
 from agents.verifier.checks.protocol import Case, Rule
 from agents.verifier.checks.registry import RULES
-from agents.verifier.commands import Commands, Judged, flaky_note
+from agents.verifier.commands import Commands
 from agents.verifier.findings import Findings
-from agents.verifier.runs import Run
+from agents.verifier.judgement import Judged
 from agents.verifier.steps import recorded
 from core import shell
+from core.baseline import Baseline
 from core.plan import Absent, describe
+from core.results import CheckRun
 from core.steps import Record
 from core.tasks import in_background, together
 from core.trees import Trees
@@ -31,12 +32,12 @@ class Verifier:
     ) -> None:
         self.baseline: Baseline | None = None
         self._sandbox, self._trees, self._redactor, self._project = sandbox, trees, redactor, project
-        self._commands = Commands(sandbox, trees, redactor.redact, timeout)
+        self.commands = Commands(sandbox, trees, redactor.redact, timeout)
         self._rules = [make() for make in RULES]
-        self.before = BeforeTheChange(self._commands, trees, redactor.redact, project.denied)
+        self.before = BeforeTheChange(self.commands, trees, redactor.redact, project.denied)
 
     async def check(self, brief: CheckBrief, record: Record) -> Verdict:
-        passed_runs: asyncio.Future[Mapping[str, Run]] = asyncio.get_running_loop().create_future()
+        passed_runs: asyncio.Future[Mapping[str, CheckRun]] = asyncio.get_running_loop().create_future()
         case = self._case(brief, record, passed_runs)
         rules = [rule for rule in self._rules if brief.stage in rule.stages]
         found = await self._without_commands(case, [rule for rule in rules if not rule.needs_runs])
@@ -49,11 +50,9 @@ class Verifier:
             if not found.refused:
                 passed_runs.set_result({script: one.run for script, one in judged.items()})
                 found += [finding for findings in await later for finding in findings]
-        if brief.stage == "final":
-            found += map(flaky_note, sorted(self._commands.flaky))
         return self._verdict(found, [one.tally for one in judged.values()])
 
-    def _case(self, brief: CheckBrief, record: Record, runs: Awaitable[Mapping[str, Run]]) -> Case:
+    def _case(self, brief: CheckBrief, record: Record, runs: Awaitable[Mapping[str, CheckRun]]) -> Case:
         change = whole = TreeChange(self._trees, brief.since, brief.tree)
         if self.baseline:
             whole = TreeChange(self._trees, self.baseline.tree, brief.tree, self.baseline.test_files)
@@ -64,7 +63,7 @@ class Verifier:
             baseline=self.baseline,
             project=self._project,
             sandbox=self._sandbox,
-            commands=self._commands,
+            commands=self.commands,
             redactor=self._redactor,
             record=record,
             runs=lambda: asyncio.shield(runs),
@@ -94,7 +93,7 @@ class Verifier:
             files = list(await asyncio.to_thread(existing, case.change, brief.files))
         scripts = list(dict.fromkeys(shell.with_files(command, files) for command in commands))
         judged = await together(
-            self._commands.judge(brief.tree, script, self.baseline, case.record, final=brief.stage == "final")
+            self.commands.judge(brief.tree, script, self.baseline, case.record, final=brief.stage == "final")
             for script in scripts
         )
         return dict(zip(scripts, judged, strict=True))

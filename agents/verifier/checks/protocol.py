@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agents.guard.secrets import Redactor
-from agents.verifier.baseline import Baseline
 from agents.verifier.brief import CheckBrief, Stage
 from agents.verifier.change import TreeChange
 from agents.verifier.commands import Commands
-from agents.verifier.runs import Run
+from core.baseline import Baseline
 from core.globs import Globs
+from core.results import CheckRun
 from core.steps import Record
 from core.trees import Trees
 from core.verdict import Finding
@@ -33,7 +33,7 @@ class Case:
     redactor: Redactor
     record: Record
     # Each of the brief's commands with its run. For a rule that `needs_runs`; it returns once all have passed.
-    runs: Callable[[], Awaitable[Mapping[str, Run]]]
+    runs: Callable[[], Awaitable[Mapping[str, CheckRun]]]
 
     @property
     def trees(self) -> Trees:

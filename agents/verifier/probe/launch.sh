@@ -1,42 +1,34 @@
-# Stands in for `$name` on PATH, to reach runners that a Makefile or a script starts.
+# Stands in for the program $name on PATH, to reach runners that a Makefile or a script starts.
+# It finds the real $program, and leaves the rest to the runner's own $script.
 rest=:$PATH:
 while case $rest in *":$probe/bin:"*) true ;; *) false ;; esac; do
     rest=${rest%%":$probe/bin:"*}:${rest#*":$probe/bin:"}
 done
-rest=${rest#:} own=$PATH
+rest=${rest#:}
 PATH=${rest%:}
 program=$(command -v "$name") || { echo "$name: command not found" >&2; exit 127; }
+[ -z "${OXHERD_IN_TESTS-}" ] || exec "$program" "$@"
 
-if [ "$name" != node ]; then
-    case :${PYTHONPATH-}: in *":$probe:"*) ;; *) export PYTHONPATH="$probe${PYTHONPATH:+:$PYTHONPATH}" ;; esac
-    exec "$program" "$@"
-fi
+# Makes the empty file $report for the runner $1. Runners that its tests start are none of the suite's.
+begin_report() {
+    report=$(mktemp "${probe%/*}/$1-XXXXXXXX")
+    export OXHERD_IN_TESTS=1
+    unset OXHERD_JUNIT
+    PYTEST_ADDOPTS=${PYTEST_ADDOPTS-}
+    PYTEST_ADDOPTS=${PYTEST_ADDOPTS%"--junitxml=${probe%/*}/pytest.xml"}
+}
 
-case " $* ${NODE_OPTIONS-} " in
-*"${probe%/*}/junit.xml"*) ;; # it already writes a report
-*" --test "*)
-    # Each reporter needs a destination as soon as there are two.
-    case " $* ${NODE_OPTIONS-} " in
-    *" --test-reporter-destination"*) ;;
-    *" --test-reporter"*) set -- --test-reporter-destination=stdout "$@" ;;
-    *)
-        "$program" --test-reporter=tap --version >/dev/null 2>&1 || exec "$program" "$@"
-        set -- --test-reporter=spec --test-reporter-destination=stdout "$@"
-        ;;
-    esac
-    [ -n "${NODE_TEST_CONTEXT-}" ] ||
-        set -- --test-reporter=tap "--test-reporter-destination=${probe%/*}/node-$$.tap" "$@"
-    ;;
-*)
-    case ${1-} in
-    */.bin/tap | */tap/bin/run.js)
-        script=$1
-        shift
-        case " $*" in *" --output-file"* | *" -o"*) ;; *) set -- "--output-file=${probe%/*}/tap-$$.tap" "$@" ;; esac
-        set -- "$script" "$@"
-        ;;
-    */npm | */npx | */npm-cli.js | */npx-cli.js | */yarn | */yarn.js | */pnpm | */c8 | */nyc) PATH=$own ;;
-    esac
-    ;;
-esac
+# Runs a command whose output is piped. Its exit code would be lost there.
+keeping_code() {
+    "$@"
+    echo $? >"$probe/${report##*/}.code"
+}
+
+# Exits as that command did. If told to be lenient, it exits 0 when $1 finds a failure in the report.
+exit_as_kept() {
+    if [ -e "$probe/lenient" ] && grep -Eq "$1" "$report"; then exit 0; fi
+    exit "$(cat "$probe/${report##*/}.code")"
+}
+
+. "$probe/$script"
 exec "$program" "$@"

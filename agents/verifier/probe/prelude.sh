@@ -1,17 +1,15 @@
 # Sourced before a check, so that test runners leave a report in the exchange folder.
-export OXHERD_PROBE="$OXHERD_EXCHANGE/probe" OXHERD_ROOT="$PWD" OXHERD_JUNIT="$OXHERD_EXCHANGE/junit.xml"
-export PYTHONPATH="$OXHERD_PROBE${PYTHONPATH:+:$PYTHONPATH}"
-# Only a pytest that the recorder could not reach ever sees this.
-case $OXHERD_EXCHANGE in *[!A-Za-z0-9_./-]*) ;; *)
-    export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:+$PYTEST_ADDOPTS }--junitxml=$OXHERD_EXCHANGE/pytest.xml" ;;
-esac
+export OXHERD_PROBE="$OXHERD_EXCHANGE/probe" OXHERD_JUNIT="$OXHERD_EXCHANGE/junit.xml"
+pwd -P >"$OXHERD_EXCHANGE/root"
 
-for oxherd_name in python python3 pytest node; do
-    if command -v "$oxherd_name" >/dev/null; then
-        printf '#!/bin/sh\nprobe=${0%%/bin/*} name=%s\n. "$probe/launch.sh"\n' "$oxherd_name" \
-            >"$OXHERD_PROBE/bin/$oxherd_name"
-    fi
-done
+# Puts launch.sh on PATH in place of the program $1. It goes on to the probe's file $2.
+oxherd_stand_in() {
+    command -v "$1" >/dev/null || return 0
+    printf '#!/bin/sh\nprobe=${0%%/bin/*} name=%s script=%s\n. "$probe/launch.sh"\n' "$1" "$2" \
+        >"$OXHERD_PROBE/bin/$1"
+}
+
+. "$OXHERD_PROBE/runners.sh"
 chmod +x "$OXHERD_PROBE"/bin/*
 export PATH="$OXHERD_PROBE/bin:$PATH"
 
@@ -47,12 +45,14 @@ oxherd_start_clock() {
     sleep 0.01 # file times are coarse
 }
 
+# Copies out the JUnit XML that the check wrote among the project's files. Each copy's first line is its path.
 oxherd_gather_junit() {
-    set -- "$OXHERD_EXCHANGE"/report-*.json
-    [ -e "$1" ] || find . \( -name .git -o -name node_modules -o -name .venv \) -prune -o \
+    find . \( -name .git -o -name node_modules -o -name .venv \) -prune -o \
         -type f -name '*.xml' -newer "$OXHERD_PROBE/started" -exec sh -c '
         for file; do
             n=$((n + 1))
-            if head -c 4000 "$file" | grep -q "<testsuite"; then cp "$file" "$OXHERD_EXCHANGE/found-$$-$n.xml"; fi
+            if head -c 4000 "$file" | grep -q "<testsuite"; then
+                { printf "%s\n" "${file#./}"; cat "$file"; } >"$OXHERD_EXCHANGE/found-$$-$n"
+            fi
         done' sh {} + 2>/dev/null
 }

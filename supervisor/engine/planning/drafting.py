@@ -61,7 +61,7 @@ async def review_plan(ctx: Context, plan: Plan, *, by_person: bool) -> PlanRevie
                 f"subtask {subtask.id!r} names an unknown model; leave it out, or use daily or reasoning"
             )
     try:
-        baseline = await ensure_baseline(ctx, plan.verify)
+        baseline = await ensure_baseline(ctx, plan.verify, plan.known_failures)
     except UsageError as error:
         return PlanReview([*faults, str(error)])
     fresh = [check for check in plan.done if check not in known.done]

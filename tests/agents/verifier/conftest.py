@@ -6,14 +6,17 @@ from pathlib import Path
 import pytest
 
 from agents.guard.secrets import Redactor
-from agents.verifier.baseline import Baseline
+from agents.verifier.before import Expectations
 from agents.verifier.brief import CheckBrief
 from agents.verifier.verifier import Verifier
+from core.baseline import Baseline
+from core.codec import decode, encode
 from core.globs import Globs
 from core.trees import REGULAR, Entry
 from sandbox.backends import open_sandbox
 from sandbox.policy import Policy
 from tests.support.repos import make_repo, project_of
+from tests.support.toolchains import Kit
 
 BASELINES = {}
 
@@ -43,6 +46,12 @@ class Bench:
         )
         return await self.verifier.check(brief, self.steps.append)
 
+    async def run_suite(self, edits, selection=None):
+        baseline = self.verifier.baseline
+        return (
+            await self.verifier.commands.run_suite(baseline, baseline.suites[0], self.tree(edits), selection)
+        )[1]
+
     async def fails_before(self, *checks):
         return await self.verifier.before.fails_before(self.verifier.baseline, checks, self.steps.append)
 
@@ -59,20 +68,28 @@ async def bench(tmp_path, monkeypatch):
     monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)
     sandboxes = []
 
-    async def open_bench(files, *verify, timeout=60):
+    async def open_bench(files, *verify, timeout=60, known_failures=()):
+        """`files` may be a kit of tests.support.toolchains, which brings its tools and its command."""
         folder = tmp_path / str(len(sandboxes))
         denied = Globs([".env"])
-        project, trees, tree = project_of(make_repo(folder / "repo", files), folder, denied=denied)
+        if isinstance(files, Kit):
+            for name, value in files.environment(tmp_path / "person", os.environ["PATH"]).items():
+                monkeypatch.setenv(name, value)
+            repo, verify = files.make_repo(folder / "repo"), verify or (files.command,)
+        else:
+            repo = make_repo(folder / "repo", files)
+        project, trees, tree = project_of(repo, folder, denied=denied)
         sandboxes.append(await open_sandbox(Policy(), project, print))
         verifier = Verifier(
             sandboxes[-1], trees, Redactor({"hunter2"}, (), lambda secret: True), project, timeout
         )
-        key = tree, repr(verify)
+        key = tree, repr((verify, known_failures))
         if key not in BASELINES:
-            BASELINES[key] = (
-                await verifier.before.take_baseline(tree, verify, lambda step: None, 60)
-            ).model_dump_json()
-        verifier.baseline = Baseline.model_validate_json(BASELINES[key])
+            expected = Expectations(180, known_failures)
+            BASELINES[key] = encode(
+                await verifier.before.take_baseline(tree, verify, lambda step: None, expected)
+            )
+        verifier.baseline = decode(Baseline, BASELINES[key])
         return Bench(verifier, trees, tree, list(verify))
 
     yield open_bench

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from agents.verifier.assertions import count_in_python, count_in_text, without_comments
 from agents.verifier.guarded import guarded_edit, is_test_file
-from agents.verifier.junit import parse_junit
-from agents.verifier.tap import parse_tap
+from agents.verifier.runners.junit import read_junit
+from agents.verifier.runners.tap import parse_tap
 from core import shell
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -43,7 +43,7 @@ def tap_lines(forest, pad=""):
 @given(forests, st.sampled_from(["\n", "\r\n"]))
 def test_tap_gives_back_every_leaf(forest, ending):
     report = parse_tap(ending.join(["TAP version 14", *tap_lines(forest)]))
-    assert [result[:2] for result in report.results] == list(leaves(forest))
+    assert [(result.id, result.status) for result in report.results] == list(leaves(forest))
     assert not report.unfinished
 
 
@@ -57,7 +57,7 @@ def test_tap_that_is_cut_short_is_never_complete(forest, data):
 @seeded
 @given(st.lists(st.sampled_from(["ok", "not ok 2", "1..2", " ", "---", "...", "\n", "#", "\\", " {", "}"])))
 def test_noise_never_crashes_the_tap_parser(parts):
-    assert parse_tap("TAP version 13\n" + "".join(parts)).source == "TAP"
+    assert parse_tap("TAP version 13\n" + "".join(parts)).runner == "TAP"
 
 
 def test_other_output_is_not_taken_for_tap():
@@ -73,8 +73,8 @@ def test_junit_gives_back_every_case_and_notices_a_cut(cases, cut):
         case = ElementTree.SubElement(suite, "testcase", name=name)
         ElementTree.SubElement(case, {"failed": "error", "skipped": "skipped"}.get(status, "system-out"))
     content = ElementTree.tostring(root)
-    assert [result[:2] for result in parse_junit(content).results] == [(f"s::{n}", s) for n, s in cases]
-    assert parse_junit(content[:-cut]).unfinished
+    assert [(r.id, r.status) for r in read_junit(content).results] == [(f"s::{n}", s) for n, s in cases]
+    assert read_junit(content[:-cut]).unfinished
 
 
 @seeded
@@ -89,7 +89,7 @@ def test_file_names_survive_the_shell_and_are_never_options(files):
     "script", ["grep PYTHONPATH=src Makefile", "grep '; PYTHONPATH=x' f", "PYTHONPATH= x"]
 )
 def test_only_a_real_assignment_to_pythonpath_is_extended(script):
-    assert shell.keeping_probe(script) == script
+    assert shell.with_prefix(script, "PYTHONPATH", "probe:") == script
 
 
 @pytest.mark.parametrize(

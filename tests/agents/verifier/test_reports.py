@@ -96,13 +96,16 @@ async def test_a_new_failing_subtest_is_seen_beside_one_that_was_red(bench):
 import unittest, calc
 
 class Many(unittest.TestCase):
+    def test_one(self):
+        self.assertEqual(calc.sub(1, 1), 0)
+
     def test_each(self):
         for a, total in ((1, 3), (2, 0)):
             with self.subTest(a=a):
                 self.assertEqual(calc.add(a, 2), total)
 """
     project = await bench(UNITTEST_PROJECT | {"tests/test_calc.py": cases}, UNITTEST, PYTEST)
-    verdict = await project.check(BREAK_ADD)
+    verdict = await project.check({"calc.py": ("a + b", "a * b")})
     assert verdict.failures == ["test:tests/test_calc.py::Many::test_each[(a=1)]"]
 
 
@@ -130,7 +133,7 @@ class Many(unittest.TestCase):
 async def test_a_baseline_that_would_hide_failures_is_refused(bench, files, command, cause):
     with pytest.raises(BadBaseline, match=cause) as raised:
         await bench(files, command)
-    assert "hunter2" not in f"{raised.value}{raised.value.output}"
+    assert "hunter2" not in str(raised.value)
 
 
 async def test_a_red_test_is_reported_and_forgiven_even_when_renamed(bench):
@@ -184,11 +187,11 @@ async def test_node_needs_no_set_up(bench):
     project = await bench(NODE_PROJECT, "sh run.sh")
     assert project.verifier.baseline.tallies[0].counts["passed"] == 3
     broken = {"calc.js": ("a + b", "a * b")}
-    assert (await project.check(broken)).failures == ["test:add::works"]
+    assert (await project.check(broken)).failures == ["test:test/calc.test.js::add::works"]
     bent = await project.check(broken | {"test/calc.test.js": ("3)", "2)")})
-    assert [hold.key for hold in bent.holds] == ["bent:add::works"]
+    assert [hold.key for hold in bent.holds] == ["bent:test/calc.test.js::add::works"]
     skipped = await project.check({"test/calc.test.js": ("test('works'", "test.skip('works'")})
-    assert skipped.failures == ["skipped:add::works"]
-    assert (await project.check({"run.sh": ("*", "calc")})).failures == ["not run:more"]
+    assert skipped.failures == ["skipped:test/calc.test.js::add::works"]
+    assert (await project.check({"run.sh": ("*", "calc")})).failures == ["not run:test/more.test.js::more"]
     renamed = await project.check({"test/more.test.js": ("'more'", "'more still'")})
     assert (renamed.failures, renamed.holds) == ([], [])

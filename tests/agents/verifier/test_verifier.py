@@ -1,7 +1,7 @@
 import asyncio
 from dataclasses import replace
 
-from agents.verifier import commands
+from agents.verifier import suites
 from agents.verifier.runs import execute
 from core.plan import Absent
 from tests.support.calculator import BREAK_ADD, SOURCE, UNITTEST, UNITTEST_PROJECT
@@ -70,7 +70,7 @@ async def test_a_cancelled_caller_does_not_end_a_shared_run(bench, monkeypatch):
         await go_on.wait()
         return await execute(*arguments)
 
-    monkeypatch.setattr(commands, "execute", held_back)
+    monkeypatch.setattr(suites, "execute", held_back)
     first, second = (asyncio.create_task(project.check({}, ["true"])) for _ in range(2))
     await started.wait()
     first.cancel()
@@ -85,16 +85,18 @@ async def test_a_flaky_test_gets_one_retry_and_is_named(bench, monkeypatch):
     async def first_run_goes_wrong(sandbox, job, *rest):
         return await execute(sandbox, replace(job, tree=unlucky.pop()) if unlucky else job, *rest)
 
-    monkeypatch.setattr(commands, "execute", first_run_goes_wrong)
+    monkeypatch.setattr(suites, "execute", first_run_goes_wrong)
     verdict = await project.check({"new.py": ""})
     assert verdict.passed
     assert verdict.notes[0].startswith("tests/test_calc.py::CalcTest::test_add is flaky")
-    assert (await project.check({}, stage="final")).notes == verdict.notes
+    assert [
+        f.text for f in (await project.check({"new.py": ""}, stage="final")).findings if f.weakens
+    ] == verdict.notes
 
 
 async def test_only_what_can_be_a_flake_is_retried(bench):
     project = await bench(UNITTEST_PROJECT, UNITTEST, "test ! -e bad")
-    for edits, runs in ((BREAK_ADD, 3), ({"calc.py": ("add", "plus")}, 2), ({"bad": ""}, 2)):
+    for edits, runs in ((BREAK_ADD, 3), ({"calc.py": ("add", "plus")}, 2), ({"bad": ""}, 3)):
         project.steps.clear()
         assert not (await project.check(edits)).passed
         assert project.commands_run == runs
@@ -103,7 +105,7 @@ async def test_only_what_can_be_a_flake_is_retried(bench):
 async def test_a_slow_suite_gets_three_times_its_baseline(bench):
     project = await bench(FILES, "sleep 0.4", timeout=0.1)
     assert (await project.check({"new.py": ""})).passed
-    assert "ran past" in (await project.check({}, ["sleep 30"])).output
+    assert "sandbox.timeout" in (await project.check({}, ["sleep 30"])).output
 
 
 async def test_output_is_bounded(bench):

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from agents.verifier.results import Report, Result, Status, cause_of
+from agents.verifier.runners.failures import failed
+from core.results import Report, Result, Status, TestId
 
 _POINT = re.compile(r"(not )?ok(?: (\d+))?(?: -)?(?: (.*))?")
 _PLAN = re.compile(r"1\.\.(\d+)(?: *#.*)?")
@@ -24,7 +25,7 @@ def parse_tap(text: str) -> Report | None:
     """None when the text has neither a version line nor a plan. Several streams may follow one another."""
     lines = text.replace("\r\n", "\n").split("\n")
     streams = sum(line.startswith("TAP version ") for line in lines)
-    plans = [int(plan[1]) for line in lines if (plan := _PLAN.fullmatch(line))]
+    plans = [int(plan[1]) for plan in map(_PLAN.fullmatch, lines) if plan]
     if not streams and not plans:
         return None
     levels, bailed = _read_points(lines)
@@ -38,7 +39,7 @@ def parse_tap(text: str) -> Report | None:
         unfinished = "its TAP ends without a plan"
     elif sum(plans) != len(points):
         unfinished = f"it planned {sum(plans)} tests and reported {len(points)}"
-    return Report("TAP", tuple(result for point in points for result in _results(point, "")), unfinished)
+    return Report("TAP", tuple(result for point in points for result in _results(point, ())), unfinished)
 
 
 def _read_points(lines: list[str]) -> tuple[dict[int, list[_Point]], bool]:
@@ -55,11 +56,12 @@ def _read_points(lines: list[str]) -> tuple[dict[int, list[_Point]], bool]:
             block_end = "" if line.rstrip() == block_end else block_end
             continue
         block_end = ""
+        found = _POINT.fullmatch(body)
         if body == "---" and last and depth:
             block_end = " " * depth + "..."
         elif body == "}" and depth in opened:
             opened.pop(depth).children += _take_deeper(levels, depth)
-        elif found := _POINT.fullmatch(body):
+        elif found:
             last = _point(found, _take_deeper(levels, depth))
             levels.setdefault(depth, []).append(last)
             if body.endswith(" {"):
@@ -77,17 +79,18 @@ def _point(found: re.Match[str], children: list[_Point]) -> _Point:
     assert parts
     name = re.sub(r"\\([\\#])", r"\1", parts[1]).strip().removesuffix(" {")
     status: Status = "failed" if found[1] else "passed"
-    if directive := re.search(r"(?:^|# ) *(skip|todo)", parts[2] or "", re.IGNORECASE):
+    directive = re.search(r"(?:^|# ) *(skip|todo)", parts[2] or "", re.IGNORECASE)
+    if directive:
         status = "skipped" if directive[1].lower() == "skip" else "xfailed"
     return _Point(name or "unnamed", status, children)
 
 
-def _results(point: _Point, prefix: str) -> list[Result]:
+def _results(point: _Point, groups: tuple[str, ...]) -> list[Result]:
     """The leaves. A parent counts only when it fails and none of its children does."""
-    test = prefix + point.name
-    results = [result for child in point.children for result in _results(child, f"{test}::")]
+    test = TestId(groups=groups, name=point.name)
+    results = [result for child in point.children for result in _results(child, (*groups, point.name))]
     if point.status in ("skipped", "xfailed"):
-        return [Result(result.id, point.status) for result in results] or [Result(test, point.status)]
+        return [Result(result.test, point.status) for result in results] or [Result(test, point.status)]
     if point.status == "passed":
         return results or [Result(test, "passed")]
     if any(result.status == "failed" for result in results):
@@ -96,5 +99,5 @@ def _results(point: _Point, prefix: str) -> list[Result]:
     exception = _EXCEPTION.search(diagnostics)
     # A file that dies while it loads is reported by its exit code alone.
     died = "Exit" if re.search(r"^ *exitCode: ", diagnostics, re.MULTILINE) else ""
-    cause = cause_of(exception[1] if exception else died, " ".join(_MESSAGE.findall(diagnostics)))
-    return [*results, Result(test, "failed", cause)]
+    message = " ".join(part.strip() for part in _MESSAGE.findall(diagnostics))
+    return [*results, failed(test, exception[1] if exception else died, message, diagnostics)]

@@ -1,0 +1,1 @@
+set -- --init-script "$probe/init.gradle" "$@"

@@ -1,0 +1,31 @@
+# A script may have set NODE_OPTIONS afresh.
+case ${NODE_OPTIONS-} in
+*"$probe/preload.cjs"*) ;;
+*) export NODE_OPTIONS="--require \"$probe/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+esac
+
+case " $* " in
+*" --test "*)
+    "$program" --test-reporter=tap --version >/dev/null 2>&1 || exec "$program" "$@"
+    # Each reporter needs a destination as soon as there are two.
+    case " $* $NODE_OPTIONS " in
+    *" --test-reporter-destination"*) ;;
+    *" --test-reporter"*) set -- --test-reporter-destination=stdout "$@" ;;
+    *) set -- --test-reporter=spec --test-reporter-destination=stdout "$@" ;;
+    esac
+    junit=${OXHERD_JUNIT-}
+    begin_report node
+    OXHERD_JUNIT=$junit keeping_code "$program" \
+        "--test-reporter=$probe/node_reporter.cjs" "--test-reporter-destination=$report" "$@"
+    exit_as_kept '"status":"failed"'
+    ;;
+esac
+
+case ${1-} in
+*/.bin/tap | */tap/bin/run.js)
+    tap=$1
+    shift
+    case " $*" in *" --output-file"* | *" -o"*) ;; *) set -- "--output-file=${probe%/*}/tap-$$.tap" "$@" ;; esac
+    set -- "$tap" "$@"
+    ;;
+esac
