@@ -1,13 +1,17 @@
 """The values in a denied file, whatever its format: .env, JSON, YAML, TOML, INI, XML, CSV or a key."""
 
+import base64
+import json
 import re
 from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus
 
 from agents.guard.shapes import SECRET_NAME, URL_PASSWORD, looks_random
 from core.text import as_text, is_binary
 
 _BYTES_READ = 2_000_000  # of all files together, because this is done while a run starts
 _SMALL_FILE = 64_000
+_SHORTEST_FORM = 8
 _LONGEST = 500  # a longer value is looked for in pieces
 _SETTING = r"""[\s#-]*+(?:export\s+)?["']?([A-Za-z_][\w.-]{0,100}+)["']?\s*+(?:=|:(?!//))\s*(.*)"""
 _QUOTED = r"""(?:([\w.-]{1,100}+)["']?\s{0,4}[:=]\s{0,4})?(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)')(?!\s{0,4}:)"""
@@ -31,6 +35,16 @@ def hidden_values(files: Iterable[bytes]) -> dict[str, bool]:
         for value, plainly_secret in _values_in(share):
             values[value] = plainly_secret or values.get(value, False)
     return values
+
+
+def other_forms(secret: str) -> set[str]:
+    raw = secret.encode(errors="replace")
+    forms = {quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1]}
+    # Inside longer base64 a value may start at any of three offsets. Its ends mix with what is around it.
+    for skipped in range(3):
+        whole_groups = raw[skipped : len(raw) - (len(raw) - skipped) % 3]
+        forms.add(base64.b64encode(whole_groups).decode())
+    return {form for form in forms if len(form) >= _SHORTEST_FORM and form != secret}
 
 
 def _values_in(text: str) -> Iterator[tuple[str, bool]]:

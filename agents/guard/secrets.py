@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from agents.guard.hidden import hidden_values
+from agents.guard.hidden import hidden_values, other_forms
 from agents.guard.shapes import Found, personal_shapes, secret_shapes
 from core.globs import Globs
 from core.text import as_text
@@ -31,6 +31,7 @@ _MARKER = "[REDACTED by oxherd"
 _CREDENTIAL, _HIDDEN = "configured credential", "value from a denied file"
 _WHOLE_WORD_BELOW = 8
 _BLOCK = 65_536  # longer than any secret, a private key included
+_MOST_DISGUISED = 1_000
 _LOOKUPS = 500  # each one may search the repository, so past this many in one text a match is simply redacted
 
 
@@ -87,7 +88,7 @@ class Redactor:
         known = (
             secret
             for secret in self._known_values(new)
-            if secret.kind == _CREDENTIAL or self._hidden[new[secret.start : secret.end]]
+            if secret.kind == _CREDENTIAL or self._hidden[secret.probes[0]]
         )
         described, position, end = [], 0, 0
         for secret in sorted((*known, *shapes(new)), key=lambda secret: secret.start):
@@ -112,8 +113,15 @@ class Redactor:
         return False
 
     @cached_property
+    def _disguised(self) -> dict[str, str]:
+        """Each secret by the forms that it takes in a URL, in JSON or in an Authorization header."""
+        plain = [value for value, plainly_secret in self._hidden.items() if plainly_secret]
+        secrets = [*self._credentials, *plain[:_MOST_DISGUISED]]
+        return {form: secret for secret in secrets for form in other_forms(secret)}
+
+    @cached_property
     def _matcher(self) -> AhoCorasick:
-        values = map(_encodable, {*self._credentials, *self._hidden})
+        values = map(_encodable, {*self._credentials, *self._hidden, *self._disguised})
         return AhoCorasick(list(values), implementation=Implementation.ContiguousNFA)
 
     def _known_values(self, text: str) -> Iterator[Found]:
@@ -123,6 +131,8 @@ class Redactor:
             value = text[start:end]
             if len(value) < _WHOLE_WORD_BELOW and _inside_a_word(text, start, end):
                 continue
+            if value not in self._hidden:
+                value = self._disguised.get(value, value)
             if value in self._credentials:
                 yield Found(start, end, _CREDENTIAL, ())
             elif value in self._hidden:

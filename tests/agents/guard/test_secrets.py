@@ -6,6 +6,7 @@ import random
 import string
 import textwrap
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given, settings
@@ -217,3 +218,22 @@ def test_exceptions_never_apply_to_the_users_patterns():
     assert globs.select([*paths, "tests/tls.key"]) == paths
     assert type(globs).__module__ == "core.globs"
     assert globs.patterns != denied_globs([]).patterns
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_secret_is_redacted_in_a_url_in_json_and_in_basic_authentication(user):
+    password = "p@ss/w0rd+é9Xq7Lm2"
+    redactor = Redactor([], [f"PASSWORD={password}\n".encode()], lambda _: False)
+    basic = base64.b64encode(f"{user}:{password}".encode()).decode()
+    for form in (quote(password, safe=""), json.dumps(password), basic):
+        redacted = redactor.redact(f"sent {form} twice")
+        assert holds_marker(redacted) and form[-14:-6] not in redacted
+
+
+def test_a_secret_is_found_with_its_line_in_the_middle_of_a_large_file():
+    lines = [f"row number {number}\n" for number in range(40_000)]
+    before = "".join(lines).encode()
+    redactor = Redactor(["key-0123456789"], [], lambda _: False)
+    for line in (0, 3_900, 20_000, 40_000):
+        after = "".join([*lines[:line], "key-0123456789\n", *lines[line:]]).encode()
+        assert redactor.new_secrets(before, after) == [f"configured credential on line {line + 1}"]
