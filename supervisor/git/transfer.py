@@ -6,7 +6,8 @@ from core.errors import UsageError
 from core.listing import counted
 from supervisor.git.process import UNCONFIGURED, GitFailed, git, git_text
 
-_PACK = ("pack-objects", "--stdout", "--quiet")
+_PACK = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset")
+_FEWEST_KEPT_PACKED = 100
 
 
 def send(store: Path, root: Path, commit: str, known: str) -> list[str]:
@@ -16,18 +17,13 @@ def send(store: Path, root: Path, commit: str, known: str) -> list[str]:
     """
     if _is_on_a_branch(root, known):
         revisions = f"{commit}\n^{known}\n".encode()
-        git(
-            root,
-            "unpack-objects",
-            "-q",
-            stdin=git(store, *_PACK, "--revs", stdin=revisions, env=UNCONFIGURED),
-        )
+        _receive(root, git(store, *_PACK, "--revs", stdin=revisions, env=UNCONFIGURED))
         return []
     # An amended commit may be pruned at any moment, whole or in part, so nothing of it is relied on.
     lacking = _commits_lacking(store, root, commit)
     listing = "".join(f"{each}\n" for each in lacking).encode()
     objects = git(store, "rev-list", "--objects", "--no-walk", "--stdin", stdin=listing, env=UNCONFIGURED)
-    git(root, "unpack-objects", "-q", stdin=git(store, *_PACK, stdin=objects, env=UNCONFIGURED))
+    _receive(root, git(store, *_PACK, stdin=objects, env=UNCONFIGURED))
     own = set(git_text(store, "rev-list", known, env=UNCONFIGURED).split())
     return [each for each in lacking if each in own]
 
@@ -70,6 +66,14 @@ def fetch_missing_files(root: Path, commit: str) -> None:
             raise UsageError(
                 f"{lacks}. Checks need them all, and fetching them from {remote} failed: {error.detail}"
             ) from None
+
+
+def _receive(root: Path, pack: bytes) -> None:
+    """As `git fetch` does, it unpacks a few objects and keeps many in their pack."""
+    if int.from_bytes(pack[8:12]) < _FEWEST_KEPT_PACKED:
+        git(root, "unpack-objects", "-q", stdin=pack)
+    else:
+        git(root, "index-pack", "--stdin", stdin=pack)
 
 
 def _is_on_a_branch(root: Path, commit: str) -> bool:

@@ -10,8 +10,9 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import DeltaStatus, DiffFind
 
-from core.objects import FOLDER, Node, Objects
+from core.objects import FOLDER, Node
 from core.trees import Change, Entry
+from supervisor.git.large_folders import LargeFolders
 
 _RENAME_CANDIDATES = 2_000
 
@@ -21,7 +22,7 @@ class GitTrees:
         self.repo = pygit2.Repository(str(store))
         self._listing = lru_cache(maxsize=4)(self._list)
         self._comparison = lru_cache(maxsize=64)(self._compare)
-        self._objects = Objects(store / "objects", for_disk=False)
+        self._objects = LargeFolders(store / "objects")
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
@@ -106,10 +107,11 @@ class GitTrees:
     def _changes(self, old: str | None, new: str | None, folder: str) -> Iterator[Change]:
         """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
         before, after = (self._objects.listing(tree) if tree else {} for tree in (old, new))
-        for name in {**before, **after}:
+        differing: Iterable[str] = before or after
+        if before and after:
+            differing = {name for name, _ in before.items() ^ after.items()}
+        for name in differing:
             was, now = before.get(name), after.get(name)
-            if was == now:
-                continue
             old_file, new_file = _as_entry(was), _as_entry(now)
             if old_file != new_file:
                 yield Change(folder + name, old_file, new_file)

@@ -4,6 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from core.trees import EXECUTABLE, SYMLINK, Entry
+from supervisor.git.store import Store
 from tests.supervisor.git.helpers import texts_of, tree_with
 from tests.support.repos import git
 
@@ -95,3 +96,18 @@ def test_thousands_of_moved_files_are_all_renames(store):
     names = [f"m{number}.py" for number in range(2_500)]
     old, new = (tree_with(store, {f"{top}/{name}": name[-4] for name in names}) for top in ("old", "new"))
     assert store.renames(old, new) == {f"old/{name}": f"new/{name}" for name in names}
+
+
+def test_many_edits_in_a_large_folder_give_gits_trees_and_take_little_room(tmp_path):
+    store = Store(tmp_path / "store.git")
+    files = {f"pkg/module_with_a_long_name_{number}.py": "old" for number in range(2_000)}
+    trees = [tree_with(store, files)]
+    for path in list(files)[:150]:
+        trees.append(tree_with(store, {path: "new"}, trees[-1]))
+        files[path] = "new"
+    assert trees[-1] == tree_with(store, files)
+    reopened = Store(store.path)
+    assert [len(reopened.changes(trees[0], tree)) for tree in trees[::30]] == list(range(0, 151, 30))
+    git(store.path, "fsck", "--strict")
+    versions = 150 * len(store.blob(str(store.repo[trees[0]]["pkg"].id)))
+    assert sum(path.stat().st_size for path in store.path.rglob("*")) < versions / 4
