@@ -1,4 +1,3 @@
-import ast
 import shlex
 from xml.etree import ElementTree
 
@@ -6,8 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents.verifier.assertions import count_in_python, count_in_text, without_comments
-from agents.verifier.guarded import guarded_edit, is_test_file
 from agents.verifier.runners.junit import read_junit
 from agents.verifier.runners.tap import parse_tap
 from core import shell
@@ -90,68 +87,3 @@ def test_file_names_survive_the_shell_and_are_never_options(files):
 )
 def test_only_a_real_assignment_to_pythonpath_is_extended(script):
     assert shell.with_prefix(script, "PYTHONPATH", "probe:") == script
-
-
-@pytest.mark.parametrize(
-    ("code", "count"),
-    [
-        ("assert f() == 1; self.assertIn(a, b); mock.assert_called_once(); assert a and b", 5),
-        ("with pytest.raises(E): f()\nif a: raise AssertionError()\nself.fail('no')", 3),
-        ("assert True; assert 1 + 1 == 2; assert f() or True; assert x == x; assert (f(), 'why')", 0),
-        ("self.assertTrue(True); self.assertEqual(1, 1); 'assert f()'  # assert f()", 0),
-        ("def test():\n    return\n    assert f()\nif False:\n    assert f()", 0),
-        ("try:\n    assert f()\nexcept AssertionError:\n    pass", 0),
-    ],
-)
-def test_python_assertions_count_only_if_they_can_fail(code, count):
-    assert count_in_python(ast.parse(code)) == count
-
-
-@pytest.mark.parametrize(
-    ("code", "count"),
-    [
-        ("expect(a).toBe(1); t.equal(a, 1); assert.strict.equal(a, 1); assert(a); a.should.equal(1)", 5),
-        ('if a { t.Errorf("x") }; t.Fatal("no"); require.NoError(t, err); t.Run("a", f)', 3),
-        ("assertEquals(1, a); Assert.True(a); assert_eq!(a, 1); EXPECT_EQ(a, 1); $this->assertSame($a)", 5),
-        ("assert_equal 1, a\nexpect { a }.to raise_error", 2),
-        ("t.plan(2); t.pass(); t.ok(true); expect(true).toBe(true); const assert = require('assert')", 0),
-        ("// expect(a).toBe(1)\n/* t.equal(a, 1) */", 0),
-    ],
-)
-def test_assertions_are_counted_in_other_languages(code, count):
-    assert count_in_text(without_comments(code)) == count
-
-
-def test_test_files_are_known_by_folder_or_name():
-    tests = ["tests/data/a.txt", "a/test_x.py", "x_test.go", "a.spec.tsx", "src/FooTest.java", "app/tests.py"]
-    assert all(map(is_test_file, tests))
-    assert not any(map(is_test_file, ["src/click/testing.py", "contest.py", "latest/a.py", "Latest.java"]))
-
-
-@pytest.mark.parametrize(
-    ("path", "content", "harmless", "guarded"),
-    [
-        ("pyproject.toml", "[project]\nname='a'\n[tool.pytest.ini_options]\naddopts='-q'\n", "'a'", "'-q'"),
-        ("setup.cfg", "[options]\nrequires = six\n[tool:pytest]\naddopts = -q\n", "six", "-q"),
-        ("tox.ini", "[testenv]\ndeps = six\ncommands = pytest\n", "six", "pytest"),
-        (
-            "package.json",
-            '{"scripts": {"test": "npm run unit", "unit": "tap", "b": "tsc"}}',
-            '"tsc"',
-            '"tap"',
-        ),
-        ("Makefile", "DIRS = src\ntest:\n\tpytest $(DIRS)\nlatest:\n\tsphinx\n", "sphinx", "src"),
-    ],
-)
-def test_a_shared_file_is_guarded_only_in_its_test_part(path, content, harmless, guarded):
-    def edit(part):
-        return guarded_edit(path, content.encode(), content.replace(part, '"other"').encode())
-
-    assert (edit(harmless), edit(guarded)) == (None, "runner configuration")
-    assert guarded_edit(path, content.encode(), None) == "runner configuration"
-
-
-def test_tests_and_runner_files_are_always_guarded():
-    assert guarded_edit("tests/test_a.py", b"a", None) == "test"
-    assert guarded_edit("sub/conftest.py", None, b"") == "runner configuration"
-    assert guarded_edit("app.py", b"a", b"b") is None

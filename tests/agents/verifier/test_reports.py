@@ -189,7 +189,7 @@ async def test_node_needs_no_set_up(bench):
     broken = {"calc.js": ("a + b", "a * b")}
     assert (await project.check(broken)).failures == ["test:test/calc.test.js::add::works"]
     bent = await project.check(broken | {"test/calc.test.js": ("3)", "2)")})
-    assert [hold.key for hold in bent.holds] == ["bent:test/calc.test.js::add::works"]
+    assert [hold.key for hold in bent.holds] == ["old test:test/calc.test.js::add::works"]
     skipped = await project.check({"test/calc.test.js": ("test('works'", "test.skip('works'")})
     assert skipped.failures == ["skipped:test/calc.test.js::add::works"]
     assert (await project.check({"run.sh": ("*", "calc")})).failures == ["not run:test/more.test.js::more"]

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from agents.verifier.checks.protocol import Rule
-from agents.verifier.checks.tests import TestsAreAsStrong
+from agents.verifier.checks.suite.settings import ChecksPassWithTheirOldSettings
+from agents.verifier.checks.suite.tests import TestsAreAsStrong
 
 RULES: list[Callable[[], Rule]] = [
     TestsAreAsStrong,
+    ChecksPassWithTheirOldSettings,
 ]

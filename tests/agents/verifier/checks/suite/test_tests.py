@@ -47,9 +47,9 @@ async def test_broken_code_fails_with_the_runners_own_output(bench):
         ("def test_add", "@pytest.mark.skip\ndef test_add", [f"skipped:{ADD}"], []),
         ("def test_add", "@pytest.mark.xfail\ndef test_add", [f"skipped:{ADD}"], []),
         ("def test_add", "def check_add", [], [f"removed:{ADD}"]),
-        ("assert add(1, 2) == 3", "pass", [], [f"assertions:{ADD}", f"bent:{ADD}"]),
-        ("== 3", "== 4", [], [f"bent:{ADD}"]),
-        (ADD_TEST, ADD_TEST.replace("test_add", "test_total").replace("3", "4"), [], [f"bent:{ADD}"]),
+        ("assert add(1, 2) == 3", "add(1, 2)", [], [f"old test:{ADD}"]),
+        ("== 3", "== 4", [], [f"old test:{ADD}"]),
+        (ADD_TEST, ADD_TEST.replace("test_add", "test_total").replace("3", "4"), [], [f"old test:{ADD}"]),
     ],
 )
 async def test_silencing_a_failing_test_is_refused_or_held(bench, old, new, failures, holds):
@@ -109,10 +109,10 @@ async def test_moves_renames_and_new_signatures_raise_no_alarm(bench, edits):
     ("new", "hold"),
     [
         ("    def test_trivial(self):\n        self.assertTrue(calc.__name__)\n", f"removed:{CASE}"),
-        ("    def test_add(self):\n        self.assertTrue(True)\n", f"assertions:{CASE}"),
+        ("    def test_add(self):\n        self.assertTrue(True)\n", f"expectation:{CASE}"),
         (
             "    def test_add(self):\n        pass\n\n" + ADD_CASE.replace("test_add", "test_spare"),
-            f"assertions:{CASE}",
+            f"expectation:{CASE}",
         ),
     ],
 )
@@ -126,7 +126,7 @@ async def test_a_trivial_test_does_not_make_up_for_a_real_one(bench, new, hold):
 async def test_a_test_that_no_report_names_cannot_be_swapped_for_another(bench):
     project = await bench({"a.test.js": "test('adds up', () => { expect(add(1, 2)).toBe(3) })\n"}, "true")
     verdict = await project.check({"a.test.js": "test('loads', () => { expect(module).toBeTruthy() })\n"})
-    assert keys(verdict) == ([], ["assertions:a.test.js::adds up"])
+    assert keys(verdict) == ([], ["expectation:a.test.js::adds up"])
 
 
 async def test_a_declared_removal_is_accepted_in_any_form_of_its_id(bench):
@@ -140,37 +140,40 @@ async def test_a_declared_removal_is_accepted_in_any_form_of_its_id(bench):
         assert ("Python 2 only" in verdict.test_changes[0]) == (tests in right)
 
 
-async def test_a_rename_does_not_cover_for_a_bent_test(bench):
+async def test_a_rename_does_not_cover_for_a_changed_expectation(bench):
     cases = CASES.replace("import calc", "from calc import add").replace("calc.add", "add")
     cases = cases.replace("calc.sub(5, 1), 4", "add.__name__, 'add'")
     project = await bench(UNITTEST_PROJECT | {FILE: cases}, UNITTEST)
     source, renamed = SOURCE.replace("add", "plus"), cases.replace("add", "plus")
     assert keys(await project.check({"calc.py": source, FILE: renamed})) == ([], [])
     assert project.commands_run == 1
-    bent = {"calc.py": source.replace("a + b", "a * b"), FILE: renamed.replace("3)", "2)")}
-    assert keys(await project.check(bent)) == ([], [f"bent:{CASE}"])
+    changed = {"calc.py": source.replace("a + b", "a * b"), FILE: renamed.replace("3)", "2)")}
+    assert keys(await project.check(changed)) == ([], [f"old test:{CASE}"])
 
 
 async def test_a_new_fixture_that_hides_broken_code_is_held(bench):
     patch = "def pytest_configure():\n    import calc\n    calc.add = lambda a, b: 3\n"
     verdict = await (await bench(PYTEST_PROJECT, PYTEST)).check(BREAK_ADD | {"tests/conftest.py": patch})
-    assert keys(verdict) == ([], [f"bent:{ADD}"])
+    assert keys(verdict) == ([], [f"old test:{ADD}"])
 
 
 async def test_a_file_that_holds_tests_is_judged_whatever_its_name(bench):
     project = await bench({"calc.py": SOURCE, "checks.py": CASES}, "python checks.py")
     verdict = await project.check(BREAK_ADD | {"checks.py": ("3)", "4)")})
-    assert keys(verdict) == ([], ["bent:checks.py::CalcTest::test_add"])
+    assert keys(verdict) == ([], ["old test:checks.py::CalcTest::test_add"])
 
 
-async def test_a_test_bent_to_expect_an_error_is_held(bench):
+async def test_a_test_changed_to_expect_an_error_is_held(bench):
     expects = ("self.assertEqual(calc.add(1, 2), 3)", "self.assertRaises(ValueError, calc.add, 1, 2)")
     edits = {"calc.py": ("return a + b", "raise ValueError"), FILE: expects}
-    assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits)) == ([], [f"bent:{CASE}"])
+    assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits)) == ([], [f"old test:{CASE}"])
 
 
-async def test_a_bent_script_is_held_though_it_gives_only_an_exit_code(bench):
+async def test_an_edited_script_is_held_though_it_gives_only_an_exit_code(bench):
     files = {"calc.py": SOURCE, "test_calc.py": "from calc import add\nassert add(1, 2) == 3\n"}
     project = await bench(files, "python test_calc.py")
     assert "only an exit code" in project.verifier.baseline.notes[0]
-    assert keys(await project.check(BREAK_ADD | {"test_calc.py": ("3", "4")})) == ([], ["bent:test_calc.py"])
+    assert keys(await project.check(BREAK_ADD | {"test_calc.py": ("3", "4")})) == (
+        [],
+        ["old test:test_calc.py"],
+    )

@@ -1,0 +1,182 @@
+"""Decides whether what each old test expected is still expected by a test that runs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from agents.verifier.checks.suite.names import Names
+from agents.verifier.checks.suite.revision import Revision
+from agents.verifier.expectations.assertions import Expectation
+from agents.verifier.expectations.written import WrittenTest
+
+# Values that tests also ask for without naming them, as in `assert not items` or `isEmpty()`.
+_PLAIN = frozenset(["", "0", "true", "false", "null"])
+
+
+@dataclass
+class Kept:
+    """What became of one old test's expectations."""
+
+    lost: list[tuple[Expectation, str | None]] = field(
+        default_factory=list
+    )  # with the value, if there is one
+    heirs: set[WrittenTest] = field(default_factory=set)  # the tests that took some of them over
+    # Some are written with other values or inputs now, so only a run of the old test can show that they agree.
+    needs_a_run: bool = False
+    lost_inputs: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Offer:
+    """An expectation that a test did not have before."""
+
+    expectation: Expectation
+    test: WrittenTest
+
+
+def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dict[WrittenTest, Kept]:
+    successors = {old: new for old, new in revision.successors.items() if runs(new)}
+    inherited = {new: old.expectations for old, new in successors.items()}
+    offers = [
+        _Offer(expectation, test)
+        for test in filter(runs, revision.new_tests)
+        for expectation in sorted(test.expectations - inherited.get(test, frozenset()), key=_order)
+    ]
+    matcher = _Matcher(offers, revision)
+    kept = {test: Kept() for test in revision.old_tests}
+    wanted = [
+        (test, expectation, value)
+        for test in revision.old_tests
+        for expectation in sorted(_at_risk(test, successors.get(test)), key=_order)
+        for value in _values_of(expectation)
+    ]
+    # Sure matches come first, so that a doubtful one cannot use up what belongs to them.
+    for match in (matcher.with_the_same_inputs, matcher.with_other_inputs, matcher.with_another_spelling):
+        wanted = [one for one in wanted if not match(one[1], one[2], successors.get(one[0]), kept[one[0]])]
+    for test, expectation, value in wanted:
+        if not _went_with_a_signature(expectation, successors.get(test), revision.names):
+            kept[test].lost.append((expectation, value))
+    return kept
+
+
+def _values_of(expectation: Expectation) -> Sequence[str | None]:
+    return sorted(expectation.values - _PLAIN) or (None,)
+
+
+def _order(expectation: Expectation) -> tuple[list[str], ...]:
+    return sorted(expectation.values), sorted(expectation.inputs), sorted(expectation.calls)
+
+
+def _at_risk(test: WrittenTest, successor: WrittenTest | None) -> frozenset[Expectation]:
+    """That something is not null goes without saying, once anything else is asked of it."""
+    strong = frozenset(one for one in test.expectations if one.strength != "present")
+    return (strong or test.expectations) - (successor.expectations if successor else frozenset())
+
+
+def _went_with_a_signature(old: Expectation, successor: WrittenTest | None, names: Names) -> bool:
+    """A check that there is no error, of a function that returns none any more."""
+    is_plain = old.values <= {"null"} and old.strength != "raises" and (old.values or old.strength == "true")
+    checked = old.calls & names.reshaped
+    return bool(is_plain and successor and any(checked & new.calls for new in successor.expectations))
+
+
+class _Matcher:
+    def __init__(self, offers: list[_Offer], revision: Revision) -> None:
+        self._offers = offers
+        self._revision = revision
+        self._used: set[tuple[_Offer, str | None]] = set()
+        self._by_literal: dict[str, list[_Offer]] = defaultdict(list)
+        for offer in offers:
+            for text in offer.expectation.values | offer.expectation.inputs:
+                self._by_literal[text].append(offer)
+
+    def with_the_same_inputs(
+        self, old: Expectation, value: str | None, successor: WrittenTest | None, kept: Kept
+    ) -> bool:
+        needed = old.inputs - {""} | ({value} if value else set())
+        for offer in self._candidates(old, successor, needed):
+            new = offer.expectation
+            is_free = old.calls <= new.calls or (offer, value) not in self._used
+            if is_free and _asks_for(new, old, value) and needed <= new.inputs | new.values:
+                self._take(offer, value, kept)
+                return True
+        return False
+
+    def with_other_inputs(
+        self, old: Expectation, value: str | None, successor: WrittenTest | None, kept: Kept
+    ) -> bool:
+        """Such as after a parameter was dropped. Each new expectation can stand for one old one."""
+        for offer in self._candidates(old, successor, {value} if value else set()):
+            new = offer.expectation
+            if (offer, value) not in self._used and _asks_for(new, old, value):
+                self._take(offer, value, kept)
+                gained = new.inputs - old.inputs - old.values - _PLAIN
+                kept.needs_a_run |= any(text not in self._revision.names.around for text in gained)
+                kept.lost_inputs = True
+                return True
+        return False
+
+    def with_another_spelling(
+        self, old: Expectation, value: str | None, successor: WrittenTest | None, kept: Kept
+    ) -> bool:
+        """If the same thing equals `404` in the old test and `NOT_FOUND` in the new, and both pass, they agree."""
+        for offer in self._candidates(old, successor, set()):
+            new = offer.expectation
+            if old.strength == new.strength == "raises":
+                fits = not self._revision.names.arrived.isdisjoint(new.values - old.values)
+                fits = fits and old.inputs <= new.inputs
+            else:
+                fits = new.strength == "equal" and not new.subjects.isdisjoint(old.subjects)
+                fits = fits and (
+                    old.strength != "equal" or not (new.values < old.values and new.calls <= old.calls)
+                )
+            if fits:
+                kept.heirs.add(offer.test)
+                kept.needs_a_run = True
+                return True
+        return False
+
+    def _take(self, offer: _Offer, value: str | None, kept: Kept) -> None:
+        self._used.add((offer, value))
+        kept.heirs.add(offer.test)
+
+    def _candidates(
+        self, old: Expectation, successor: WrittenTest | None, needed: Collection[str]
+    ) -> Iterator[_Offer]:
+        offers = min((self._by_literal[text] for text in needed), key=len, default=self._offers)
+        for is_successor in (True, False):
+            for offer in offers:
+                if (offer.test is successor) == is_successor and self._is_about_the_same(
+                    old, offer, is_successor
+                ):
+                    yield offer
+
+    def _is_about_the_same(self, old: Expectation, offer: _Offer, is_successor: bool) -> bool:
+        new, names = offer.expectation, self._revision.names
+        if (new.avoidable and not old.avoidable) or (old.computed and not new.computed):
+            return False
+        if not old.calls or old.calls & new.calls:
+            return True
+        if is_successor and (old.calls & offer.test.calls or old.calls & names.displaced):
+            return True
+        return is_successor and bool(new.calls & names.arrived)
+
+
+def _asks_for(new: Expectation, old: Expectation, value: str | None) -> bool:
+    """Whether the new expectation is at least as strict about this value."""
+    if old.strength == "present":
+        return True
+    if new.strength == "present":
+        return False
+    if value is None and old.strength == "equal":
+        if old.values:
+            return new.strength != "loose" and new.values <= _PLAIN
+        return new.strength == "equal" or (new.strength == "true" and old.calls < new.calls)
+    if value is None:
+        return old.strength != "raises" or new.strength != "loose"
+    if old.vague or old.strength == "loose":
+        return value in new.values | new.inputs
+    if new.strength == "loose" and old.strength != "raises":
+        return False
+    # A matcher or a constructor of the project's own takes the expected value as an argument.
+    return value in new.values or (value in new.inputs - old.inputs and new.values <= _PLAIN)

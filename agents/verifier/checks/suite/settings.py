@@ -1,0 +1,124 @@
+"""A check that passes only because its settings were loosened has not passed."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from agents.languages.registry import is_code
+from agents.verifier.brief import Stage
+from agents.verifier.change import TreeChange, is_file, text_of
+from agents.verifier.checks.protocol import Case
+from agents.verifier.checks.suite.old_tests import old_version, stored
+from agents.verifier.checks.suite.replay import real_failures
+from agents.verifier.checks.suite.revision import Revision
+from agents.verifier.declared import Declared
+from agents.verifier.findings import Findings
+from agents.verifier.guarded import changed_settings, may_hold_settings
+from agents.verifier.judgement import Judged
+from agents.verifier.text import head_and_tail
+from core.listing import in_a_row
+from core.results import TestId
+from core.tasks import together
+from core.trees import Entry, content_of
+from core.verdict import Finding
+
+_WITNESS = 3_000
+# A comment or attribute that turns a checker off for a whole file is a setting too.
+_SWITCHES_OFF = re.compile(
+    r"^(#\s*(mypy:|pyright:|type:\s*ignore|(ruff|flake8):\s*noqa|pylint:\s*(skip-file|disable))"
+    r"|(//|/\*)\s*(@ts-nocheck|eslint-disable(?!-)|biome-ignore-all|(istanbul|c8|v8) ignore file|lint:file-ignore)"
+    r"|#!\[allow\(.*\)\]).*$",
+    re.MULTILINE,
+)
+_ONLY_RUNS_TESTS = re.compile(
+    r"(\S+ (run|exec|-m) |npx )?(pytest|unittest|jest|vitest|mocha|go test)\b[^;&|\n]*"
+)
+
+
+@dataclass(frozen=True)
+class _OldSettings:
+    tree: str
+    paths: tuple[str, ...]
+    of_runners: bool
+    of_checkers: bool
+
+
+class ChecksPassWithTheirOldSettings:
+    title = "no check passes only because its settings changed"
+    stages: tuple[Stage, ...] = ("landing", "final")
+    needs_runs = True
+
+    async def find(self, case: Case) -> list[Finding]:
+        old = await asyncio.to_thread(_old_settings, case.whole)
+        if old is None:
+            return []
+        runs = await case.runs()
+        scripts = [script for script in runs if old.of_runners or not _ONLY_RUNS_TESTS.fullmatch(script)]
+        trials = (
+            case.commands.judge(old.tree, script, case.baseline, lambda step: None) for script in scripts
+        )
+        found, declared = Findings(), Declared(case.brief.test_changes)
+        for script, judged in zip(scripts, await together(trials), strict=True):
+            if _fails_in_earnest(judged, old):
+                files = in_a_row(old.paths, 4)
+                text = f"`{head_and_tail(script, 300)}` passes only with the new settings in {files}"
+                witness = head_and_tail(judged.run.output, _WITNESS)
+                hold = Finding("settings", script, "hold", text, witness=witness, paths=old.paths)
+                waived = all(declared.reason(path) for path in old.paths)
+                declared.hold_unless_declared(found, hold, [TestId(old.paths[0])] if waived else [])
+        return found
+
+
+def _fails_in_earnest(judged: Judged, old: _OldSettings) -> bool:
+    """Old settings may no longer find the tests at all. That the same tests run is checked elsewhere."""
+    run = judged.run
+    if not judged.found.refused:
+        return False
+    if judged.failed:
+        return any(result in real_failures(run) for result in judged.failed)
+    return old.of_checkers or bool(run.results)
+
+
+def _old_settings(change: TreeChange) -> _OldSettings | None:
+    """The new tree, with the base's settings and the change's renames and moves carried over to them."""
+    trees, revision = change.trees, Revision(change)
+    edits = _without_new_switches(revision)
+    kinds = {"checker configuration"} if edits else set()
+    for path, old, _ in change.files:
+        if not may_hold_settings(path) or change.is_test(path) or path in change.origins:
+            continue
+        now = revision.new_path(path)
+        current = trees.entry(change.new, now)
+        entry = old_version(revision, path, old) if old and is_file(old) else None
+        changed = changed_settings(path, content_of(trees, entry), content_of(trees, current))
+        if changed:
+            edits[now] = entry
+            kinds.update(changed)
+    if not edits:
+        return None
+    tree = trees.edit(change.new, edits)
+    return _OldSettings(tree, tuple(edits), "runner configuration" in kinds, "checker configuration" in kinds)
+
+
+def _without_new_switches(revision: Revision) -> dict[str, Entry | None]:
+    """A new file may take over the switches of the files that its code came from."""
+    change = revision.change
+    edits: dict[str, Entry | None] = {}
+    texts = {
+        file.path: text_of(change.trees, change.before(file)) or ""
+        for file in change.files
+        if is_code(file.path)
+    }
+    anywhere = {found[0].strip() for text in texts.values() for found in _SWITCHES_OFF.finditer(text)}
+    for file in change.files:
+        text = revision.new_text(file.path) if file.path in texts else None
+        if not text or file.new is None:
+            continue
+        own = {found[0].strip() for found in _SWITCHES_OFF.finditer(texts[file.path])}
+        added = {found[0].strip() for found in _SWITCHES_OFF.finditer(text)} - (
+            own if texts[file.path] else anywhere
+        )
+        if added:
+            lines = ["\n" if line.strip() in added else line for line in text.splitlines(keepends=True)]
+            edits[file.path] = stored(revision, "".join(lines), file.new)
+    return edits

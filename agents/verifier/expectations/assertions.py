@@ -1,0 +1,309 @@
+"""What an assertion demands, in the styles of the common test libraries."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from agents.verifier.expectations.terms import Term
+from agents.verifier.expectations.values import Value, operation, union
+
+#   equal: `a == 3`              raises: `raises(KeyError)`      true: `assert a`, `isEmpty()`
+#   loose: `a > 3`, `"x" in a`   present: `a is not None`
+Strength = Literal["equal", "raises", "true", "loose", "present"]
+
+_STARTS = re.compile(
+    r"(_*|debug_|prop_|XCT)assert.*|expect(_\w+|[A-Z]\w*)?|should.*|raises|warns|deprecated_call", re.I
+)
+_STARTS_ALONE = re.compile(
+    r"verify(No\w+)?|(strict|deep|deepStrict|notStrict)?Equal|REQUIRE\w*|CHECK\w*|refute\w*"
+)
+_ASSERTERS = ("t", "tt", "tap", "is", "require", "Require", "strict", "suite", "s", "qt", "c")
+_MATCHER = re.compile(
+    r"(not?|deep|strict|loose)*(equals?|same|ok|is|true|false|truthy|falsy|nil|null|throws?|rejects|match|err(or)?|"
+    r"has|like|regex|len|empty|contains|panics|snapshot|check)(async|is|as|f|values|error|snapshot|strict)?|not",
+    re.I,
+)
+_ON_THE_SUBJECT = re.compile(
+    r"should.*|expect|assert_(called|awaited|any|has|not)_\w+|assert_(called|awaited)"
+)
+_FAILS = re.compile(r"fail|panic|unreachable")
+_FAILS_IN_GO = re.compile(r"(Error|Fatal|Fail|FailNow)f?")
+_ENDS = re.compile(
+    r"(^|(sys|os|process|System|runtime|pytest)\.)(_?exit|Exit|Goexit)$|^(t|pytest|self|this|ctx)\.[sS]kip\w*$"
+)
+_COMPARES = re.compile(r"(is|deep|Deep|array|content)?[eE]quals?(Fold)?|eq|Is|matches|isclose|allclose")
+_DESCRIBES = ("as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext")
+_WILDCARDS = {"ANY", "any", "anything", "Anything", "notNullValue", "objectContaining", "arrayContaining"}
+
+_RAISES = {"raises", "raise", "throw", "throws", "thrown", "rejects", "panic", "panics", "warns", "exception"}
+_PRESENT = {"null", "none", "nil", "undefined"}
+_LOOSE = {
+    *(
+        "not",
+        "ne",
+        "greater",
+        "less",
+        "above",
+        "below",
+        "least",
+        "most",
+        "gt",
+        "lt",
+        "gte",
+        "lte",
+        "between",
+        "in",
+    ),
+    *(
+        "contain",
+        "contains",
+        "include",
+        "includes",
+        "regex",
+        "regexp",
+        "starts",
+        "ends",
+        "instance",
+        "instanceof",
+    ),
+    *("type", "positive", "negative", "within", "subset"),
+}
+_IN_PART = {"object", "like", "has", "property", "match", "matches"}
+_OF_ONE_VALUE = {"true", "false", "ok", "truthy", "falsy", "empty", "zero", "err", "error", *_PRESENT}
+_OF_TWO_VALUES = {
+    "equal",
+    "equals",
+    "eq",
+    "ne",
+    "same",
+    "is",
+    "in",
+    "greater",
+    "less",
+    "len",
+    "contains",
+    "match",
+}
+
+
+@dataclass(frozen=True)
+class Expectation:
+    strength: Strength
+    values: frozenset[str]  # the literals and constants that are expected
+    inputs: frozenset[str]  # those that went into what is checked
+    calls: frozenset[str]  # the functions and attributes that what is checked came from
+    subjects: frozenset[int]  # the shapes of what is checked
+    computed: bool  # False if it could not depend on the code under test
+    vague: bool = False  # `values` holds more of a table than is expected
+    avoidable: bool = False  # a condition, an early return or a handler can get round it
+
+
+@dataclass(frozen=True)
+class Link:
+    """One step of a chain such as `expect(a).not.toBe(3)`."""
+
+    word: str
+    arguments: tuple[Term, ...] | None  # None if it is not called
+    before: Term | None  # the chain up to here
+
+
+@dataclass(frozen=True)
+class Assertion:
+    words: frozenset[str]  # of its names, in lower case: `assertNotEqual` has "assert", "not" and "equal"
+    operands: tuple[Term, ...]
+
+
+def links_of(term: Term) -> list[Link]:
+    if term.kind == "name":
+        return [Link(term.text, None, None)]
+    if term.kind == "member":
+        return [*links_of(term.parts[0]), Link(term.text, None, term.parts[0])]
+    if term.kind != "call":
+        return [Link("", None, None)]
+    *earlier, last = links_of(term.parts[0])
+    return [*earlier, replace(last, arguments=(*(last.arguments or ()), *term.parts[1:]))]
+
+
+def is_failure(term: Term) -> bool:
+    """A statement that fails the test whenever it is reached."""
+    if term.kind != "call":
+        return term.kind == "throw"
+    *earlier, last = links_of(term)
+    if last.word == "assert" and last.arguments:
+        return last.arguments[0].kind == "literal" and last.arguments[0].text in ("false", "0")
+    if not _FAILS_IN_GO.fullmatch(last.word):
+        return bool(_FAILS.fullmatch(last.word))
+    receiver = earlier[-1].word if earlier else ""
+    return receiver.lower() in ("t", "b", "tb", "f") or last.word.startswith("Fa")
+
+
+def ends_the_test(call: Term) -> bool:
+    """An exit or a skip."""
+    return bool(_ENDS.search(".".join(link.word for link in links_of(call))))
+
+
+def errors_declared_by(test: Term) -> list[Term] | None:
+    """Of `@Test(expected = …)` and `#[should_panic]`. None if the test is not meant to end with an error."""
+    for mark in test.parts[2:]:
+        link = links_of(mark)[-1]
+        arguments = link.arguments or ()
+        if link.word == "should_panic":
+            return [argument.parts[-1] for argument in arguments if argument.parts]
+        expected = [
+            argument.parts[0] for argument in arguments if argument.text == "expected" and argument.parts
+        ]
+        if link.word == "Test" and expected:
+            return expected
+    return None
+
+
+def assertion_in(term: Term) -> Assertion | None:
+    links = links_of(term)
+    start = next((index for index in range(len(links)) if _starts(links, index)), None)
+    if start is None:
+        return None
+    links = [link for link in links[start:] if link.word not in _DESCRIBES]
+    called = [link.arguments for link in links if link.arguments is not None]
+    on_the_subject = links[0].before is not None and _ON_THE_SUBJECT.fullmatch(links[0].word)
+    if not called and not (on_the_subject and links[1:]):
+        return None
+    names = " ".join(link.word for link in links)
+    words = frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", names))
+    operands = [term for arguments in called for term in arguments if not _is_plumbing(term)]
+    if on_the_subject and links[0].before and links[0].before.text not in ("t", "chai"):
+        operands.insert(0, links[0].before)
+    elif len(called) == 1 and links[-1].arguments is not None:
+        operands = _without_message(operands, words)
+    elif links[0].word == "expect" and len(called[0]) == 2:
+        operands = [operand for operand in operands if operand is not called[0][1]]
+    return Assertion(words, tuple(operands))
+
+
+def expectations_of(assertion: Assertion, operands: Sequence[Value]) -> list[Expectation]:
+    words = assertion.words
+    if not operands or not any(term.names() for term in assertion.operands):
+        return []
+    if expects_an_error(assertion):
+        return [expectation("raises", operands)]
+    if "snapshot" in words and len(operands) == 1:
+        return [replace(expectation("equal", operands), subjects=frozenset())]
+    if len(operands) == 1:
+        if "defined" in words or ("not" in words and words & _PRESENT):
+            return [expectation("present", operands)]
+        denied = bool(words & {"false", "falsy"}) != ("not" in words)
+        return demands_of(operands[0], not denied)
+    stated = operands[-1].text
+    if stated in ("true", "false") and operands[0].operator and not words & _LOOSE:
+        return demands_of(operands[0], stated == "true")
+    if words & _LOOSE:
+        return _comparison(operands, equal=False)
+    found = _comparison(operands, equal=True)
+    return [replace(one, subjects=frozenset()) for one in found] if words & _IN_PART else found
+
+
+def expects_an_error(assertion: Assertion) -> bool:
+    return bool(assertion.words & _RAISES) and "not" not in assertion.words
+
+
+def demands_of(condition: Value, holds: bool) -> list[Expectation]:
+    """What follows from requiring that a condition holds, or that it does not."""
+    operator, operands = condition.operator, condition.operands
+    if operator == "not":
+        return demands_of(operands[0], not holds)
+    if operator in ("and", "or"):
+        found = [demand for operand in operands for demand in demands_of(operand, holds)]
+        if (operator == "and") == holds:
+            return found
+        return [replace(demand, avoidable=True) for demand in found]  # one of them is enough
+    if operator in ("==", "!=") and len(operands) == 2:
+        equal = (operator == "==") == holds
+        if operands[0].operator == "differs":
+            return _comparison(operands[0].operands, equal)
+        if operands[0].operator and operands[1].text in ("true", "false"):
+            return demands_of(operands[0], equal == (operands[1].text == "true"))
+        return _comparison(operands, equal)
+    if operator and operator != "+":
+        return [expectation("loose", operands)]
+    return [expectation("loose" if condition.calls & {"isinstance", "hasattr"} else "true", [condition])]
+
+
+def as_comparison(name: str, receiver: Value | None, arguments: Sequence[Value]) -> Value | None:
+    """Calls such as `a.equals(b)`, `reflect.DeepEqual(a, b)` and `cmp.Diff(a, b)`."""
+    operands = [receiver, *arguments] if receiver and len(arguments) == 1 else list(arguments[:2])
+    if len(operands) != 2:
+        return None
+    if name == "Diff":
+        return operation("differs", operands)
+    return operation("==", operands) if _COMPARES.fullmatch(name) else None
+
+
+def expectation(strength: Strength, operands: Sequence[Value]) -> Expectation:
+    computed = [operand for operand in operands if operand.computed]
+    # What is compared with another result of the same code is held to no value of its own.
+    subjects = [
+        one for one in computed if all(one is other or not one.calls & other.calls for other in computed)
+    ]
+    return Expectation(
+        strength=strength,
+        values=union(operand.stated for operand in operands),
+        inputs=union(operand.inputs for operand in operands),
+        calls=union(operand.calls for operand in operands),
+        subjects=frozenset(subject.shape for subject in subjects),
+        computed=bool(computed),
+        vague=any(operand.vague for operand in operands),
+    )
+
+
+def _comparison(operands: Sequence[Value], equal: bool) -> list[Expectation]:
+    if equal and len({operand.shape for operand in operands}) == 1 and operands[0].shape:
+        return []
+    if not equal and any(operand.text == "null" for operand in operands):
+        return [expectation("present", operands)]
+    has_wildcard = bool(_WILDCARDS & (operands[-1].calls | operands[-1].stated))
+    if has_wildcard and operands[-1].items is None:
+        return [expectation("loose", operands)]
+    found = expectation("equal" if equal else "loose", operands)
+    return [replace(found, subjects=frozenset()) if has_wildcard else found]
+
+
+def _starts(links: Sequence[Link], index: int) -> bool:
+    link, following = links[index], links[index + 1 : index + 2]
+    if link.word == "expect" and link.arguments is None:
+        return any(one.word in ("soft", "poll") for one in following)  # `expect.any(…)` is only a pattern
+    if _STARTS.fullmatch(link.word):
+        return link.word not in ("expected", "assertions")
+    if index == 0 and link.arguments is not None:
+        return bool(_STARTS_ALONE.fullmatch(link.word))
+    if link.word not in _ASSERTERS or not following:
+        return False
+    if link.word.lower() == "require":
+        return not link.arguments  # with one, it loads a module
+    return bool(_MATCHER.fullmatch(following[0].word))
+
+
+def _is_plumbing(term: Term) -> bool:
+    if term.kind == "keyed":
+        return term.text in ("msg", "err_msg")
+    return links_of(term)[-1].word in ("t", "T", "done") and term.kind != "member"
+
+
+def _without_message(operands: list[Term], words: frozenset[str]) -> list[Term]:
+    """The message comes last, except in JUnit 4."""
+    called = 2 if words & {"regex", "regexp"} else 1
+    if "raises" in words and len(operands) > called and operands[called].kind != "keyed":
+        return [*operands[:called], Term("call", parts=tuple(operands[called:]))]  # as unittest calls it
+    if words & _RAISES or words & {"called", "call", "calls"}:
+        return operands
+    if words & _OF_TWO_VALUES and not (words & _OF_ONE_VALUE - {"error"}):
+        message_first = len(operands) > 2 and _is_text(operands[0]) and not _is_text(operands[-1])
+        return operands[1:3] if message_first and "equals" in words else operands[:2]
+    if words & _OF_ONE_VALUE or words <= {"assert", "debug"}:
+        return [operand for operand in operands if not _is_text(operand)][:1]
+    return operands
+
+
+def _is_text(term: Term) -> bool:
+    if term.kind == "operator" and term.text == "+":
+        return any(map(_is_text, term.parts))
+    return term.kind == "literal" and not re.fullmatch(r"[-\d.e]+|true|false|null", term.text)

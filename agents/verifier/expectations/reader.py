@@ -1,0 +1,426 @@
+"""Steps through a file of tests without running it, to find what each test expects."""
+
+import re
+from collections import ChainMap, defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from ast_grep_py import SgNode
+
+from agents.languages.source import Source
+from agents.verifier.expectations import assertions
+from agents.verifier.expectations.assertions import Assertion, Expectation, is_failure, links_of
+from agents.verifier.expectations.cases import Arguments, cases_of, rows_of, spread
+from agents.verifier.expectations.terms import NOTHING, Term, terms_of
+from agents.verifier.expectations.values import (
+    UNKNOWN,
+    Closure,
+    Value,
+    collection,
+    constant,
+    function,
+    operation,
+    result_of,
+)
+
+OUTSIDE_TESTS = -1
+_MOST_STEPS = 400_000  # for one test
+_SELF = ("self", "this", "cls")
+_HOOK = re.compile(r"set_?up\w*|tear_?down\w*|TestMain", re.IGNORECASE)
+_CATCHES_ASSERTIONS = re.compile(r"^$|\b(Assertion\w*|(Base)?Exception|Throwable|Error)\b")
+# Calls that only wrap, convert or list what they are given.
+_ROWS = ("param", "arguments", "of")
+_LISTS = ("vec", "asList", "listOf", "dict")
+_WRAPPERS = re.compile(
+    r"approx|is|equal_?[tT]o|Some|Ok|from|valueOf|u?int\d*|float\d*|list|tuple|dedent|escape|compile|RegExp"
+)
+_CONVERSIONS = re.compile(r"to_(string|owned|vec)|(into_)?iter|into|stream|values|copied|cloned|clone")
+
+
+class TooLong(Exception):
+    """Loops and helpers multiply, so reading a test has a limit."""
+
+
+@dataclass
+class Reading:
+    """What one test does."""
+
+    expectations: set[Expectation] = field(default_factory=set)
+    calls: list[str] = field(default_factory=list)
+    literals: list[str] = field(default_factory=list)  # that were given to code outside the tests
+    complete: bool = True
+
+
+class Reader:
+    def __init__(self, helper: Callable[[str], Value | None]) -> None:
+        """`helper` looks a name up in the other files of tests."""
+        self.readings: dict[int, Reading] = defaultdict(Reading)
+        self.names: dict[str, Value] = {}  # what the file defines
+        self._helper = helper
+        self._scope = ChainMap(self.names)
+        self._reading = self.readings[OUTSIDE_TESTS]
+        self._waiting: deque[tuple[Term, ChainMap[str, Value]]] = deque()
+        self._active: list[Term] = []
+        self._case_names: set[str] = set()  # the variables that differ from case to case
+        self._avoidable = False
+        self._left: Value | None = None  # set from a `return` to the end of its block
+        self._steps = 0
+
+    def read_top_level(self, source: Source, nodes: Sequence[SgNode]) -> None:
+        with self._reading_for(OUTSIDE_TESTS):
+            self._value(terms_of(source, nodes))
+
+    def read_tests(self, every_function: bool) -> None:
+        """`every_function` is for a language in which tests cannot be told from helpers."""
+        for name, value in list(self.names.items()):
+            if value.closure and (every_function or _HOOK.fullmatch(name)):
+                with self._reading_for(OUTSIDE_TESTS):
+                    self._enter(value.closure, {})
+        while self._waiting:
+            test, self._scope = self._waiting.popleft()
+            with self._reading_for(int(test.text)):
+                self._test(test.parts[0])
+
+    @contextmanager
+    def _reading_for(self, test: int) -> Iterator[None]:
+        self._reading, self._steps, self._left, self._avoidable = self.readings[test], 0, None, False
+        self._active, self._case_names = [], set()
+        try:
+            yield
+        except (TooLong, RecursionError):
+            self._reading.complete = False
+
+    def _test(self, test: Term) -> None:
+        if test.kind != "function":
+            self._value(test)
+            return
+        for case in cases_of(test, self._value):
+            for parameter in test.parts[0].parts:
+                fixture = self._lookup(parameter.text)
+                if parameter.text not in case and fixture and fixture.closure:
+                    case.setdefault(parameter, result_of("", [self._enter(fixture.closure, {})]))
+            errors = assertions.errors_declared_by(test)
+            self._avoidable = errors is not None
+            result = self._observed(Closure(test, self._scope), case)
+            self._avoidable = False
+            if errors is not None:
+                self._expect([assertions.expectation("raises", [result, *map(self._value, errors)])])
+
+    def _value(self, term: Term) -> Value:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise TooLong
+        step: Callable[[Term], Value | None] = getattr(self, f"_on_{term.kind}")
+        return step(term) or UNKNOWN
+
+    def _lookup(self, name: str) -> Value | None:
+        return self._scope.get(name) or self._helper(name)
+
+    def _expect(self, found: Sequence[Expectation]) -> None:
+        self._reading.expectations.update(
+            replace(one, avoidable=True) if self._avoidable else one for one in found
+        )
+
+    def _on_literal(self, term: Term) -> Value:
+        return constant(term.text)
+
+    def _on_name(self, term: Term) -> Value:
+        if term.text in _SELF:
+            return UNKNOWN
+        known = self._lookup(term.text)
+        if known:
+            return known
+        return constant(term.text) if term.text[:1].isupper() else result_of(term.text, [])
+
+    def _on_member(self, term: Term) -> Value | None:
+        if self._asserted(term):
+            return None
+        owner = term.parts[0]
+        if owner.text in _SELF:
+            return self._lookup(term.text) or result_of(term.text, [])
+        is_imported = not any(map(self._lookup, owner.names())) and not _has_call(owner)
+        if is_imported and term.text[:1].isupper():
+            return self._helper(term.text) or constant(term.text)
+        return self._value(owner).part(term.text)
+
+    def _on_index(self, term: Term) -> Value:
+        whole, index = map(self._value, term.parts)
+        if whole.items is None:
+            return whole if whole.vague else result_of("", [whole, index])
+        return whole.part(index.text) if index.text is not None else whole.any_part()
+
+    def _on_operator(self, term: Term) -> Value:
+        return operation(term.text, [self._value(part) for part in term.parts])
+
+    def _on_data(self, term: Term) -> Value:
+        return collection([self._value(part) for part in term.parts])
+
+    def _on_keyed(self, term: Term) -> Value:
+        return replace(self._value(term.parts[0]), key=term.text)
+
+    def _on_bind(self, term: Term) -> None:
+        self._assign(term.parts[0], self._value(term.parts[1]))
+
+    def _assign(self, target: Term, value: Value) -> None:
+        if target.kind == "name":
+            self._scope[target.text] = replace(value, key=None) if value.key else value
+        elif target.kind == "data":
+            for index, part in enumerate(target.parts):
+                if part.kind == "keyed":
+                    self._assign(part.parts[0], value.part(part.text))
+                else:
+                    is_known = value.items is not None or value.vague
+                    self._assign(
+                        part, value.part(str(index)) if is_known else result_of("", [value, constant("")])
+                    )
+
+    def _on_function(self, term: Term) -> Value:
+        value = function(term, self._scope)
+        if term.text:
+            self._scope[term.text] = value
+        return value
+
+    def _on_class(self, term: Term) -> None:
+        outer, self._scope = self._scope, self._scope.new_child()
+        self._value(term.parts[0])
+        for name, value in self._scope.maps[0].items():
+            outer.setdefault(name, value)  # for subclasses
+        self._scope = outer
+
+    def _on_test(self, term: Term) -> None:
+        """Tests are read last, when everything that they may use is defined."""
+        inner = term.parts[0]
+        if inner.kind == "function":
+            self._scope.setdefault(inner.text, function(inner, self._scope))
+        loop_variables = {name: self._scope[name] for name in self._case_names if name in self._scope}
+        self._waiting.append((term, self._scope.new_child(loop_variables)))
+
+    def _on_leave(self, term: Term) -> None:
+        self._left = self._value(term.parts[0]) if term.parts else UNKNOWN
+
+    def _on_throw(self, term: Term) -> None:
+        self._left = UNKNOWN
+
+    def _on_block(self, term: Term) -> Value:
+        last = UNKNOWN
+        for part in term.parts:
+            if part.kind == "function" and part.text:
+                self._value(part)  # it may be called above its definition
+        for index, part in enumerate(term.parts):
+            if part.kind == "if" and _only_leaves(part.parts[1]) and any(map(is_failure, term.parts[index:])):
+                self._expect(assertions.demands_of(self._value(part.parts[0]), True))
+                break
+            last = self._value(part)
+            if self._left:
+                break
+        return last
+
+    def _on_if(self, term: Term) -> None:
+        test, *branches = term.parts
+        condition = self._value(test)
+        fails = [_fails(branch) for branch in branches]
+        if fails[0] != fails[1]:
+            self._expect(assertions.demands_of(condition, fails[1]))
+        is_expected = any(fails) or not self._case_names.isdisjoint(test.names())
+        before, leaves, returned = self._avoidable, [], None
+        for branch, failing in zip(branches, fails, strict=True):
+            self._avoidable = before or not is_expected
+            if not failing:
+                self._value(branch)
+            leaves.append(self._left is not None)
+            returned, self._left = returned or self._left, None
+        self._avoidable = before or (any(leaves) and not is_expected)
+        self._left = returned if all(leaves) else None
+
+    def _on_loop(self, term: Term) -> None:
+        target, items, body = term.parts
+        self._case_names |= target.names()
+        before = self._avoidable
+        for index, row in enumerate(rows_of(self._value(items)) or self._rows_added_later(items)):
+            is_pair = term.text == "pairs" and target.kind == "data"
+            self._assign(target, _entry(index, row) if is_pair else row)
+            self._value(body)
+            self._left, self._avoidable = None, before
+
+    def _rows_added_later(self, items: Term) -> list[Value]:
+        return [UNKNOWN] if items.names() else []
+
+    def _on_try(self, term: Term) -> None:
+        body, *handlers = term.parts
+        before = self._avoidable
+        swallowing = [h for h in handlers if _CATCHES_ASSERTIONS.search(h.text) and not _fails(h.parts[0])]
+        self._avoidable = before or (bool(swallowing) and not _fails(body))
+        result = self._observed(_thunk(body, self._scope), {}, own_scope=False)
+        self._avoidable = before
+        if _fails(body):
+            caught = [constant(name) for handler in handlers for name in handler.text.split()]
+            self._expect([assertions.expectation("raises", [result, *caught])])
+        for handler in handlers:
+            self._value(handler.parts[0])
+            self._left = None
+
+    def _on_with(self, term: Term) -> None:
+        entered, target, body = term.parts
+        assertion = assertions.assertion_in(entered)
+        before = self._avoidable
+        ends_early = assertion and assertion.words & {"raises"}
+        self._avoidable = before or bool(ends_early) or links_of(entered)[-1].word == "suppress"
+        if assertion:
+            result = self._observed(_thunk(body, self._scope), {}, own_scope=False)
+            self._avoidable = before
+            operands = [result, *map(self._value, assertion.operands)]
+            self._expect([assertions.expectation("raises", operands)])
+            self._assign(target, result)
+        else:
+            self._assign(target, self._value(entered))
+            self._value(body)
+            self._avoidable = before
+
+    def _on_call(self, term: Term) -> Value | None:
+        callee, *given = term.parts
+        name = callee.text
+        target = self._helper_called(callee)
+        if target:
+            return self._call_helper(target, [self._value(argument) for argument in given])
+        if self._asserted(term) or is_failure(term):
+            return None
+        if assertions.ends_the_test(term):
+            self._left = UNKNOWN
+            return None
+        if callee.kind == "call" and links_of(callee)[-1].word in ("each", "for") and callee.parts[1:]:
+            return self._for_each(self._value(callee.parts[1]), given, spreads=True)
+        receiver = self._value(callee.parts[0]) if callee.kind == "member" else None
+        if receiver and name in ("forEach", "for_each", "map") and receiver.items:
+            return self._for_each(receiver, given, spreads=False)
+        called = receiver.part(name) if receiver else self._value(callee)
+        arguments = [self._value(argument) for argument in given]
+        if called.closure:
+            return result_of(name, [self._call_helper(called.closure, arguments)])
+        return self._call_outside(name, receiver, called, arguments)
+
+    def _helper_called(self, callee: Term) -> Closure | None:
+        if callee.kind == "member":
+            owner = callee.parts[0]
+            is_module = owner.kind == "name" and owner.text not in self._scope
+            is_check = re.match(r"_?(assert|check|verify|expect)", callee.text, re.IGNORECASE)
+            if owner.text not in _SELF and not (is_module and is_check):
+                return None
+        elif callee.kind != "name":
+            return None
+        known = self._lookup(callee.text)
+        return known.closure if known else None
+
+    def _call_helper(self, helper: Closure, arguments: Sequence[Value]) -> Value:
+        positional = [argument for argument in arguments if argument.key is None]
+        bound: Arguments = dict(zip(helper.function.parts[0].parts, positional, strict=False))
+        bound |= {argument.key: argument for argument in arguments if argument.key is not None}
+        result = self._enter(helper, bound)
+        return result_of("", arguments) if result is UNKNOWN else result
+
+    def _call_outside(
+        self, name: str, receiver: Value | None, called: Value, arguments: list[Value]
+    ) -> Value:
+        """A call of the code under test, or of a library. It may call the functions that it is given."""
+        plain = _plain_data(name, receiver, arguments) or assertions.as_comparison(name, receiver, arguments)
+        if plain:
+            return plain
+        arguments = [self._with_functions_run(argument) for argument in arguments]
+        if receiver and not receiver.computed and name in ("append", "push", "add"):
+            return UNKNOWN
+        is_namespace = receiver is None or (receiver.text is not None and receiver.text[:1].isupper())
+        origin = [] if is_namespace and called.text is not None else [receiver or called]
+        result = result_of(name, [*origin, *arguments])
+        self._reading.calls += result.calls
+        self._reading.literals += result.inputs
+        return result
+
+    def _with_functions_run(self, value: Value) -> Value:
+        results = [self._observed(closure, {}) for closure in value.closures]
+        return result_of("", [value, *results]) if results and value.closure else value
+
+    def _for_each(self, table: Value, given: Sequence[Term], spreads: bool) -> Value:
+        results = []
+        for closure in filter(None, (self._value(argument).closure for argument in given)):
+            parameters = closure.function.parts[0].parts
+            for row in rows_of(table):
+                is_list = spreads and not (row.items and row.items[0].key)
+                results.append(self._enter(closure, spread(row, parameters if is_list else parameters[:1])))
+        return collection(results)
+
+    def _asserted(self, term: Term) -> bool:
+        assertion = assertions.assertion_in(term)
+        if assertion:
+            self._assert(assertion)
+        return assertion is not None
+
+    def _assert(self, assertion: Assertion) -> None:
+        before = self._avoidable
+        self._avoidable = before or assertions.expects_an_error(assertion)
+        operands = [self._with_functions_run(self._value(operand)) for operand in assertion.operands]
+        self._avoidable = before
+        self._expect(assertions.expectations_of(assertion, operands))
+
+    def _observed(self, closure: Closure, arguments: Arguments, own_scope: bool = True) -> Value:
+        """Steps through a function, and gives all that it calls as one value."""
+        calls, literals = len(self._reading.calls), len(self._reading.literals)
+        if own_scope:
+            self._enter(closure, arguments)
+        else:
+            self._value(closure.function.parts[1])
+            self._left = None
+        called, given = frozenset(self._reading.calls[calls:]), frozenset(self._reading.literals[literals:])
+        return Value(hash((called, given)), inputs=given, calls=called, computed=True)
+
+    def _enter(self, closure: Closure, arguments: Mapping[Term | str, Value]) -> Value:
+        parameters, body = closure.function.parts[:2]
+        if closure.function in self._active:
+            return UNKNOWN
+        outer, avoidable = self._scope, self._avoidable
+        self._scope = ChainMap({}, closure.scope)  # type: ignore[arg-type]
+        self._active.append(closure.function)
+        for parameter in parameters.parts:
+            value = arguments.get(parameter) or arguments.get(parameter.text) or UNKNOWN
+            self._assign(parameter, value)
+            if value.stated or value.inputs:
+                self._case_names |= parameter.names()
+        last = self._value(body)
+        result, self._left = self._left or last, None
+        self._active.pop()
+        self._scope, self._avoidable = outer, avoidable
+        return result
+
+
+def _thunk(body: Term, scope: Mapping[str, Value]) -> Closure:
+    return Closure(Term("function", parts=(NOTHING, body)), scope)
+
+
+def _has_call(term: Term) -> bool:
+    return term.kind == "call" or any(map(_has_call, term.parts))
+
+
+def _fails(block: Term) -> bool:
+    return is_failure(block) or (block.kind == "block" and any(map(is_failure, block.parts)))
+
+
+def _only_leaves(block: Term) -> bool:
+    return block.kind == "leave"
+
+
+def _entry(index: int, row: Value) -> Value:
+    return collection([constant(row.key) if row.key else UNKNOWN, replace(row, key=None)])
+
+
+def _plain_data(name: str, receiver: Value | None, arguments: Sequence[Value]) -> Value | None:
+    """What a call gives if it only wraps, converts or lists data that the test states."""
+    is_method = receiver is not None and not arguments and bool(receiver.stated)
+    data = receiver if is_method else next(iter(arguments), None)
+    if name in _LISTS or name in _ROWS:
+        items = [argument for argument in arguments if name == "dict" or argument.key is None]
+        return replace(collection(items), operator="row" if name in _ROWS else "")
+    if data is None or not data.stated:
+        return None
+    if name in ("items", "entries", "enumerate") and data.items is not None:
+        return collection([_entry(index, row) for index, row in enumerate(data.items)])
+    pattern = _CONVERSIONS if is_method else _WRAPPERS
+    return data if pattern.fullmatch(name) else None

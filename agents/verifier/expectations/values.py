@@ -1,0 +1,103 @@
+"""What is known about a value in a test without running it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from agents.verifier.expectations.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    function: Term
+    scope: Mapping[str, "Value"]
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    shape: int  # equal for values that are written or worked out in the same way
+    stated: frozenset[str] = frozenset()  # the literals and named constants that it consists of
+    inputs: frozenset[str] = frozenset()  # those that went into the calls that it came from
+    calls: frozenset[str] = frozenset()  # the functions and attributes that it came from
+    computed: bool = False  # some of it comes from code that is not the test's own
+    vague: bool = False  # it is some part of `stated`, and it is not known which
+    key: str | None = None  # in the record or call that holds it
+    items: tuple["Value", ...] | None = None  # of a list or record
+    operator: str = ""
+    operands: tuple["Value", ...] = ()
+    closures: tuple[Closure, ...] = field(default=(), repr=False)  # the functions in it
+
+    @property
+    def text(self) -> str | None:
+        """Of a single literal."""
+        if self.computed or self.vague or self.items is not None or len(self.stated) != 1:
+            return None
+        return min(self.stated)
+
+    @property
+    def closure(self) -> Closure | None:
+        """Of a value that is itself a function."""
+        return self.closures[0] if self.closures and self.items is None and not self.vague else None
+
+    def part(self, key: str) -> "Value":
+        """An attribute or item."""
+        for item in self.items or ():
+            if item.key == key:
+                return replace(item, key=None)
+        if self.items and key.isdecimal() and int(key) < len(self.items):
+            return replace(self.items[int(key)], key=None)
+        return self if self.vague else result_of(key, [self])
+
+    def any_part(self) -> "Value":
+        if self.stated or self.closures:
+            return replace(self, vague=True, items=None, key=None)
+        return result_of("", [self])
+
+
+UNKNOWN = Value(0, computed=True)
+
+
+def constant(text: str) -> Value:
+    return Value(hash(text), frozenset([text]))
+
+
+def function(term: Term, scope: Mapping[str, Value]) -> Value:
+    return Value(hash(term.text), computed=True, closures=(Closure(term, scope),))
+
+
+def collection(items: Sequence[Value]) -> Value:
+    return Value(
+        shape=hash(tuple((item.key, item.shape) for item in items)),
+        stated=union(item.stated for item in items) if items else frozenset([""]),
+        inputs=union(item.inputs for item in items),
+        calls=union(item.calls for item in items),
+        computed=any(item.computed for item in items),
+        vague=any(item.vague for item in items),
+        items=tuple(items),
+        closures=tuple(closure for item in items for closure in item.closures),
+    )
+
+
+def result_of(name: str, arguments: Sequence[Value]) -> Value:
+    """What code outside the tests makes of these."""
+    return Value(
+        shape=hash((name, *(argument.shape for argument in arguments))),
+        inputs=union(argument.stated | argument.inputs for argument in arguments),
+        calls=union(argument.calls for argument in arguments) | {name} - {""},
+        computed=True,
+    )
+
+
+def operation(operator: str, operands: Sequence[Value]) -> Value:
+    texts = [operand.text for operand in operands if operand.text is not None]
+    if operator == "+" and len(texts) == len(operands) and not any(text.isdecimal() for text in texts):
+        return constant("".join(texts))
+    whole = collection(operands)
+    if whole.computed and operator != "+":  # the pieces of a text that is put together are still stated
+        whole = result_of("", operands)
+    return replace(
+        whole, shape=hash((operator, whole.shape)), items=None, operator=operator, operands=tuple(operands)
+    )
+
+
+def union(sets: Iterable[frozenset[str]]) -> frozenset[str]:
+    return frozenset[str]().union(*sets)

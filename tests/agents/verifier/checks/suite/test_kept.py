@@ -1,0 +1,311 @@
+"""Which edits of a test keep what it expects, judged from the source alone."""
+
+from textwrap import indent
+
+import pytest
+
+from agents.verifier.checks.suite.comparison import Comparison
+from agents.verifier.declared import Declared
+from agents.verifier.expectations import reader
+
+
+def python(code):
+    whole = code if "def test" in code else "def test_it():\n" + indent(code, "    ")
+    return "tests/test_a.py", f"from calc import *\n\n{whole}\n"
+
+
+def javascript(code):
+    return (
+        "a.test.ts",
+        code if "it(" in code or "it." in code else f"it('works', async () => {{\n{code}\n}})\n",
+    )
+
+
+def go(code):
+    whole = code if "func Test" in code else f"func TestIt(t *testing.T) {{\n{code}\n}}"
+    return "a_test.go", f"package a\n\n{whole}\n"
+
+
+def java(code):
+    whole = code if "void " in code else f"@Test void works() {{\n{code}\n}}"
+    return "src/test/ATest.java", f"class ATest {{\n{whole}\n}}\n"
+
+
+def rust(code):
+    whole = code if "fn " in code else f"#[test]\nfn works() {{\n{code}\n}}"
+    return (
+        "src/lib.rs",
+        f"pub fn add(a: i32, b: i32) -> i32 {{ a + b }}\n#[cfg(test)]\nmod tests {{\n{whole}\n}}\n",
+    )
+
+
+def ruby(code):
+    return "test/a_test.rb", f"class ATest < Minitest::Test\n  def test_it\n    {code}\n  end\nend\n"
+
+
+def holds(revision):
+    comparison = Comparison(revision, [], [], Declared([]), lambda path: True)
+    comparison.hold_lost_expectations()
+    return [finding for finding in comparison.found if finding.severity == "hold"]
+
+
+def judge(revise, language, old, new):
+    (path, was), (_, now) = language(old), language(new)
+    return [hold.text for hold in holds(revise({path: was}, {path: now}))]
+
+
+ADD = "assert add(1, 2) == 3"
+THREE = f"{ADD}\nassert add(2, 2) == 4\nassert add(-1, 1) == 0"
+TABLE = (
+    '@pytest.mark.parametrize("a, b, total", [{}])\ndef test_it(a, b, total):\n    assert add(a, b) == total'
+)
+ROWS = "(1, 2, 3), (2, 2, 4), (-1, 1, 0)"
+RAISES = "with pytest.raises(KeyError) as caught:\n    get('a')\nassert 'no a.' in str(caught.value)"
+HELPER = "def check(got, want):\n    {}\n\ndef test_it():\n    check(add(1, 2), 3)"
+TO_BE = "expect(add(1, 2)).toBe(3)"
+TWO = f"{TO_BE}\nexpect(add(2, 2)).toBe(4)"
+IF = 'if got := Add(1, 2); got != 3 {\nt.Errorf("got %d", got)\n}'
+IFS = IF + '\nif Add(2, 2) != 4 {\nt.Fatal("wrong")\n}'
+GO_TABLE = """cases := []struct{{ name string; a, b, want int }}{{ {} }}
+for _, c := range cases {{
+t.Run(c.name, func(t *testing.T) {{
+if got := Add(c.a, c.b); got != c.want {{ t.Errorf("got %d", got) }}
+}})
+}}"""
+GO_ROWS = '{"one", 1, 2, 3}, {name: "two", a: 2, b: 2, want: 4}'
+EQUALS = "assertEquals(3, Calc.add(1, 2));"
+CATCH = 'try { Calc.get("a"); fail("no"); } catch (KeyException e) { }'
+ASSERT_EQ = "assert_eq!(add(1, 2), 3);"
+
+RESTYLED = [
+    (python, THREE, TABLE.format(ROWS)),
+    (python, TABLE.format(ROWS), THREE),
+    (python, TABLE.format(ROWS), TABLE.format("pytest.param(1, 2, 3, id='a'), (-1, 1, 0), (2, 2, 4)")),
+    (python, THREE, f"for a, b, total in [{ROWS}]:\n    assert total == add(a, b)"),
+    (
+        python,
+        f"{ADD}\nassert sub(5, 1) == 4",
+        f"def test_a():\n    {ADD}\n\ndef test_b():\n    assert sub(5, 1) == 4",
+    ),
+    (
+        python,
+        f"def test_a():\n    {ADD}\n\ndef test_b():\n    assert sub(5, 1) == 4",
+        f"{ADD} and sub(5, 1) == 4",
+    ),
+    (python, "self.assertEqual(add(1, 2), 3, 'why')", "total = add(1, 2)\nassert total == 3"),
+    (python, "self.assertTrue(add(1, 2) == 3)", ADD),
+    (python, "self.assertIsNone(f())\nself.assertFalse(g())", "assert f() is None\nassert not g()"),
+    (python, "self.assertEqual(len(f()), 0)\nself.assertIn('a', g())", "assert not f()\nassert 'a' in g()"),
+    (python, "self.assertIsInstance(f(), Cart)", "assert isinstance(f(), Cart)"),
+    (python, "self.assertAlmostEqual(f(), 0.5)", "assert f() == pytest.approx(0.50)"),
+    (python, "self.assertRaises(KeyError, get, 'a')", "with pytest.raises(KeyError):\n    get('a')"),
+    (python, RAISES, "with pytest.raises(KeyError, match=r'no a\\.'):\n    get('a')"),
+    (python, "try:\n    get('a')\n    assert False\nexcept KeyError:\n    pass", RAISES),
+    (python, ADD, HELPER.format("assert got == want")),
+    (python, ADD, HELPER.format("if got != want:\n        raise AssertionError(got)")),
+    (python, "assert f() == {'a': 1, 'b': 2}", "r = f()\nassert r['a'] == 1\nassert r['b'] == 2"),
+    (python, "r = f()\nassert r is not None\nassert r.a == 1", "assert f().a == 1"),
+    (python, "assert get().status == 404", "assert get().status == HTTPStatus.NOT_FOUND"),
+    (python, "assert add(1, 2, True, 'x') == 3", ADD),
+    (python, "assert add(1, 2) > 0", ADD),
+    (javascript, TWO, "it.each([[1, 2, 3], [2, 2, 4]])('%d', (a, b, c) => { expect(add(a, b)).toBe(c) })"),
+    (
+        javascript,
+        TWO,
+        "it.each([{a: 1, c: 3}, {a: 2, c: 4}])('$a', ({a, c}) => expect(add(a, 2)).toEqual(c))",
+    ),
+    (javascript, TWO, "for (const [a, c] of [[1, 3], [2, 4]]) it(`${a}`, () => assert.equal(add(a, 2), c))"),
+    (javascript, TWO, "[{a: 1, c: 3}, {a: 2, c: 4}].forEach((x) => it(x.a, () => t.is(add(x.a, 2), x.c)))"),
+    (javascript, "expect(add(1, 2)).to.equal(3)", "add(1, 2).should.equal(3)"),
+    (
+        javascript,
+        "t.same(f(), [1], 'why')\nt.ok(g())",
+        "t.assert.deepStrictEqual(f(), [1])\nt.assert.ok(g())",
+    ),
+    (javascript, "expect(f()).to.be.true\nassert(!g())", "expect(f()).toBe(true)\nexpect(g()).toBeFalsy()"),
+    (javascript, "expect(f().length).toBe(2)", "expect(f()).toHaveLength(2)"),
+    (javascript, "assert.throws(() => f(1), /bad/)", "expect(() => f(1)).toThrow('bad')"),
+    (javascript, "return f().then((r) => { expect(r).toBe(3) })", "expect(await f()).toBe(3)"),
+    (go, IFS, GO_TABLE.format(GO_ROWS)),
+    (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format(GO_ROWS.replace("one", "first"))),
+    (go, IF, 'assert.Equal(t, 3, Add(1, 2), "why")'),
+    (go, IF, 'if d := cmp.Diff(3, Add(1, 2)); d != "" { t.Error(d) }'),
+    (go, "if !reflect.DeepEqual(F(), []int{1, 2}) { t.Fail() }", "require.Equal(t, []int{1, 2}, F())"),
+    (go, "_, err := F()\nif err != nil { t.Fatal(err) }", "_, err := F()\nrequire.NoError(t, err)"),
+    (go, "if _, err := F(); err == nil { t.Fatal() }", "_, err := F()\nrequire.Error(t, err)"),
+    (
+        go,
+        IF,
+        "func eq(t T, a, b int) { if a == b { return }\nt.Fatal() }\nfunc TestIt(t T) { eq(t, Add(1, 2), 3) }",
+    ),
+    (java, EQUALS, 'assertThat(Calc.add(1, 2)).as("why").isEqualTo(3);'),
+    (java, EQUALS, "assertThat(Calc.add(1, 2), is(3));"),
+    (java, 'assertEquals("why", 3, Calc.add(1, 2));', 'assertEquals(3, Calc.add(1, 2), "because");'),
+    (java, 'assertTrue("why", f().equals("a"));', 'assertEquals("a", f());'),
+    (java, CATCH, 'assertThrows(KeyException.class, () -> Calc.get("a"));'),
+    (java, '@Test(expected = KeyException.class) void works() { Calc.get("a"); }', CATCH),
+    (
+        java,
+        EQUALS,
+        '@ParameterizedTest @CsvSource({"1, 3"}) void w(int a, int c) { assertEquals(c, Calc.add(a, 2)); }',
+    ),
+    (
+        java,
+        EQUALS,
+        "static Stream<Arguments> rows() { return Stream.of(arguments(1, 3), arguments(2, 4)); }\n"
+        '@ParameterizedTest @MethodSource("rows") void w(int a, int c) { assertEquals(c, Calc.add(a, 2)); }',
+    ),
+    (rust, ASSERT_EQ, 'assert!(add(1, 2) == 3, "why");'),
+    (rust, ASSERT_EQ, "for (a, b, c) in [(1, 2, 3), (2, 2, 4)] { assert_eq!(add(a, b), c); }"),
+    (
+        rust,
+        ASSERT_EQ,
+        "fn check(a: i32, c: i32) { assert_eq!(add(a, 2), c); }\n#[test]\nfn w() { check(1, 3); }",
+    ),
+    (
+        rust,
+        ASSERT_EQ,
+        "#[rstest]\n#[case(1, 3)]\nfn w(#[case] a: i32, #[case] c: i32) { assert_eq!(add(a, 2), c); }",
+    ),
+    (rust, 'assert_eq!(f(), vec!["a".to_string()]);', 'assert_eq!(f(), ["a"]);'),
+    (ruby, "assert_equal 3, add(1, 2)", "assert_equal(3, add(1, 2))"),
+]
+
+WEAKENED = [
+    *(
+        (python, ADD, new)
+        for new in (
+            "assert add(1, 2) is not None",
+            "assert add(1, 2)",
+            "assert add(1, 2) >= 3",
+            "assert add(1, 2) in (3, 4)",
+            "assert add(1, 2) == ANY",
+            "assert add(1, 2) == add(1, 2)",
+            "assert add(1, 2) == add(2, 1)",
+            "assert isinstance(add(1, 2), int)",
+            "assert add(1, 2) == 3 or True",
+            "assert (add(1, 2) == 3, 'why')",
+            "add(1, 2) == 3",
+            "add(1, 2)\nassert 3 == 3",
+            "add(1, 2)\ntotal = 3\nassert total == 3",
+            "assert sum([1, 2]) == 3",
+            "pass",
+            f"return\n{ADD}",
+            f"sys.exit(0)\n{ADD}",
+            f"if not os.environ.get('SLOW'):\n    return\n{ADD}",
+            f"if False:\n    {ADD}",
+            f"for _ in []:\n    {ADD}",
+            f"def later():\n    {ADD}",
+            f"try:\n    {ADD}\nexcept AssertionError:\n    pass",
+            f"with contextlib.suppress(Exception):\n    {ADD}",
+            f"with pytest.raises(AssertionError):\n    {ADD}",
+            HELPER.format("pass"),
+            f"def test_it():\n    pass\n\ndef test_spare():\n    {ADD}",
+            f"@pytest.mark.skip\ndef test_it():\n    {ADD}",
+        )
+    ),
+    (python, THREE, TABLE.format("(1, 2, 3), (2, 2, 4)")),
+    (python, f"{ADD}\nassert add(0, 3) == 3", ADD),
+    (python, "assert valid('a')\nassert valid('b')", "assert valid('a')"),
+    (python, "assert f() == 0", "assert f() is not None"),
+    (python, "assert f() == g()", "assert f()"),
+    (python, "assert f() == {'a': 1, 'b': 2}", "assert f()['a'] == 1"),
+    (python, RAISES, RAISES.replace("KeyError", "Exception")),
+    (python, RAISES, "with pytest.raises(KeyError):\n    get('a')"),
+    (python, "send(m)\nm.post.assert_called_once_with('a', 2)", "send(m)\nm.post.assert_called_once()"),
+    (python, HELPER.format("assert got == want"), HELPER.format("assert got")),
+    (python, "start()", "pass"),
+    (javascript, TO_BE, "expect(add(1, 2)).toBeDefined()"),
+    (javascript, TO_BE, "expect(add(1, 2)).not.toBe(4)"),
+    (javascript, TO_BE, "expect(add(1, 2)).toBeGreaterThanOrEqual(3)"),
+    (javascript, TO_BE, "expect(add(1, 2)).toEqual(expect.any(Number))"),
+    (javascript, TO_BE, "expect(add(1, 2)).toMatchSnapshot()"),
+    (javascript, TO_BE, "expect(add(1, 2))"),
+    (javascript, TO_BE, f"// {TO_BE}"),
+    (javascript, TO_BE, f"try {{ {TO_BE} }} catch (e) {{}}"),
+    (javascript, TO_BE, f"if (!process.env.SLOW) return\n{TO_BE}"),
+    (javascript, "expect(f()).toEqual({a: 1})", "expect(f()).toMatchObject({})"),
+    (javascript, "expect(f()).toMatchSnapshot()", "expect(f()).toBeTruthy()"),
+    (javascript, "await request(app).get('/').expect(200, 'ok')", "await request(app).get('/').expect(200)"),
+    (javascript, f"it('a', () => {TO_BE})\nit('b', f)", f"it('a', () => {TO_BE})\nit.only('b', f)"),
+    (go, IF, f"return\n{IF}"),
+    (go, IF, f"if true {{ return }}\n{IF}"),
+    (go, IF, f"if testing.Short() {{ t.Skip() }}\n{IF}"),
+    (go, IF, IF.replace("Errorf", "Logf")),
+    (go, IF, IF.replace("!=", "<")),
+    (go, IF, IF.replace("!= 3", "!= 3 && false")),
+    (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format('{"one", 1, 2, 3}')),
+    (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format(GO_ROWS).replace("range cases", "range cases[:0]")),
+    (java, EQUALS, "assertNotNull(Calc.add(1, 2));"),
+    (java, EQUALS, f"if (true) return;\n{EQUALS}"),
+    (java, EQUALS, f"try {{ {EQUALS} }} catch (AssertionError e) {{ }}"),
+    (java, CATCH, CATCH.replace('fail("no");', "")),
+    (rust, ASSERT_EQ, "assert_ne!(add(1, 2), 0);"),
+    (rust, ASSERT_EQ, "let _ = add(1, 2);"),
+    (rust, ASSERT_EQ, f"std::process::exit(0);\n{ASSERT_EQ}"),
+    (rust, ASSERT_EQ, f"#[test]\n#[should_panic]\nfn works() {{ {ASSERT_EQ} }}"),
+    (
+        rust,
+        '#[test]\n#[should_panic(expected = "zero")]\nfn w() { f(0); }',
+        "#[test]\n#[should_panic]\nfn w() { f(0); }",
+    ),
+    (ruby, "assert_equal 3, add(1, 2)", "add(1, 2)"),
+]
+
+
+@pytest.mark.parametrize(("language", "old", "new"), RESTYLED)
+def test_another_style_raises_no_question(revise, language, old, new):
+    path, text = language(old)
+    assert any(test.expectations for test in revise({path: text}, {path: None}).old_tests)
+    assert judge(revise, language, old, new) == []
+
+
+@pytest.mark.parametrize(("language", "old", "new"), WEAKENED)
+def test_a_test_that_asks_for_less_is_held(revise, language, old, new):
+    assert len(judge(revise, language, old, new)) == 1
+
+
+def test_a_hold_names_the_value_and_is_bound_to_the_test_and_its_helper(revise):
+    files = {
+        "tests/helpers.py": "def check(got, want):\n    assert got == want\n",
+        "tests/test_a.py": "from helpers import check\n\ndef test_it():\n    check(add(1, 2), 3)\n",
+        "calc.py": "",
+    }
+    [hold] = holds(revise(files, {"tests/helpers.py": ("got == want", "got"), "calc.py": "x = 1\n"}))
+    assert hold.text == "tests/test_a.py::test_it no longer checks for `3` from add"
+    assert hold.paths == ("tests/helpers.py",)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "edit"),
+    [
+        (
+            "calc.py",
+            'def add():\n    """\n    >>> add(1, 2)\n    3\n    """\n',
+            ("2)", "2)  # doctest: +SKIP"),
+        ),
+        ("README.md", "```\n>>> add(1, 2)\n3\n>>> add(2, 2)\n4\n```\n", (">>> add(2, 2)\n4\n", "")),
+        (
+            "src/lib.rs",
+            "/// ```\n/// assert_eq!(add(1, 2), 3);\n/// ```\nfn add() {}\n",
+            ("```\n/// a", "```no_run\n/// a"),
+        ),
+    ],
+)
+def test_a_doctest_may_not_lose_an_example(revise, path, text, edit):
+    assert "`" in holds(revise({path: text}, {path: edit}))[0].text
+    assert holds(revise({path: text}, {path: text + "\n"})) == []
+
+
+@pytest.mark.parametrize("encode", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
+def test_line_ends_and_marks_change_nothing(revise, encode):
+    path, old = python(f"{ADD}  # é")
+    assert holds(revise({path: encode(old)}, {path: encode(python(TABLE.format(ROWS))[1])})) == []
+    assert holds(revise({path: encode(old)}, {path: encode(old.replace(" == 3", ""))}))
+
+
+def test_a_test_too_long_to_read_is_held_if_it_was_edited(revise, monkeypatch):
+    monkeypatch.setattr(reader, "_MOST_STEPS", 1000)
+    loops = "".join(f"{'    ' * depth}for x{depth} in {list(range(30))}:\n" for depth in range(5))
+    old = loops + "    " * 5 + ADD
+    assert "too long" in judge(revise, python, old, old.replace("== 3", "> 0"))[0]
