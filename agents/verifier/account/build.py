@@ -1,6 +1,5 @@
 """Builds the account of the change from one tree to another."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +14,8 @@ from agents.verifier.account.proof import EDITED, Prover
 from agents.verifier.account.renames import Renames
 from agents.verifier.account.roles import role_of
 from agents.verifier.account.surroundings import surrounding_faults
-from agents.verifier.account.units import File, Unit, exported_as
+from agents.verifier.account.suspects import Suspects
+from agents.verifier.account.units import Unit
 from agents.verifier.account.whole_files import whole_file
 from core.account import Account, AccountEntry, Move, Rename, Role
 from core.trees import Trees
@@ -31,25 +31,20 @@ def build_account(trees: Trees, old: str, new: str) -> Account:
 class _Builder:
     def __init__(self, matching: Matching, paths: list[str]) -> None:
         self._matching, self._paths = matching, paths
-        self._departed = _shifted(matching.old_files, matching.pairs)
-        self._arrived = _shifted(matching.new_files, matching.origins)
-        self._shifted = {*self._departed, *self._arrived}
-        self._before, self._after = (
-            Mentions(matching.old, self._shifted),
-            Mentions(matching.new, self._shifted),
-        )
+        self._suspects = Suspects(matching)
+        words = self._suspects.shifted
+        self._before, self._after = Mentions(matching.old, words), Mentions(matching.new, words)
         self._following = Following(matching)
         self._renames = Renames(matching, self._before, self._after)
         self._loading = Loading(matching, self._after)
         self._prover = Prover(matching, self._renames, self._following, self._after, self._loading.is_quiet)
         self._out_of_order = self._loading.order_faults()
-        self._suspects: dict[File, set[str] | None] = {}
 
     def account(self) -> Account:
         matching = self._matching
         renames = tuple(self._listed_renames())
         entries = [*self._whole_files(), *self._removed()]
-        for file in [*matching.new_files, *self._bystanders()]:
+        for file in [*matching.new_files, *self._suspects.bystanders(self._paths, self._after)]:
             if self._counts_as_a_whole(file.path):
                 continue
             for unit in (file.module, *file.units):
@@ -98,37 +93,15 @@ class _Builder:
         passes_on = old.kind == "module" and re.search(old.file.meaning.facade, old.file.path)
         return not passes_on and not any(one.imported.exported_as for one in old.contents.bindings)
 
-    def _bystanders(self) -> Iterator[File]:
-        """Files that did not change, in which a name may now mean something else."""
-        matching, seen = self._matching, set(self._paths)
-        for words, is_departure in ((self._departed, True), (self._arrived, False)):
-            for word, homes in words.items():
-                for path in self._after.holding(word):
-                    if path in seen or not any(self._may_see(path, home, is_departure) for home in homes):
-                        continue
-                    seen.add(path)
-                    old, new = matching.old.file(path), matching.new.file(path)
-                    if old and new:
-                        matching.pair(old.module, new.module)
-                        yield new
-
-    def _may_see(self, path: str, home: File, is_departure: bool) -> bool:
-        text = self._matching.new.text(path) or ""
-        if posixpath.dirname(path) == home.folder and re.search(home.meaning.package, text, re.MULTILINE):
-            return True
-        if not is_departure:
-            return "*" in text and re.search(r"(import|export) \*|[.:]\*;", text) is not None
-        is_reached_by_its_folder = re.search(
-            r"(^|/)(__init__|index|mod|lib|main)\.\w+$|\.(go|java)$", home.path
-        )
-        return bool(is_reached_by_its_folder) or stem(home.path) in text
-
     def _compared(self, new: Unit) -> AccountEntry | None:
         matching = self._matching
         old = matching.origins[new]
         is_moved = old.file.path != new.file.path or matching.moved_alone(old, new)
         is_touched = is_moved or old.own_text != new.own_text or old.qualified != new.qualified
-        difference = self._prover.difference(old, new) if is_touched or self._is_suspect(old, new) else ""
+        needs_proof = (
+            old.own_text != new.own_text or matching.moved_alone(old, new) or self._suspects.has(old, new)
+        )
+        difference = self._prover.difference(old, new) if needs_proof else ""
         faults = [self._renames.fault(old), self._out_of_order.get(new, "")]
         faults += surrounding_faults(matching, self._prover, old, new)
         if new.kind in ("module", "mod"):
@@ -158,53 +131,6 @@ class _Builder:
             holder = self._after.module_in_strings(new.file, old.file.path)
             if holder:
                 yield f"it moved from {old.file.path}, and {holder} may still look for it there"
-
-    def _is_suspect(self, old: Unit, new: Unit) -> bool:
-        """Whether its text, though unchanged, holds a name that may mean something else now."""
-        if new.file not in self._suspects:
-            self._suspects[new.file] = self._suspect_names(old.file, new.file)
-        names = self._suspects[new.file]
-        return names is None or new.mentions(names)
-
-    def _suspect_names(self, old: File, new: File) -> set[str] | None:
-        """None if any name is."""
-        before, after = _imports(old), _imports(new)
-        differing = set(before) ^ set(after)
-        kept = [[one for one in imports if one not in differing] for imports in (before, after)]
-        if kept[0] != kept[1] or any(name == "*" for _, name, _, _ in differing):
-            return None
-        names = self._shifted | (old.module.bound ^ new.module.bound)
-        for module, name, alias, when in (*before, *after):
-            is_affected = not self._shifted.isdisjoint([name, *re.findall(r"[\w$]+", module)])
-            if is_affected or self._matching.moves or (module, name, alias, when) in differing:
-                names.add(alias.partition(".")[0])
-        return names | ({"exports"} if old.exports != new.exports else set())
-
-
-def _imports(file: File) -> list[tuple[str, str, str, str]]:
-    scopes = [file.module, *(unit for unit in file.units if unit.kind == "mod")]
-    bindings = (binding for scope in scopes for binding in scope.contents.bindings)
-    return [(one.imported.module, one.imported.name, one.imported.alias, one.when) for one in bindings]
-
-
-def _shifted(files: list[File], pairs: dict[Unit, Unit]) -> dict[str, list[File]]:
-    """The names, of definitions and modules, that are not in the same place on the other side, with their files."""
-    words: dict[str, list[File]] = {}
-    for file in files:
-        found: set[str] = set()
-        for unit in (file.module, *file.units):
-            other = pairs.get(unit)
-            is_in_place = other is not None and other.file.path == file.path
-            if unit.definition is None and not is_in_place:
-                found.update(re.findall(r"[\w$]+", stem(file.path)))
-            elif other is None or other.names != unit.names:
-                found.update(map(exported_as, unit.names))
-            elif not is_in_place or pairs.get(unit.parent or unit) is not (other.parent or other):
-                is_found_by_file = not unit.owner or unit.is_static
-                found.update(map(exported_as, unit.names if is_found_by_file else ()))
-        for word in found:
-            words.setdefault(word, []).append(file)
-    return words
 
 
 def _added(unit: Unit) -> AccountEntry:

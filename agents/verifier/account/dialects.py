@@ -76,11 +76,11 @@ PYTHON = Meaning(
     common_members=frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
     | words("read readline write close flush seek open name match search group put send result exists"),
     private_name=r"_",
-    sees_locals=r"(?<![.\w])(locals|vars|dir) \( \)|(?<![.\w])(eval|exec) \(|f_locals",
-    sees_file=r"(?<![.\w])(?<!\. )(__file__|__spec__|__loader__|__name__(?! ==)|globals|eval|exec)\b"
+    sees_locals=r"(?<![.\w])(locals|vars|dir)\(\)|(?<![.\w])(eval|exec)\(|f_locals",
+    sees_file=r"(?<![.\w])(__file__|__spec__|__loader__|__name__(?! ?==)|globals|eval|exec)\b"
     r"|\b(__module__|_getframe|currentframe)\b",
     sees_folder=r"\b(__package__|__path__)\b",
-    sees_own_name=r"(cls|__class__)\.__(qual)?name__\b|\bself \) \. __(qual)?name__\b|type\(\w+\)\.__name__",
+    sees_own_name=r"(cls|__class__)\.__(qual)?name__\b|type\(\w+\)\.__(qual)?name__",
     reflection=r"\b(getattr|hasattr|setattr|globals|vars|attrgetter|methodcaller|import_module|__import__|eval"
     r"|getmembers|patch\.object)\(|__dict__",
     reads_annotations=r"__annotations__|get_type_hints|get_annotations|\.(return_)?annotation\b|\.register\("
@@ -179,9 +179,9 @@ JAVASCRIPT = Meaning(
         "forEach get has includes indexOf join json keys length map match message name off on once pipe pop push "
         "read reduce replace reverse send set shift size slice some sort splice split test text trim values write"
     ),
-    sees_locals=r"(?<![.\w])(eval|with) \(|\b(private|protected|public|readonly) \w+ [:,)?=]",
-    sees_file=r"\b(__filename|import \. meta|require\.main|module\.(id|filename|parent)|eval)\b",
-    sees_folder=r"\b__dirname\b|(?<![.\w])(require|import)(\.resolve)? \( (?!\"[^`]*\" \))",
+    sees_locals=r"(?<![.\w])(eval|with)\(|\b(private|protected|public|readonly) \w+[:,)?=]",
+    sees_file=r"\b(__filename|import\.meta|require\.main|module\.(id|filename|parent)|eval)\b",
+    sees_folder=r"\b__dirname\b|(?<![.\w])(require|import)(\.resolve)? ?\((?!['\"][^'\"]*['\"]\))",
     sees_receiver=r"\bthis\b",
     sees_own_name=r"\b(constructor|target|this)\.name\b",
     reflection=r"[\w)\]]\[[^\]\n]*[A-Za-z][^\]\n]*\]\s*\(|\w\[['\"`]|\b(spyOn|stub|Reflect\.\w+|eval)\(|['\"] in \w",
@@ -271,10 +271,10 @@ JAVA = Meaning(
     plain_base=r"(\w+\.)*\w*(Exception|Error|Object|Cloneable|Iterable|Comparable|Closeable|Runnable)$",
     special_name=r"(main|toString|equals|hashCode|clone|finalize|valueOf|(read|write)(Object|Resolve|Replace)"
     r"|serialVersionUID|get(Localized)?Message|getCause|forEach|spliterator)$",
-    sees_locals=r"@ (?!Override|Nullable|No[nt][Nn]ull|Suppress|Deprecated|\w*Test)\w+ (\( [^)]*\) )?[\w.<> ,]+ \w+ [,)]",
+    sees_locals=r"@(?!Override|Nullable|No[nt][Nn]ull|Suppress|Deprecated|\w*Test)\w+(\([^)]*\))?[\w.<>\[\] ,]+[,)]",
     sees_file=r"\b(MethodHandles\.lookup|getStackTrace)\b",
     sees_folder=r"\b(getResource(AsStream)?|getPackage(Name)?)\b",
-    sees_own_name=r"\bget(Simple|Canonical)Name\b|(getClass \( \)|class) \. getName\b|Serializable\b",
+    sees_own_name=r"\bget(Simple|Canonical)Name\b|(getClass\(\)|class)\.getName\b|Serializable\b",
     reflection=r"\b(get(Declared)?(Method|Field)s?|forName|MethodSource)\(",
     accessor=r"(get|is|set)[A-Z]",
     serialiser=r"jackson|java\.beans|springframework|(javax|jakarta)\.(persistence|xml\.bind|json|el)",
@@ -328,8 +328,8 @@ RUST = Meaning(
     plain_attribute=r"#\[(inline|cold|must_use|allow|expect|warn|deny|doc|test|cfg\(|repr|non_exhaustive|deprecated"
     r"|derive\(((Debug|Clone|Copy|Default|Hash|(Partial)?(Eq|Ord)),?\s*)+\))",
     special_name=r"main$",
-    sees_file=r"\b(file|module_path|line|column) !",
-    sees_folder=r"\binclude(_str|_bytes)? !",
+    sees_file=r"\b(file|module_path|line|column)!",
+    sees_folder=r"\binclude(_str|_bytes)?!",
     sees_own_name=r"\btype_name\b",
 )
 

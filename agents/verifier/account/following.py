@@ -7,7 +7,7 @@ from agents.verifier.account.matching import Matching, name_pairs
 from agents.verifier.account.names import stem
 from agents.verifier.account.units import Unit
 
-_ADDRESS = re.compile(r"[\w$-]+(?:(?:::|[./:#])[\w$-]+)*")
+_ADDRESS = re.compile(r"/?[\w$-]+(?:(?:::|[./:#])[\w$-]+)*")
 _SEPARATOR = re.compile(r"(::|[./:#])")
 _LONGEST = 12  # names in an address
 

@@ -1,6 +1,7 @@
 """Which new unit each old one became. This is a guess, and a wrong one costs only a proof that fails."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from difflib import SequenceMatcher
@@ -188,9 +189,10 @@ def _alike(least: float) -> Callable[[list[Unit], list[Unit]], Iterable[tuple[Un
     def choose(olds: list[Unit], news: list[Unit]) -> Iterable[tuple[Unit, Unit]]:
         if len(olds) * len(news) > _MOST_COMPARISONS:
             return []
-        shown = {unit: [word for word in unit.code.split() if word[0].isalnum()] for unit in (*olds, *news)}
-        for unit, own in shown.items():
-            own += [word for part in unit.descendants() for word in part.code.split() if word[0].isalnum()]
+        shown = {
+            unit: [word for part in (unit, *unit.descendants()) for word in re.findall(r"\w+", part.code)]
+            for unit in (*olds, *news)
+        }
         scored = []
         for old in olds:
             for new in news:

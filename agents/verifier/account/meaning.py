@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from ast_grep_py import SgNode
 
-NEVER = "(?!)"
+NEVER = r"\A(?!)"
 
 
 class Slot(Enum):
@@ -106,7 +106,7 @@ class Meaning:
         str, ...
     ] = ()  # a pattern for each, the narrowest first; the empty one is the default
 
-    # What can see a name or a place.
+    # What can see a name or a place. `sees_` patterns get code with no space but between words.
     plain_attribute: str = NEVER  # a decorator that reads neither names, annotations nor documentation
     plain_base: str = NEVER  # outside the project, and neither calls a subclass's methods nor reads its name
     special_name: str = NEVER  # called by the language or its tools

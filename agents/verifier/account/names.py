@@ -180,7 +180,7 @@ class Side:
         file = self.file(paths[0])
         if file is None:
             return Referent(paths[0], "?" + ".".join(chain) if chain else "")
-        if file.meaning.package != NEVER and not file.meaning.member_scopes:
+        if file.package and not file.meaning.member_scopes:
             found = self._in_package(file, chain) if chain else None
             return found or Referent(f"{file.folder}/", "?" + ".".join(chain) if chain else "")
         found = self.offered(file.module, chain, stores) if chain else None
@@ -208,12 +208,12 @@ class Side:
 
     def _neighbours(self, file: File, name: str) -> Iterator[File]:
         """The files of the same package that may define a name."""
-        package = _package(file)
+        package = file.package
         if file.meaning.package == NEVER:
             return
         if file.meaning.member_scopes:  # a class is found by its file's name
             paths = self.files.named(name + posixpath.splitext(file.path)[1])
-            yield from (one for one in map(self.file, paths) if one and _package(one) == package)
+            yield from (one for one in map(self.file, paths) if one and one.package == package)
             return
         if (file.folder, package) not in self._packages:
             index = self._packages[file.folder, package] = defaultdict(list)
@@ -221,7 +221,7 @@ class Side:
                 path for path in self.files.inside(file.folder) if language_of(path) is file.source.language
             ]
             for other in filter(None, map(self.file, sorted(paths))):
-                for defined in other.module.by_name if _package(other) == package else ():
+                for defined in other.module.by_name if other.package == package else ():
                     index[defined].append(other)
         yield from self._packages[file.folder, package].get(name, ())
 
@@ -274,11 +274,6 @@ def _decoded(content: bytes) -> str | None:
         return content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         return None
-
-
-def _package(file: File) -> str:
-    found = re.search(file.meaning.package, file.source.text, re.MULTILINE)
-    return found[1] if found else ""
 
 
 def _binds(alias: str, chain: Chain) -> bool:

@@ -122,6 +122,10 @@ class Prover:
                 return False
         if before.text == after.text:
             return True
+        if before.aside == "documentation":
+            return not new.unknown_attribute and self._following.follows(
+                before.text, after.text, is_prose=True
+            )
         return " " not in before.text and self._following.follows(before.text, after.text)
 
     def _path(self, side: Side, unit: Unit, token: Token) -> str:
@@ -188,7 +192,7 @@ class Prover:
         """`from m import x` keeps the value that `x` had then, and `m.f()` gives `f` a `this`."""
         target = self._matching.new.unit(referent)
         meaning = unit.file.meaning
-        if target and target.kind == "function" and re.search(meaning.sees_receiver, target.code):
+        if target and target.kind == "function" and target.search(meaning.sees_receiver):
             return True
         name = referent.name.rpartition(".")[2]
         is_live = meaning.hides_names and "" in unit.file.settings  # as imports are, in an ES module

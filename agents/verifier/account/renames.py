@@ -68,7 +68,7 @@ class Renames:
         family, outside = lineage(self._matching.old, old)
         if outside and meaning.runs_on_import:
             yield f"`{outside}` may read the names of its subclasses"
-        if any(re.search(meaning.sees_own_name, part.code) for one in family for part in (one, *one.members)):
+        if any(part.search(meaning.sees_own_name) for one in family for part in (one, *one.members)):
             yield "it reads its own name"
         if self._after.in_code(old.file, meaning.reflection) and self._after.in_code(
             old.file, meaning.sees_own_name

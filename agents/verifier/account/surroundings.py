@@ -15,12 +15,11 @@ def surrounding_faults(matching: Matching, prover: Prover, old: Unit, new: Unit)
         setting = min(old.file.settings ^ new.file.settings).split("\n")[-1] or "import"
         yield f"its file is compiled or loaded in another way (`{setting}`)"
     if old.file.path != new.file.path:
-        pattern = meaning.sees_file + (
-            f"|{meaning.sees_folder}" if old.file.folder != new.file.folder else ""
-        )
-        seen = re.search(pattern, new.code)
+        seen = new.search(meaning.sees_file)
+        if not seen and old.file.folder != new.file.folder:
+            seen = new.search(meaning.sees_folder)
         if seen:
-            yield f"it moved, and `{seen[0].replace(' ', '')}` depends on where it is"
+            yield f"it moved, and `{seen}` depends on where it is"
     if new.visibility < old.visibility:
         yield "it is less visible than it was"
     elif new.visibility > old.visibility == 0 and old.kind == "method" and not old.is_static:
@@ -33,9 +32,7 @@ def surrounding_faults(matching: Matching, prover: Prover, old: Unit, new: Unit)
 
 
 def _annotation_faults(old: Unit, new: Unit) -> Iterator[str]:
-    was_lazy, is_lazy = (
-        bool(re.search(one.file.meaning.lazy_annotations, one.file.source.text)) for one in (old, new)
-    )
+    was_lazy, is_lazy = old.file.has_lazy_annotations, new.file.has_lazy_annotations
     if was_lazy == is_lazy:
         return
     annotations = [token for token in new.tokens if token.annotates]
@@ -58,7 +55,7 @@ def _move_faults(matching: Matching, prover: Prover, old: Unit, new: Unit) -> It
         yield f"it moved, and `{old.unknown_attribute}` runs only when its module is imported"
     if not old.owner and re.match(meaning.special_name, old.short_name):
         yield "it moved, and the language looks for it in its module"
-    if old.kind != "class" and re.search(meaning.sees_receiver, new.code):
+    if old.kind != "class" and new.search(meaning.sees_receiver):
         yield "it moved, and it uses `this`"
     if new.walked.acts and not new.kind and any(_is_the_projects(matching, new)):
         yield "it moved, so the call that gives its value is made at another time"
@@ -72,7 +69,7 @@ def _move_faults(matching: Matching, prover: Prover, old: Unit, new: Unit) -> It
 def _class_faults(matching: Matching, old: Unit, new: Unit) -> Iterator[str]:
     """Only a static member means the same in another class."""
     meaning = old.file.meaning
-    if "class" not in meaning.member_scopes or not old.is_static or "synchronized" in old.code.split():
+    if "class" not in meaning.member_scopes or not old.is_static or old.search(r"\bsynchronized\b"):
         yield f"it moved from `{old.owner or 'the module'}` to `{new.owner or 'the module'}`"
     elif any(one.parent and re.search(meaning.supertypes, one.parent.heading) for one in (old, new)):
         for token in new.tokens:

@@ -15,6 +15,10 @@ Kind = Literal["open", "close", "word", "string", "name", "member", "defined"]
 Aside = Literal["", "annotation", "documentation", "import"]  # what may be set aside, where nothing reads it
 
 _BINDING = (Slot.BIND, Slot.BIND_SEEN, Slot.KEYWORDS)
+_BODIES = (Slot.BODY, Slot.LAST)
+_SIGNS = frozenset(
+    ["{", "}", "[", "]", ".", ":", "=", "==", "+", "-", "*", "/", "<", ">", "=>", "->", "&&", "||", "!", "::"]
+)  # never layout, and most of all nodes
 _NAME_KINDS = ("identifier", "type_identifier", "field_identifier", "property_identifier", "super", "self")
 _INTERPOLATIONS = ("interpolation", "template_substitution")
 _QUOTED = re.compile(r"""(?s)([A-Za-z]*)("{3}|'{3}|"|')(.*)\2""")
@@ -55,10 +59,12 @@ class Walker:
         imports_of: Callable[[SgNode], Sequence[Import] | None],
         holes: Collection[SgNode],
         defined: Collection[SgNode],
+        enters_functions: bool = True,
     ) -> None:
         """`holes` are left out, and `defined` are the names that the code defines."""
         self._meaning, self._imports_of = meaning, imports_of
         self._holes, self._defined = holes, defined
+        self._enters_functions = enters_functions
         self._walked = Walked()
         self._tokens = self._walked.tokens
         self._scopes: list[_Scope] = []
@@ -218,7 +224,9 @@ class Walker:
         # An import at the head of a function may as well stand at the head of the file.
         is_certain = bool(around) and around[0].kind() in self._meaning.functions
         for imported in imports:
-            used_before = any(token.text == imported.alias for token in self._tokens if token.kind == "name")
+            used_before = any(
+                token.chain[:1] == (imported.alias,) for token in self._tokens if not token.annotates
+            )
             token = self._emit("name", imported.name or imported.module, node)
             token.imported, token.eager = imported, not self._bodies
             if is_certain and imported.alias.isidentifier() and not used_before:
@@ -264,6 +272,11 @@ class Walker:
         previous = ""
         for index, (child, place) in enumerate(placed):
             child_kind = child.kind()
+            if child_kind in _SIGNS or (is_marked and child_kind in "()"):
+                self._seen.append(child_kind)
+                self._tokens.append(Token("word", child_kind, child, self._aside))
+                previous = child_kind
+                continue
             names_it = (
                 opens_scope and child_kind == "identifier" and place in _BINDING and _names(node, child)
             )
@@ -283,11 +296,12 @@ class Walker:
         self._scopes, self._quoting = outer, quoting
 
     def _child(self, child: SgNode, place: Slot | None, parent_kind: str, pending: int) -> None:
-        if place in (Slot.BODY, Slot.LAST):
+        if place in _BODIES:
             self._show_pending(pending)
             is_deferred = parent_kind in self._meaning.functions
             self._bodies += is_deferred
-            self._visit(child, None)
+            if self._enters_functions or not is_deferred:
+                self._visit(child, None)
             self._bodies -= is_deferred
         elif place is Slot.ANNOTATION:
             self._annotation(child, parent_kind)

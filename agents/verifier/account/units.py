@@ -18,7 +18,6 @@ from core.account import MODULE, Span
 
 CONTAINERS = ("class", "interface", "enum", "record", "impl", "trait", "mod", "namespace")
 _LEADING = ("attribute_item", "decorator")
-_WORD = re.compile(r"[\w$]+")
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,15 @@ class File:
         found = list(re.finditer(self.meaning.setting, self.source.text, re.MULTILINE))
         found += re.finditer(self.meaning.special_path, self.path)
         return frozenset(match[0].lstrip("/").replace("'", '"') for match in found)
+
+    @cached_property
+    def package(self) -> str:
+        found = re.search(self.meaning.package, self.source.text, re.MULTILINE)
+        return found[1] if found else ""
+
+    @cached_property
+    def has_lazy_annotations(self) -> bool:
+        return re.search(self.meaning.lazy_annotations, self.source.text) is not None
 
     @cached_property
     def exports(self) -> dict[str, str]:
@@ -226,9 +234,6 @@ class Unit:
         start, end = self.definition.node.range().start.index, self.definition.body.range().start.index
         return " ".join(self.file.source.text[start:end].split())
 
-    def mentions(self, names: set[str]) -> bool:
-        return bool(names) and not names.isdisjoint(_WORD.findall(self.own_text))
-
     @cached_property
     def walked(self) -> Walked:
         defined = {one.name_node for one in self.definitions if one.kind != "impl" and _is_own_name(one)}
@@ -244,15 +249,22 @@ class Unit:
 
     @cached_property
     def code(self) -> str:
-        """Its tokens with one space between them, for patterns that should not see comments and layout."""
+        """Its tokens with a space only between words, for patterns that should not see comments and layout."""
         shown = (token for token in self.tokens if token.kind not in ("open", "close") and not token.aside)
-        return " ".join(".".join(token.chain) or token.text for token in shown)
+        spaced = " ".join(".".join(token.chain) or token.text for token in shown)
+        return re.sub(r"(?<!\w) | (?!\w)", "", spaced)
+
+    def search(self, pattern: str) -> str:
+        """The first piece of its code that matches, or the empty text."""
+        found = re.search(pattern, self.own_text) and re.search(pattern, self.code)
+        return found[0] if found else ""
 
     @cached_property
     def bound(self) -> set[str]:
         """The names that its statements bind, as an assignment inside `try` does."""
         statements = self.contents.statements
-        return self.walk(statements, set(), set()).bound if statements else set()
+        walker = Walker(self.file.meaning, self.file.imports_of, (), (), enters_functions=False)
+        return walker.walk(statements).bound if statements else set()
 
     @cached_property
     def by_name(self) -> dict[str, list["Unit"]]:
