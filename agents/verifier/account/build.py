@@ -48,7 +48,7 @@ class _Builder:
             if self._counts_as_a_whole(file.path):
                 continue
             for unit in (file.module, *file.units):
-                entry = self._compared(unit) if unit in matching.origins else _added(unit)
+                entry = self._compared(unit) if unit in matching.origins else self._added(unit)
                 if entry:
                     entries.append(entry)
         entries.sort(key=lambda entry: (entry.path, entry.new_span.first if entry.new_span else 0))
@@ -93,6 +93,19 @@ class _Builder:
         passes_on = old.kind == "module" and re.search(old.file.meaning.facade, old.file.path)
         return not passes_on and not any(one.imported.exported_as for one in old.contents.bindings)
 
+    def _added(self, unit: Unit) -> AccountEntry:
+        entry = AccountEntry(unit.file.path, unit.qualified, "added", role=_role(unit), new_span=unit.span)
+        entry = replace(entry, lines=lines_of(unit.tokens), shape="added")
+        stands_in_for = self._matching.old.file(unit.file.path) if unit.parent is None else None
+        if stands_in_for is None:
+            return entry
+        old = stands_in_for.module
+        faults = tuple(self._loading.offer_faults(old, unit))
+        entry = replace(
+            entry, old_path=old.file.path, old_name=old.qualified, old_span=old.span, changes=faults
+        )
+        return replace(entry, kind="changed" if faults else "same", shape="stand-in")
+
     def _compared(self, new: Unit) -> AccountEntry | None:
         matching = self._matching
         old = matching.origins[new]
@@ -127,23 +140,10 @@ class _Builder:
         modes = self._matching.old.entries[old.file.path].mode, self._matching.new.entries[new.file.path].mode
         if modes[0] != modes[1]:
             yield f"its file's mode was {modes[0]:o} and is {modes[1]:o}"
-        if old.file.path != new.file.path and stem(old.file.path) != stem(new.file.path):
+        if old.file.path not in self._matching.new.entries and stem(old.file.path) != stem(new.file.path):
             holder = self._after.module_in_strings(new.file, old.file.path)
             if holder:
                 yield f"it moved from {old.file.path}, and {holder} may still look for it there"
-
-
-def _added(unit: Unit) -> AccountEntry:
-    lines = lines_of(unit.tokens)
-    return AccountEntry(
-        unit.file.path,
-        unit.qualified,
-        "added",
-        role=_role(unit),
-        new_span=unit.span,
-        lines=lines,
-        shape="added",
-    )
 
 
 def _role(unit: Unit) -> Role:

@@ -161,7 +161,7 @@ JAVASCRIPT = Meaning(
         "import_statement export_statement lexical_declaration variable_declaration expression_statement"
     ),
     plain_import=r"import(?!\s*[(.])[^;]*?['\"][^'\"]+['\"]\)?;?$|export\s[^;(=]*\bfrom\s*['\"][^'\"]+['\"];?$"
-    r"|((const|let|var)\s+([\w$]+|\{[\w$\s,:]+\})\s*=\s*)?require\(['\"][^'\"]+['\"]\)(\.\w+)?;?$",
+    r"|((const|let|var)\s+([\w$]+|\{[\w$\s,:]+\})\s*=\s*|module\.exports = )?require\(['\"][^'\"]+['\"]\)(\.\w+)?;?$",
     exports_in=_exported_by,
     export_prefix=rf"(?s)(?:@.*?)?export\s+(default\s)?|(?={_EXPORTS}\b)",
     own_module=_EXPORTS,

@@ -75,13 +75,16 @@ class Matching:
                     self.pair(old, new)
 
     def _infer_moves(self) -> None:
-        """Git misses the move of a small file that was also edited."""
+        """Git misses the move of a small file that was also edited, and of one that leaves a stand-in behind."""
         for file in self.old_files:
-            if file.module in self.pairs or file.path in self.new.entries:
+            left = self.pairs.get(file.module)
+            if left and (left.file.path != file.path or left.members or left.contents.statements):
                 continue
             homes = {self.pairs[unit].file for unit in file.module.members if unit in self.pairs}
             home = homes.pop() if len(homes) == 1 else None
             if home and home.module not in self.origins and home.path not in self.old.entries:
+                if left:
+                    del self.origins[left]
                 self.moves[file.path] = home.path
                 self.pair(file.module, home.module)
 
@@ -116,7 +119,7 @@ class Matching:
             return self.corresponds(Referent(old.path, old_owner), Referent(new.path, new_owner))
         if old.path.endswith("/"):
             return old.path == new.path or (old.path[:-1], new.path[:-1]) in self.folder_moves
-        return self.moves.get(old.path, old.path) == new.path
+        return self.moves.get(old.path, old.path) == new.path or (old.path == new.path and not old.name)
 
     def successor(self, old: Referent) -> Place:
         places = self._places[0].get((old.path, old.name))

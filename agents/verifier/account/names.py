@@ -63,7 +63,7 @@ class Side:
     def unit(self, referent: Referent) -> Unit | None:
         file = self.file(referent.path) if referent.path and referent.name else None
         unit = file.module if file else None
-        for name in referent.name.split("."):
+        for name in [referent.name] if unit and referent.name in unit.by_name else referent.name.split("."):
             found = unit.by_name.get(name) if unit else None
             unit = found[-1] if found else None
         return unit

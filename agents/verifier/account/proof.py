@@ -100,7 +100,7 @@ class Prover:
                 found = self._name(old, new, before, after, spelling)
                 if found:
                     return found
-            elif not self.is_same_text(old, new, before, after):
+            elif not self._is_same_text(old, new, before, after):
                 return EDITED
         if spelling.captured:
             return f"`{spelling.captured}` may now mean a local variable"
@@ -109,11 +109,13 @@ class Prover:
             return "a variable was renamed, and the program can read the names of its variables"
         return ""
 
-    def is_same_text(self, old: Unit, new: Unit, before: Token, after: Token) -> bool:
+    def _is_same_text(self, old: Unit, new: Unit, before: Token, after: Token) -> bool:
         if before.kind == "member":
             return self._renames.member_follows(old.file, before.text, after.text)
+        if before.kind == "defined":  # names that one statement defines may not change places
+            return before.text == after.text or (before.text not in new.names and after.text not in old.names)
         if before.kind != "string":
-            return before.kind == "defined" or before.text == after.text
+            return before.text == after.text
         if old.file.meaning.path_strings and _RELATIVE.fullmatch(before.text):
             paths = self._path(self._matching.old, old, before), self._path(self._matching.new, new, after)
             if any(paths):

@@ -55,9 +55,15 @@ def _move_faults(matching: Matching, prover: Prover, old: Unit, new: Unit) -> It
         yield f"it moved, and `{old.unknown_attribute}` runs only when its module is imported"
     if not old.owner and re.match(meaning.special_name, old.short_name):
         yield "it moved, and the language looks for it in its module"
-    if old.kind != "class" and new.search(meaning.sees_receiver):
+    if (
+        old.kind != "class"
+        and old.short_name in old.file.exports.values()
+        and new.search(meaning.sees_receiver)
+    ):
         yield "it moved, and it uses `this`"
-    if new.walked.acts and not new.kind and any(_is_the_projects(matching, new)):
+    is_function = new.definition is not None and new.definition.body is not None
+    homes = _homes(matching, new) - ({new.file.path} if is_function else set())
+    if new.walked.acts and not new.kind and homes:
         yield "it moved, so the call that gives its value is made at another time"
     if meaning.imports_methods:
         had = {one.imported.name for one in old.file.module.contents.bindings}
@@ -78,10 +84,11 @@ def _class_faults(matching: Matching, old: Unit, new: Unit) -> Iterator[str]:
                 yield f"it moved, and `{token.text}` may be inherited from another class"
 
 
-def _is_the_projects(matching: Matching, unit: Unit) -> Iterator[bool]:
-    for token in unit.tokens:
-        if token.kind == "name" and token.eager and not token.local and not token.annotates:
-            yield bool(matching.new.referent(unit, token).path)
+def _homes(matching: Matching, unit: Unit) -> set[str]:
+    """The project's files whose names are used when the unit is evaluated."""
+    names = (token for token in unit.tokens if token.kind == "name" and token.eager)
+    used = (token for token in names if not token.local and not token.annotates)
+    return {matching.new.referent(unit, token).path for token in used} - {""}
 
 
 def _member_faults(matching: Matching, new: Unit) -> Iterator[str]:

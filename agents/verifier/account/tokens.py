@@ -250,7 +250,10 @@ class Walker:
         is_marked = kind not in meaning.brackets or _needs_brackets(node, kind)
         if is_marked:
             self._emit("open", kind, node)
+        seen = len(self._seen)
         self._children(node, kind, slot, is_marked)
+        if kind in meaning.verbatim:
+            self._seen[seen:] = [node.text()]
         if kind in meaning.chains and len(self._tokens) == start + 2 and self._tokens[-1].kind == "name":
             del self._tokens[start]
             if slot in _BINDING or slot is Slot.STORE:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ast_grep_py import SgNode
@@ -17,6 +17,7 @@ from agents.verifier.account.tokens import Token, Walked, Walker, is_docstring
 from core.account import MODULE, Span
 
 CONTAINERS = ("class", "interface", "enum", "record", "impl", "trait", "mod", "namespace")
+_PASSED_ON = "<exports>"
 _LEADING = ("attribute_item", "decorator")
 
 
@@ -117,17 +118,16 @@ class Contents:
         is_module = self._owner.kind in ("module", "mod")
         if is_module and self._take_imports(node, leading):
             return
+        exports = meaning.exports_in(node) if is_module else None
         definitions = file.definitions_in(node)
-        if definitions:
+        if exports is not None and not self._replaces_exports(node):
+            self.exports |= exports
+            self.holes.add(node)
+        elif definitions:
             start = definitions[0].start
             own = [one for one in leading if first_line(one) >= start or one.kind() in _LEADING]
             self.members.append(Unit(file, self._owner, [*own, node], definitions))
             self.holes.update([*own, node])
-            return
-        exports = meaning.exports_in(node) if is_module else None
-        if exports is not None and not self._replaces_exports(node):
-            self.exports |= exports
-            self.holes.add(node)
         elif not (meaning.docstrings and is_docstring(node)):
             self.statements.append(node)
 
@@ -149,6 +149,9 @@ class Contents:
             return False
         offset = node.range().start.index
         self.bindings += [Binding(imported, offset, when) for imports in found for imported in imports or ()]
+        if re.match(f"{meaning.own_module} =", node.text()):  # it passes a whole module on
+            self.bindings[-1] = Binding(replace(self.bindings[-1].imported, alias=_PASSED_ON), offset)
+            self.exports = {"": _PASSED_ON}
         if not any(one.kind() in _LEADING for one in leading):  # else the attribute needs what it is on
             self.holes.add(node)
         return True
