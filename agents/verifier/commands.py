@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from agents.verifier import forgiveness
+from agents.verifier.findings import Findings
 from agents.verifier.judgement import Judged, flaky_notes, problem_of, refusals, weaknesses
 from agents.verifier.red_steps import hidden_by_red_tests, is_one_runner
 from agents.verifier.runners.registry import runners_of
 from agents.verifier.runs import Job, Redact, Tracing
 from agents.verifier.suites import Runs, can_select
 from core.baseline import Baseline, Selection, Suite, tally
-from core.results import LOAD, NEVER_RAN, REFERENCE, CheckRun, Result
+from core.results import LOAD, NEVER_RAN, REFERENCE, CheckRun, Report, Result
 from core.steps import Record
 from core.trees import Trees, read
 from sandbox.api import Sandbox
@@ -57,6 +58,9 @@ class Commands(Runs):
         hearing = _Hearing(baseline, record, final)
         job = self.job(tree, script, baseline, selection)
         suite = baseline.suite(script) if baseline else None
+        if suite and job.selection == Selection():
+            nothing = CheckRun(0, 0.0, reports=(Report(suite.run.reports[0].runner, ()),))
+            return Judged(nothing, Findings(), tally(suite.command, nothing), [], selection=job.selection)
         shards = self.shards_for(baseline, suite, shards) if baseline and suite and not job.selection else 1
         judged = await self._attempt(replace(job, tracing=tracing), hearing, shards)
         if judged.found.refused and job.selection is not None and not judged.failed and not judged.run.fault:
@@ -104,7 +108,7 @@ class Commands(Runs):
                 failed = await self._not_forgiven(failed, job, run, baseline, each, hearing)
         forgiven = list((Counter(red) - Counter(failed)).elements())
         failed = failed + _newly_hollow(run, baseline)
-        problem = problem_of(run, suite, failed)
+        problem = problem_of(job, run, suite, failed)
         unexplained = not problem and bool(run.exit_code) and not self._red_tests_explain(job, run, suite)
         if (
             forgiven

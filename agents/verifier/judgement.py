@@ -26,13 +26,13 @@ class Judged:
     selection: Selection | None = None  # None when the whole command ran
 
 
-def problem_of(run: CheckRun, suite: Suite | None, failed: list[Result]) -> str:
+def problem_of(job: Job, run: CheckRun, suite: Suite | None, failed: list[Result]) -> str:
     """Apart from an exit code that nothing explains."""
     if run.fault:
         return f"fails: {run.fault}"
     if failed:
         return f"exits {run.exit_code}, with {counted(len(failed), 'failing test')}:"
-    if suite and suite.run.reports and not run.reports:
+    if suite and suite.part(job.selection) and not run.reports:
         return f"exits {run.exit_code} and leaves no test report, though the baseline had one"
     if run.unfinished and (suite or run.exit_code or (runners_of(run) and not run.failed)):
         return f"exits {run.exit_code}, but its test report is incomplete: {run.unfinished}"
