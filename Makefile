@@ -14,7 +14,7 @@ install: $(UV)
 	$(UV) tool install --reinstall-package oxherd --compile-bytecode --constraints .constraints.txt '.[mcp]'
 
 test: lint
-	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2 pip3:python3-pip
+	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2 pip3:python3-pip git-crypt:git-crypt git-lfs:git-lfs
 	$(RUN) pytest -q -n 3
 
 lint: $(UV)

@@ -1,5 +1,6 @@
 """Dataclasses to JSON values and back. It trusts what it reads, and so starts far quicker than pydantic."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, Field, fields, is_dataclass
 from functools import cache
@@ -29,6 +30,15 @@ def encode(value: Any, *, defaults: bool = True) -> Any:
         if defaults or item != default:
             encoded[key] = encode(item, defaults=defaults)
     return encoded
+
+
+def to_json(value: Any) -> str:
+    """As `json.dumps(encode(value))`, but quicker."""
+    return json.dumps(value, default=_shallow)
+
+
+def _shallow(value: Any) -> Json:
+    return {key: getattr(value, name) for name, key, _ in _layout(cast(type, type(value)))}
 
 
 def decode(kind: type[T], value: Any) -> T:

@@ -15,3 +15,7 @@ class ContextOverflow(Exception):
 
 class NeedsPerson(Exception):
     """A question has been put to a person. The work goes on from its journal once they answer."""
+
+
+class RunFailed(Exception):
+    """The run has nothing left to try."""

@@ -5,7 +5,7 @@ Fields hold only JSON values, and this module imports little, so that reading a 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, ClassVar, Literal, TypedDict
 
 Role = Literal["planner", "coder", "verifier", "examiner", "deployer"]
 
@@ -26,6 +26,7 @@ class ToolCall(TypedDict):
 class Opened:
     """Starts a conversation. Nothing earlier in the transcript is sent to the model again."""
 
+    tag: ClassVar[str] = "context"
     system: str
     tools: list[ToolSpec]
     shared: str  # the start of the first message, byte for byte the same for every coder of the run
@@ -36,12 +37,14 @@ class Opened:
 class Said:
     """A further message to the model, from the supervisor or a person."""
 
+    tag: ClassVar[str] = "message"
     text: str
     told: int = 0  # how many of the person's notes the model has now had
 
 
 @dataclass(frozen=True)
 class Replied:
+    tag: ClassVar[str] = "reply"
     text: str
     calls: list[ToolCall]
     model: str
@@ -64,6 +67,7 @@ class Replied:
 class ToolRan:
     """A tool's result. With no `call_id`, plain code asked for it and no model is waiting."""
 
+    tag: ClassVar[str] = "tool"
     tool: str
     arguments: dict[str, Any]
     result: str  # what the model is given
@@ -77,7 +81,7 @@ class ToolRan:
     created: list[str] = field(default_factory=list)  # new files that a file tool made
     overflow: str = ""  # the whole output, when `result` holds only its head and tail
     failures: list[str] = field(default_factory=list)  # what went wrong, normalised, to judge progress by
-    cautions: list[str] = field(default_factory=list)  # keys of what the model was told a person must accept
+    warnings: list[str] = field(default_factory=list)  # keys of what the model was told a person must accept
     ends: bool = False  # the attempt is over
     node: str = ""
 
@@ -86,6 +90,7 @@ class ToolRan:
 class Checked:
     """One command or built-in check of the verifier."""
 
+    tag: ClassVar[str] = "check"
     command: str
     tree: str
     passed: bool

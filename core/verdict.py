@@ -1,5 +1,6 @@
 """What the verifier answers."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
@@ -46,11 +47,23 @@ class Tally:
     seconds: float
     counts: dict[str, int] | None  # passed, failed, skipped, xfailed; None when there is only an exit code
 
+    @property
+    def outcome(self) -> str:
+        if self.counts is None:
+            return f"exit {self.exit_code}"
+        return (
+            ", ".join(f"{count:,} {status}" for status, count in self.counts.items() if count) or "no tests"
+        )
+
+    def as_text(self) -> str:
+        return f"`{self.command}`: {self.outcome} in {self.seconds:.1f} s"
+
 
 @dataclass(frozen=True)
 class Verdict:
     findings: list[Finding] = field(default_factory=list)
     tallies: list[Tally] = field(default_factory=list)
+    failed_checks: list[str] = field(default_factory=list)  # those of the plan, as `describe` gives them
 
     @property
     def refusals(self) -> list[Finding]:
@@ -94,3 +107,10 @@ def in_words(findings: list[Finding]) -> str:
         paragraphs.append("\n  ".join([heading, *lines]))
         paragraphs += dict.fromkeys(finding.witness for finding in group if finding.witness)
     return "\n\n".join(paragraphs)
+
+
+def digest_of(finding: Finding, versions: list[tuple[str, str]]) -> str:
+    """`versions` has the mode and blob of each of the finding's paths before and after, or "" where there is none."""
+    content = sorted(zip(finding.paths, versions, strict=True))
+    # Not the kind or the wording, which a later version may change.
+    return hashlib.sha256(ascii([finding.place, content or finding.text]).encode()).hexdigest()[:16]

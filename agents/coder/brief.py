@@ -1,6 +1,6 @@
-"""What a coder is given, and what it hands in."""
+"""What a coder is given, at the start and after each try."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
@@ -38,23 +38,10 @@ class CoderBrief:
 
 
 @dataclass(frozen=True)
-class Work:
-    base: str
-    tree: str
-    created: frozenset[str]
-    summary: str
-    facts: Sequence[str]
-    cautioned: frozenset[str] | None  # what the model was told that a person must accept; None with no model
-
-
-@dataclass(frozen=True)
 class Review:
     accepted: bool
     text: str
     failures: list[str] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     base: str = ""  # with `tree`, set when the work was moved onto a newer tip
     tree: str = ""
-
-
-HandIn = Callable[[Work], Awaitable[Review]]

@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 from agents.codemap.codemap import CodeMap
-from agents.coder.brief import CoderBrief, HandIn, Work
+from agents.coder.brief import CoderBrief, Review
 from agents.coder.preload import preload
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
@@ -17,6 +17,7 @@ from agents.runtime.tools.running import RUN_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
 from core.steps import Replied, Said, ToolRan
 from core.validation import Strict, TextList
+from core.work import Maker, Work
 
 _SHOWN_CHANGES = 40
 
@@ -31,13 +32,32 @@ class GiveUpArguments(Strict):
 
 
 class Coder:
-    def __init__(self, collaborators: Collaborators, codemap: CodeMap, hand_in: HandIn) -> None:
-        self._collaborators = collaborators
-        self._codemap = codemap
-        self._hand_in = hand_in
+    """Turns a brief, and then each review, into work. Its `finish` waits while the engine judges that."""
 
-    async def attempt(self, brief: CoderBrief) -> Failed | None:
-        """None once the supervisor has accepted the work."""
+    def __init__(
+        self, collaborators: Collaborators, codemap: CodeMap, brief: CoderBrief, own: str | None
+    ) -> None:
+        self._own = own
+        self._collaborators, self._codemap, self._brief = collaborators, codemap, brief
+        self._handed_in: asyncio.Queue[Work | None] = asyncio.Queue()
+        self._reviews: asyncio.Queue[Review] = asyncio.Queue()
+        self._attempting: asyncio.Task[Failed | None] | None = None
+
+    async def work(self, review: Review | None = None) -> Work | Failed | None:
+        """`review` is of the work that it gave last. None once a review has accepted it."""
+        if review:
+            self._reviews.put_nowait(review)
+        if not self._attempting:
+            self._attempting = asyncio.create_task(self._attempt(self._brief))
+            self._attempting.add_done_callback(lambda _: self._handed_in.put_nowait(None))
+        return await self._handed_in.get() or self._attempting.result()
+
+    async def close(self) -> None:
+        if self._attempting:
+            self._attempting.cancel()
+            await asyncio.gather(self._attempting, return_exceptions=True)
+
+    async def _attempt(self, brief: CoderBrief) -> Failed | None:
         state = AgentState(self._collaborators, brief.base, brief.tree)
         toolbox = Toolbox(state, "coder", [*LOOKING, *CHANGING, RUN_COMMAND, *self._closing_tools()])
         if self._collaborators.inherited:
@@ -84,29 +104,30 @@ class Coder:
         # Only what was said before the latest reply can have been read by the model.
         replies = [index for index, turn in enumerate(state.history) if isinstance(turn, Replied)]
         read = [turn for turn in state.history[: replies[-1]] if isinstance(turn, ToolRan)] if replies else []
-        cautioned = frozenset(key for turn in read for key in turn.cautions) if replies else None
-        review = await self._hand_in(
-            Work(
-                state.base,
-                state.tree,
-                frozenset(state.created),
-                arguments.summary,
-                arguments.facts,
-                cautioned,
-            )
+        work = Work(
+            base=state.base,
+            tree=state.tree,
+            created=frozenset(state.created),
+            made_by="model" if replies else self._maker_without_a_model(),
+            summary=arguments.summary,
+            facts=arguments.facts,
+            warned_of=frozenset(key for turn in read for key in turn.warnings),
         )
-        moved = {
-            "base": review.base,
-            "tree": review.tree,
-            "created": _new_files(state, review.base, review.tree),
-        }
-        judged = {
-            "ok": review.accepted,
-            "ends": review.accepted,
-            "failures": review.failures,
-            "cautions": review.cautions,
-        }
-        return result(review.text, **judged, **moved)
+        self._handed_in.put_nowait(work)
+        review = await self._reviews.get()
+        return result(
+            review.text,
+            ok=review.accepted,
+            ends=review.accepted,
+            failures=review.failures,
+            warnings=review.warnings,
+            base=review.base,
+            tree=review.tree,
+            created=_new_files(state, review.base, review.tree),
+        )
+
+    def _maker_without_a_model(self) -> Maker:
+        return "replay" if self._brief.carried else "codemod"
 
 
 async def _give_up(state: AgentState, arguments: GiveUpArguments) -> ToolRan:

@@ -32,7 +32,7 @@ class PlannerBrief:
     tree: str
     checks: Sequence[str]  # what is already settled, and how the baseline went
     conventions: str = ""
-    situation: str = ""  # when planning again: the task state, and what went wrong
+    history: str = ""  # when planning again: the task state, and what went wrong
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Planner:
 
     async def _submit(self, state: AgentState, plan: WrittenPlan) -> ToolRan:
         review = await self._review(with_tried_codemods(state, plan.as_plan()))
-        warnings = [] if any(earlier.cautions for earlier in state.results) else review.warnings
+        warnings = [] if any(earlier.warnings for earlier in state.results) else review.warnings
         if not review.faults and not warnings:
             return result("The plan is valid.", ends=True)
         advice = (
@@ -98,4 +98,4 @@ class Planner:
             [*(f"Fault: {f}" for f in review.faults), *(f"Warning: {w}" for w in warnings), advice]
         )
         failures = [normalised(fault) for fault in review.faults]
-        return result(text, ok=False, failures=failures, cautions=["warned"] if warnings else [])
+        return result(text, ok=False, failures=failures, warnings=["warned"] if warnings else [])

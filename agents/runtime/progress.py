@@ -76,7 +76,7 @@ class _Memory:
 
     def worth(self, result: ToolRan) -> int:
         new_files = self._any_new([("tree", result.tree)])
-        if result.tool in _SUBMITS and result.failures and not result.cautions:
+        if result.tool in _SUBMITS and result.failures and not result.warnings:
             self.refusals = 1 if len(result.failures) < self.refused_for else self.refusals + 1
             self.refused_for = len(result.failures)
         if result.failures:

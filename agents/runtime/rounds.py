@@ -15,7 +15,7 @@ class Round:
 def rounds_of(turns: Sequence[Turn]) -> list[Round]:
     rounds: list[Round] = []
     for turn in turns:
-        if isinstance(turn, Replied):
+        if isinstance(turn, Replied) and not _is_refusal(turn):
             rounds.append(Round(turn))
         elif isinstance(turn, ToolRan) and turn.call_id and rounds:
             rounds[-1].results.append(turn)
@@ -26,4 +26,10 @@ def conversation_of(turns: Sequence[Turn]) -> list[Turn]:
     """Exactly what the model is sent after these turns."""
     starts = [index for index, turn in enumerate(turns) if isinstance(turn, Opened)]
     current = turns[starts[-1] :] if starts else []
+    current = [turn for turn in current if not _is_refusal(turn)]
     return [turn for turn in current if not isinstance(turn, ToolRan) or turn.call_id]
+
+
+def _is_refusal(turn: Turn) -> bool:
+    """It is paid for and shown, but going on from it would only bring more refusals."""
+    return isinstance(turn, Replied) and turn.stop == "refusal" and not turn.calls

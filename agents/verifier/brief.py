@@ -1,16 +1,30 @@
 """What the verifier is asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from core.plan import Check, TestChange
+from core.plan import Check, Subtask, Terms, TestChange
 
 #   draft: a change that may be half of one that is only green when whole, under `gate = "end"`
 #   subtask: one subtask's change, alone
 #   landing: changes stacked on what has landed
 #   final: the whole result
 Stage = Literal["draft", "subtask", "landing", "final"]
+
+
+@dataclass(frozen=True)
+class PlannedWork:
+    """What became of one subtask."""
+
+    spec: Subtask
+    first_planned_as: Subtask | None  # what the run's first plan had under its id
+    dropped: bool
+    unchanged: bool
+    is_awaited: bool = False  # another subtask comes after it
+    before: str = ""  # the trees on either side of its commit, if it has one
+    after: str = ""
+    changed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -25,3 +39,5 @@ class CheckBrief:
     scope: Sequence[str] | None = None
     plan_checks: Sequence[Check] = ()  # every check of the plan, also those that do not run at this stage
     approved: Sequence[str] = ()  # globs of the files that a person saw named in a plan
+    terms: Terms = field(default_factory=Terms)  # at the final gate
+    planned: Sequence[PlannedWork] = ()  # at the final gate: every subtask, in the order of their commits

@@ -41,8 +41,10 @@ class Verifier:
         case = self._case(brief, record, passed_runs)
         rules = [rule for rule in self._rules if brief.stage in rule.stages]
         found = await self._without_commands(case, [rule for rule in rules if not rule.needs_runs])
+        searched = await self._search(case)
+        found += [finding for findings in searched.values() for finding in findings]
         if found.refused:
-            return self._verdict(found, [])
+            return self._verdict(found, [], [name for name, findings in searched.items() if findings.refused])
         beside = together(self._apply(rule, case) for rule in rules if rule.needs_runs)
         async with in_background(beside) as later:
             judged = await self._run_commands(case)
@@ -50,7 +52,8 @@ class Verifier:
             if not found.refused:
                 passed_runs.set_result({script: one.run for script, one in judged.items()})
                 found += [finding for findings in await later for finding in findings]
-        return self._verdict(found, [one.tally for one in judged.values()])
+        failed = [one.tally.command for one in judged.values() if one.found.refused]
+        return self._verdict(found, [one.tally for one in judged.values()], failed)
 
     def _case(self, brief: CheckBrief, record: Record, runs: Awaitable[Mapping[str, CheckRun]]) -> Case:
         change = whole = TreeChange(self._trees, brief.since, brief.tree)
@@ -73,10 +76,14 @@ class Verifier:
         found = Findings()
         for rule in rules:
             found += await self._apply(rule, case)
+        return found
+
+    async def _search(self, case: Case) -> dict[str, Findings]:
+        found = {}
         for check in case.brief.checks:
             if isinstance(check, Absent):
                 search = asyncio.to_thread(check_absent, check, case.change, case.brief.files, case.denied)
-                found += await self._recorded(describe(check), case, search)
+                found[describe(check)] = await self._recorded(describe(check), case, search)
         return found
 
     async def _apply(self, rule: Rule, case: Case) -> Findings:
@@ -98,7 +105,7 @@ class Verifier:
         )
         return dict(zip(scripts, judged, strict=True))
 
-    def _verdict(self, found: Findings, tallies: list[Tally]) -> Verdict:
+    def _verdict(self, found: Findings, tallies: list[Tally], failed: list[str]) -> Verdict:
         redact = self._redactor.redact
         findings = [
             replace(
@@ -110,4 +117,8 @@ class Verifier:
             )
             for f in dict.fromkeys(found)
         ]
-        return Verdict(findings, [replace(tally, command=redact(tally.command)) for tally in tallies])
+        return Verdict(
+            findings,
+            [replace(tally, command=redact(tally.command)) for tally in tallies],
+            [*map(redact, failed)],
+        )

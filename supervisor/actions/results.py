@@ -20,7 +20,7 @@ def diff(reader: Reader, run_id: str, name: str | None = None, *, binary: bool =
     if commits:
         return patches_of(store, commits, binary=binary)
     base = tree = subtask.base
-    for entry in reader.entries_of(run_id, subtask.id, subtask.since, role="coder"):
+    for entry in reader.entries_of(run_id, subtask.id, subtask.started_at, role="coder"):
         base, tree = getattr(entry.event, "base", "") or base, getattr(entry.event, "tree", "") or tree
     return patch_between(store, base, tree, binary=binary) if base and subtask.status != "unchanged" else b""
 

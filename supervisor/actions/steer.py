@@ -4,16 +4,16 @@ A function that returns a Journal has made this process the run's owner, which m
 """
 
 import time
+from dataclasses import replace
 
-from core.codec import encode
 from core.errors import UsageError
 from core.plan import Plan
-from supervisor.actions.submit import checked_words, parse_budget, require_models
+from supervisor.actions.submit import checked_words, models_of, parse_budget, require_models
 from supervisor.config import RepositorySettings, user_config
 from supervisor.engine.inbox import take_messages
 from supervisor.journal.events import Answered, CancelRequested, Message, Noted, Resumed, Told
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import ACTIVE, Ask, AskKind, Options, Run
+from supervisor.journal.state import ACTIVE, IN_PROGRESS, Ask, AskKind, Run
 from supervisor.journal.writer import Journal, RunIsBusy, is_taken, post
 from supervisor.plans.faults import structural_faults
 from supervisor.plans.terms import completed
@@ -32,28 +32,28 @@ def approve(
     ask = _awaited(
         run, key, ("plan",) if plan else _TAKES_CONSENT, "approve with a plan" if plan else "approve"
     )
-    edited = None
     if plan:
         plan = completed(plan, run.options, RepositorySettings.model_validate(run.settings), by_person=True)
         if faults := structural_faults(plan):
             raise UsageError(f"The edited plan: {'; '.join(faults[:8])}.")
-        edited = encode(plan, defaults=False) | {"goal": run.goal}
-    return _send(reader, run.id, Answered(ask["key"], True, plan=edited), actor)
+        plan = replace(plan, goal=run.goal)
+        names = models_of(plan, run.options.model, has_budget=bool(run.options.budget))
+        if names and not run.options.replay:
+            require_models(user_config(reader.home), names, run.options.budget)
+    return _send(reader, run.id, Answered(ask.key, True, plan=plan), actor)
 
 
 def deny(reader: Reader, run_id: str, actor: str, key: str = "", feedback: str = "") -> Journal | None:
     ask = _awaited(reader.run(run_id), key, (*_TAKES_CONSENT, "question"), "deny")
     feedback = checked_words(reader.home, feedback, "The feedback", blank=True)
     # Feedback on a stalled run is advice for one more plan.
-    return _send(
-        reader, run_id, Answered(ask["key"], ask["kind"] == "stalled" and bool(feedback), feedback), actor
-    )
+    return _send(reader, run_id, Answered(ask.key, ask.kind == "stalled" and bool(feedback), feedback), actor)
 
 
 def answer(reader: Reader, run_id: str, actor: str, text: str, key: str = "") -> Journal | None:
     ask = _awaited(reader.run(run_id), key, _TAKES_WORDS, "answer")
     return _send(
-        reader, run_id, Answered(ask["key"], True, checked_words(reader.home, text, "The answer")), actor
+        reader, run_id, Answered(ask.key, True, checked_words(reader.home, text, "The answer")), actor
     )
 
 
@@ -89,17 +89,19 @@ def cancel(reader: Reader, run_id: str, actor: str) -> None:
 
 def resume(reader: Reader, run_id: str, actor: str, budget: str | None = None) -> Journal | None:
     """None when the run is already done."""
-    options = Options(budget=parse_budget(budget)) if budget is not None else Options()
+    money = None if budget is None else parse_budget(budget)
     run = reader.run(run_id)
-    if budget is not None and not run.options.get("replay"):
-        usual = ["daily"] if run.options.get("plan_file") else ["reasoning", "daily"]
-        names = [chosen] if (chosen := run.options.get("model")) else usual
-        require_models(user_config(reader.home), names, options["budget"])
+    if money is not None and not run.options.replay:
+        usual = ["daily"] if run.options.plan_file else ["reasoning", "daily"]
+        names = [run.options.model] if run.options.model else usual
+        unfinished = reader.state(run.id).having("pending", "waiting", *IN_PROGRESS)
+        names += [name for s in unfinished for name in (s.spec.model, s.restart.model) if name]
+        require_models(user_config(reader.home), names, money)
     journal = Journal.open(reader.home, run.id)
     if journal.run.status == "done" and not _owes_a_deploy(reader, journal.run):
         journal.close()
         return None
-    journal.append(Noted("resume", f"budget {budget}" if budget else ""), Resumed(options), actor=actor)
+    journal.append(Noted("resume", f"budget {budget}" if budget else ""), Resumed(money), actor=actor)
     return journal
 
 
@@ -107,16 +109,16 @@ def _owes_a_deploy(reader: Reader, run: Run) -> bool:
     """It was started with --deploy, and stopped before its release was found good or bad."""
     targets = releases_json(reader.home, run=run.id)["targets"]
     states = {release["state"] for target in targets for release in target["releases"]}
-    return bool(run.options.get("deploy")) and states <= {"unfinished", "propagating"}
+    return bool(run.options.deploy) and states <= {"unfinished", "propagating"}
 
 
 def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
     if not run.asks:
         raise UsageError(f"Run {run.id} is not waiting for anyone: it is {run.status}.")
-    fitting = [ask for ask in run.asks if ask["kind"] in kinds and key in ("", ask["key"], ask["subtask"])]
+    fitting = [ask for ask in run.asks if ask.kind in kinds and key in ("", ask.key, ask.subtask)]
     if len(fitting) == 1:
         return fitting[0]
-    waiting = ", ".join(f"{ask['key']} ({ask['kind']})" for ask in run.asks)
+    waiting = ", ".join(f"{ask.key} ({ask.kind})" for ask in run.asks)
     cause = "Choose one with --ask" if fitting else f"There is nothing {'of that name ' * bool(key)}to {verb}"
     raise UsageError(f"{cause}. Run {run.id} is waiting on: {waiting}. See them with: oxherd status {run.id}")
 
@@ -144,6 +146,6 @@ def _try_to_own(reader: Reader, run: str, message: int, posted: float) -> Journa
         if time.time() < posted + _PATIENCE_SECONDS or is_taken(reader, message):
             return None
     raise RunIsBusy(
-        f"The process that has run {run} is not listening: it may be suspended, or at a prompt. "
+        f"The process that has run {run} is not listening: it may be suspended. "
         "It will take your message when it goes on."
     )

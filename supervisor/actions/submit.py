@@ -13,12 +13,13 @@ from agents.guard.secrets import Redactor, denied_globs
 from core.codec import encode
 from core.errors import UsageError
 from core.plan import Plan
+from core.verdict import Finding
 from supervisor.config import MAX_JOBS, UserConfig, repository_settings, user_config
 from supervisor.git.checkout import inspect
 from supervisor.git.snapshot import Snapshot, take_snapshot
 from supervisor.git.store import Store
 from supervisor.home import Home
-from supervisor.journal.events import Event, PlanningStarted, PlanProposed
+from supervisor.journal.events import Event, PlanningStarted, PlanProposed, Weakened
 from supervisor.journal.state import Options, Run
 from supervisor.journal.writer import Journal
 from supervisor.money import ANY_CURRENCY, parse_money
@@ -42,6 +43,7 @@ class Submission:
     budget: str | None = None
     yes: bool = False
     deploy: bool = False
+    examine: bool = True
     follows: Run | None = None
     replay: str = ""
     tenant: str = ""
@@ -62,13 +64,13 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
         goal = goal or "; ".join(subtask.instruction.strip() for subtask in given.plan.subtasks[:3])[:200]
         plan = replace(completed(given.plan, options, settings, by_person=True), goal=goal)
         if faults := structural_faults(plan):
-            raise UsageError(f"{options['plan_file']}: {'; '.join(faults[:8])}.")
-        events.append(PlanProposed(encode(plan, defaults=False), "person"))
+            raise UsageError(f"{options.plan_file}: {'; '.join(faults[:8])}.")
+        events.append(PlanProposed(plan, "person"))
     elif earlier:
         events.append(PlanningStarted("first", f"This follows up on a finished refactor: {earlier.goal}"))
     currency = None
     if names := _models_needed(given):
-        currency = require_models(config, names, options.get("budget", {}))
+        currency = require_models(config, names, options.budget)
     home.make_private()
     store = Store(home.store(str(checkout.root)))
     if earlier:
@@ -78,6 +80,10 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
         # A plan file would match its own searches.
         leave_out = [home.data, *([given.plan_file] if given.plan_file else [])]
         head, snapshot = checkout.head, take_snapshot(checkout, store, denied, leave_out, keys)
+    if snapshot.notes:
+        events.append(
+            Weakened([Finding("left out", note, "note", note, weakens=True) for note in snapshot.notes])
+        )
     run = Run(
         id=secrets.token_hex(4),
         goal=goal,
@@ -170,20 +176,20 @@ def _options(given: Submission) -> Options:
         raise UsageError(f"--jobs must be between 1 and {MAX_JOBS}.")
     verify = [checked_text(command, "--verify") for command in given.verify]
     if not verify and not given.plan and given.follows and given.follows.terms:
-        verify = [check for check in given.follows.terms.get("verify", []) if isinstance(check, str)]
-    options = Options(yes=given.yes, deploy=given.deploy, verify=verify, replay=given.replay)
-    options["done"] = [checked_text(command, "--done") for command in given.done]
-    if given.jobs:
-        options["jobs"] = given.jobs
-    if given.model is not None:
-        options["model"] = checked_text(given.model, "--model")
-    if given.budget is not None:
-        options["budget"] = parse_budget(given.budget)
-    if given.plan:
-        options["plan_file"] = str(given.plan_file or "The plan")
-    if given.follows:
-        options["follows"] = given.follows.id
-    return options
+        verify = [check for check in given.follows.terms.verify if isinstance(check, str)]
+    return Options(
+        yes=given.yes,
+        jobs=given.jobs,
+        model="" if given.model is None else checked_text(given.model, "--model"),
+        budget={} if given.budget is None else parse_budget(given.budget),
+        verify=verify,
+        done=[checked_text(command, "--done") for command in given.done],
+        deploy=given.deploy,
+        examine=given.examine,
+        plan_file=str(given.plan_file or "The plan") if given.plan else "",
+        follows=given.follows.id if given.follows else "",
+        replay=given.replay,
+    )
 
 
 def _models_needed(given: Submission) -> list[str]:
@@ -191,8 +197,13 @@ def _models_needed(given: Submission) -> list[str]:
         return []
     if not given.plan:
         return [given.model] if given.model else ["reasoning", "daily"]
-    coded = [subtask for subtask in given.plan.subtasks if not subtask.run or given.budget]
-    return list(dict.fromkeys(subtask.model or given.model or "daily" for subtask in coded))
+    return models_of(given.plan, given.model or "", has_budget=bool(given.budget))
+
+
+def models_of(plan: Plan, chosen: str, *, has_budget: bool) -> list[str]:
+    """A codemod needs no key, but a budget must be able to hold the coder that would mend it."""
+    coded = [subtask for subtask in plan.subtasks if not subtask.run or has_budget]
+    return list(dict.fromkeys(subtask.model or chosen or "daily" for subtask in coded))
 
 
 def _result_of(run: Run) -> str:

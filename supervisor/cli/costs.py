@@ -4,8 +4,8 @@ import csv
 import sys
 from collections.abc import Sequence
 
+from core.codec import Json
 from supervisor.cli.output import harmless, say, table
-from supervisor.journal.state import Json
 from supervisor.money import show_amount
 from supervisor.views.cost import COUNTS, REPLAYED, money_in_words
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from core.codec import Json
 from core.errors import UsageError
 from supervisor.cli.output import emit_json, one_line, say, table, warn
 from supervisor.cli.parameters import AsJson, RunName, actor, example, find_run
 from supervisor.home import Home
-from supervisor.journal.state import Json
 
 if TYPE_CHECKING:
     from supervisor.config import UserConfig
@@ -190,10 +190,10 @@ def deploy_result(journal: "Journal", config: "UserConfig") -> Json:
 
     home, run = journal.home, journal.run
     try:
-        if run.options.get("replay"):
-            chosen = embedded_target(home, run.tenant)
-        else:
-            chosen = named_target(home, config, tenant=run.tenant)
+        tenant = run.tenant
+        chosen = (
+            embedded_target(home, tenant) if run.options.replay else named_target(home, config, tenant=tenant)
+        )
         return actions.deploy(journal, config, chosen, actor(), _progress)
     except UsageError as error:
         return {"status": "refused", "reason": str(error), "error": str(error)}

@@ -7,18 +7,17 @@ from typing import NoReturn
 
 import typer
 
+from core.codec import Json
 from supervisor.actions.detach import detach
 from supervisor.cli.deploying import EXIT_CODES, deploy_result, show_result
 from supervisor.cli.output import emit_json, say, warn
-from supervisor.cli.parameters import actor
 from supervisor.cli.progress import progress_line
-from supervisor.cli.summary import show_ask, show_outcome
+from supervisor.cli.prompts import reply_at_prompt
+from supervisor.cli.summary import show_outcome
 from supervisor.config import UserConfig
 from supervisor.engine.ending import Stop
-from supervisor.journal.events import Answered
-from supervisor.journal.reader import Entry
-from supervisor.journal.state import Ask, Json
-from supervisor.journal.writer import Journal, post
+from supervisor.journal.reader import Entry, Reader
+from supervisor.journal.writer import Journal
 from supervisor.views.status import status_json
 
 REPLAY_NOTICE = (
@@ -34,13 +33,13 @@ def carry_on(
         warn(f"Running in the background. See it with: oxherd status {journal.run.id}")
         emit_json(status_json(journal.state)) if as_json else say(journal.run.id)
         raise typer.Exit
-    prompts = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+    if journal.run.options.replay:
+        warn(REPLAY_NOTICE)
+    if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
+        journal, stop = _watch_and_ask(journal, config)
+    else:
+        stop = watch(journal, config, stays=True)
     with journal:
-        if journal.run.options.get("replay"):
-            warn(REPLAY_NOTICE)
-        stop = watch(journal, config, stays=not prompts)
-        while prompts and stop.status == "waiting_human" and not stop.bad_usage and _asked(journal):
-            stop = watch(journal, config, stays=False)
         if stop.bad_usage or (as_json and stop.reason):
             warn(f"oxherd: {stop.reason}")
         if as_json and stop.status == "waiting_human":
@@ -49,7 +48,7 @@ def carry_on(
             show_outcome(journal.reader, journal.state, stop)
         code = exit_code(stop)
         more: Json = {"error": stop.reason} if code in (1, 2) else {}
-        if stop.status == "done" and journal.run.options.get("deploy"):
+        if stop.status == "done" and journal.run.options.deploy:
             result = deploy_result(journal, config)
             code = EXIT_CODES[result["status"]]
             more = {"deploy": result} | ({"error": result["error"]} if "error" in result else {})
@@ -67,7 +66,11 @@ def watch(journal: Journal, config: UserConfig, *, stays: bool) -> Stop:
 
 
 def exit_code(stop: Stop) -> int:
-    return 2 if stop.bad_usage else {"done": 0, "paused": 3, "waiting_human": 3}.get(stop.status, 1)
+    return (
+        2
+        if stop.bad_usage
+        else {"done": 0, "paused": 3, "waiting_human": 3, "running": 3, "planning": 3}.get(stop.status, 1)
+    )
 
 
 @contextmanager
@@ -92,26 +95,17 @@ def _progress(journal: Journal) -> Iterator[None]:
         journal.listeners.remove(print_line)
 
 
-def _asked(journal: Journal) -> bool:
-    """False when the person leaves it for later."""
-    ask = journal.run.asks[0]
-    show_ask(ask)
-    try:
-        answer = _prompt(ask)
-    except typer.Abort:
-        return False
-    if answer:
-        post(journal.reader, journal.run.id, answer, actor())
-    return bool(answer)
-
-
-def _prompt(ask: Ask) -> Answered | None:
-    takes_words = ask["kind"] in ("question", "stalled")
-    question = "Your answer" if takes_words else "Approve? y, n, or say what to change"
-    text: str = typer.prompt(f"\n{question} (Enter decides later)", default="", show_default=False).strip()
-    if not text:
-        return None
-    if takes_words:
-        return Answered(ask["key"], True, text)
-    word = text.lower()
-    return Answered(ask["key"], word in ("y", "yes"), "" if word in ("y", "yes", "n", "no") else text)
+def _watch_and_ask(journal: Journal, config: UserConfig) -> tuple[Journal, Stop]:
+    while True:
+        stop = watch(journal, config, stays=False)
+        if stop.status != "waiting_human" or stop.bad_usage or not journal.run.asks:
+            return journal, stop
+        # The run is let go while the prompt is open, so that it can be answered from anywhere else too.
+        journal.close()
+        reader, run_id = Reader(journal.home), journal.run.id
+        answered = reply_at_prompt(reader, run_id, journal.run.asks[0])
+        if answered is None:
+            state = reader.state(run_id)
+            show_outcome(reader, state)
+            raise typer.Exit(exit_code(Stop(state.run.status)))
+        journal = answered

@@ -77,7 +77,7 @@ class _Board:
             f"{finished}/{len(subtasks)} subtasks"
             if subtasks and not run.planning
             else "baseline"
-            if not run.plans or run.proposed
+            if not run.planner_attempts or run.proposed
             else f"planning, step {self._steps[''] + 1}"
         )
         footer = Table.grid(padding=(0, 1))

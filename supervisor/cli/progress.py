@@ -3,13 +3,12 @@
 from supervisor.cli.output import one_line
 from supervisor.journal import events as e
 from supervisor.journal.reader import Entry
-from supervisor.views.evidence import tally_in_words
 
 
 def progress_line(entry: Entry) -> str | None:
     match event := entry.event:
         case e.BaselineTaken():
-            return "\n".join(f"baseline: {tally_in_words(tally)}" for tally in event.tallies)
+            return "\n".join(f"baseline: {tally.as_text()}" for tally in event.baseline.tallies)
         case e.PlanningStarted():
             return "planning" if event.kind == "first" else f"planning again: {one_line(event.reason, 160)}"
         case e.Escalated():
@@ -20,6 +19,12 @@ def progress_line(entry: Entry) -> str | None:
             return f"{event.topic}: {event.text}"
         case e.FannedOut():
             return f"{event.subtask}: {len(event.batches)} batches"
+        case e.MendingStarted():
+            return "\n".join(f"{planned.spec.id}: {planned.spec.title}" for planned in event.subtasks)
+        case e.Examined() if event.examination.regressions:
+            return "\n".join(
+                f"regression: {one_line(each.as_text(), 200)}" for each in event.examination.regressions
+            )
         case e.AttemptStarted():
             return f"{event.subtask}: started" + (f" attempt {event.attempt}" if event.attempt > 1 else "")
         case e.Finished():
@@ -29,5 +34,5 @@ def progress_line(entry: Entry) -> str | None:
         case e.Asked() if event.subtask:
             return f"{event.subtask} asks: {one_line(event.text, 300)}"
         case e.GateJudged():
-            return f"final gate: {'failed' if event.verdict['failures'] else 'passed'}"
+            return f"final gate: {'passed' if event.verdict.passed else 'failed'}"
     return None

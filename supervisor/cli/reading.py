@@ -1,5 +1,6 @@
 """Commands that only read."""
 
+import json
 import sys
 import time
 from enum import StrEnum
@@ -19,7 +20,7 @@ from supervisor.views.status import run_json, status_json
 
 commands = typer.Typer()
 _FOLLOW_SECONDS = 0.2
-RoleName = StrEnum("RoleName", ["planner", "coder", "verifier", "deployer"])
+RoleName = StrEnum("RoleName", ["planner", "coder", "verifier", "examiner", "deployer"])
 Grouping = StrEnum("Grouping", ["role", "subtask", "model"])
 
 
@@ -142,12 +143,19 @@ def report(
     html: Annotated[
         bool, typer.Option("--html", help="One file with the run's pages: transcripts, diffs and all.")
     ] = False,
+    as_json: AsJson = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here, not to stdout.")
     ] = None,
 ) -> None:
     """Print Markdown for a pull request: the goal, evidence, changes to tests and cost."""
-    if html:
+    if html and as_json:
+        raise UsageError("Choose --json or --html, not both.")
+    if as_json:
+        from supervisor.views.report import report_json
+
+        text = json.dumps(report_json(*find_run(run)))
+    elif html:
         from supervisor.web.report import report_html
 
         text = report_html(*find_run(run)).decode()

@@ -30,6 +30,9 @@ Done = Annotated[
     list[str] | None,
     typer.Option(metavar="CMD", help="A command that fails now and must pass after. Repeatable."),
 ]
+NoExamine = Annotated[
+    bool, typer.Option("--no-examine", help="Do not have a model probe the changed code for differences.")
+]
 
 
 @commands.command(
@@ -52,6 +55,7 @@ def run(
     deploy: Annotated[
         bool, typer.Option("--deploy", help="When it is done, put it live on the test target.")
     ] = False,
+    no_examine: NoExamine = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
@@ -80,6 +84,7 @@ def run(
         budget=budget,
         yes=yes,
         deploy=deploy,
+        examine=not no_examine,
         follows=earlier[0].run(earlier[1]) if earlier else None,
     )
     config = user_config(home)
@@ -121,14 +126,12 @@ def plan(
     )
     with submit(home, config, given) as journal:
         stop, run_id = watch(journal, config, stays=False), journal.run.id
-        ask = next((ask for ask in journal.run.asks if ask["kind"] == "plan"), None)
+        ask = next((ask for ask in journal.run.asks if ask.kind == "plan"), None)
         if not ask:
             show_outcome(journal.reader, journal.state, stop)
             raise typer.Exit(exit_code(stop))
         output.write_text(plan_toml(next(journal.reader.every(run_id, PlanProposed)).plan), encoding="utf-8")
-    say(
-        f"{ask['text']}\n\nWrote {output}. Run it, edited or not, with: oxherd approve {run_id} --plan {output}"
-    )
+    say(f"{ask.text}\n\nWrote {output}. Run it, edited or not, with: oxherd approve {run_id} --plan {output}")
 
 
 @commands.command(epilog=example('oxherd rerun last callers-2 --hint "Keep the keyword arguments"'))

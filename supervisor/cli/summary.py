@@ -1,21 +1,22 @@
 """Where a run stands: what changed, what proves it, what it cost, and what to type next."""
 
-import shlex
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from core.listing import counted
 from supervisor.cli.output import COLOURS, one_line, say, table
 from supervisor.journal.reader import Reader, Spend
-from supervisor.journal.state import ACTIVE, FINISHED, Ask, TaskState
+from supervisor.journal.state import FINISHED, Ask, SubtaskState, TaskState
 from supervisor.views.cost import REPLAYED, cost_json, money_in_words, money_of
-from supervisor.views.evidence import evidence
+from supervisor.views.evidence import Evidence, evidence, heading_of
+from supervisor.views.next_steps import next_commands
 from supervisor.views.status import commit_of, shown_subtasks
 
 if TYPE_CHECKING:
     from supervisor.engine.ending import Stop
 
 _SHOWN_NOTES = 8
+_WIDTH = 300
 _REASON_LINES = 40
 
 
@@ -33,9 +34,7 @@ def show_status(reader: Reader, state: TaskState) -> None:
             sum(row.calls for row in spend[s.id]),
             money_in_words(money_of(spend[s.id])),
             (commit_of(run, s) or "")[:10],
-            one_line(
-                s.failures[-1] if s.status == "failed" else s.spec.get("title") or s.spec["instruction"], 60
-            ),
+            one_line(s.failures[-1] if s.status == "failed" else s.spec.title or s.spec.instruction, 60),
         )
         for s in shown_subtasks(state)
     ]
@@ -45,25 +44,24 @@ def show_status(reader: Reader, state: TaskState) -> None:
 
 
 def show_outcome(reader: Reader, state: TaskState, stop: "Stop | None" = None) -> None:
-    run = state.run
+    run, proof = state.run, evidence(reader, state)
     say()
     if stop and stop.status != run.status:
         say(_shortened(stop.reason) + "\n", colour="red")
-    titles = {"done": "Done and verified", "waiting_human": "Waiting for you", "failed": "Not done"}
     say(
-        f"{titles.get(run.status, run.status.title())}: run {run.id}, {run.working_seconds():.1f} s",
+        f"{heading_of(run, proof)}: run {run.id}, {run.working_seconds():.1f} s",
         colour=COLOURS.get(run.status),
         bold=True,
     )
     if run.reason:
         say(_shortened(run.reason))
-    for label, lines in _facts(reader, state).items():
+    for label, lines in _facts(reader, state, proof).items():
         for index, line in enumerate(lines):
-            say(f"  {'' if index else label:<12}{line}")
+            say(f"  {'' if index else label:<13}{line}")
     for ask in run.asks:
         show_ask(ask)
     say("\nNext:")
-    for command in _next_commands(state):
+    for command in next_commands(state):
         say(f"  {command}")
 
 
@@ -74,74 +72,67 @@ def show_ask(ask: Ask) -> None:
         "hold": "Held changes",
         "stalled": "Stalled",
     }
-    title = titles.get(ask["kind"], f"A question from {ask['subtask'] or 'the planner'}")
-    say(f"\n{title} ({ask['key']})", bold=True)
-    say(ask["text"])
+    title = titles.get(ask.kind, f"A question from {ask.subtask or 'the planner'}")
+    say(f"\n{title} ({ask.key})", bold=True)
+    say(ask.text)
 
 
-def _facts(reader: Reader, state: TaskState) -> dict[str, list[str]]:
-    run, proof, cost = state.run, evidence(reader, state), cost_json(reader, state.run.id)
-    subtasks = [subtask for subtask in shown_subtasks(state) if subtask.status != "dropped"]
-    finished = [subtask for subtask in subtasks if subtask.status in FINISHED]
-    files = {path for subtask in finished for path in subtask.changed}
-    branch = f"on branch {run.branch}" if run.delivered else "and no branch is written yet"
-    left = ", ".join(
-        f"{subtask.id} ({subtask.status})" for subtask in subtasks if subtask.status not in FINISHED
-    )
-    roles = ", ".join(
-        f"{row['key']} {money_in_words(row)} in {row['calls']:,} call{'s' * (row['calls'] != 1)}"
-        for row in cost["rows"]
-        if row["calls"]
-    )
-    notes = [one_line(note, 300) for note in proof["notes"]]
+def _facts(reader: Reader, state: TaskState, proof: Evidence) -> dict[str, list[str]]:
+    differences = [f"{each.kind}: {one_line(each.as_text(), _WIDTH)}" for each in proof.differences]
+    checks = [f"{one_line(row.check, 90)}: {row.before} before, {row.after} after" for row in proof.checks]
+    notes = [one_line(note, _WIDTH) for note in proof.notes]
     return {
-        "Changed": [
-            f"{len(files):,} file{'s' * (len(files) != 1)} in {len(finished):,} of {len(subtasks):,} subtasks, {branch}"
-        ]
-        if subtasks
-        else [],
-        "Left": [one_line(left, 300)] if left else [],
-        "Proof": [
-            f"{one_line(c['check'], 90)}: {c['before']} before, {c['after']} after"
-            for c in proof["checks"]
-            if proof["gate"] == "passed"
-        ],
-        "Not checked": proof["unchecked"],
-        "Notes": notes[:_SHOWN_NOTES] + ["The report has more."] * (len(notes) > _SHOWN_NOTES)
-        if run.terms
-        else [],
-        "Cost": [f"{money_in_words(cost)}: {roles}", *[REPLAYED] * cost["replay"]]
-        if roles
-        else ["no model was called"],
+        "Account": proof.account_summary,
+        "Differences": _first(differences, _SHOWN_NOTES),
+        "Changed": _changed(state),
+        "Left": _left(state),
+        "Proof": checks if proof.gate == "passed" else [],
+        # These are never cut short, because the word "done" must not stand without them.
+        "Weakened by": [one_line(caveat, _WIDTH) for caveat in proof.caveats],
+        "Accepted": [one_line(text, _WIDTH) for text in proof.accepted],
+        "Not checked": proof.unchecked,
+        "Notes": _first(notes, _SHOWN_NOTES),
+        "Cost": _cost(reader, state),
     }
 
 
-def _next_commands(state: TaskState) -> list[str]:
-    run, failed = state.run, state.having("failed")
-    commands = []
-    for ask in run.asks:
-        which = f" --ask {shlex.quote(ask['key'])}" if len(run.asks) > 1 else ""
-        if ask["kind"] in ("question", "stalled"):
-            commands.append(f'oxherd answer {run.id} "..."{which}')
-        else:
-            commands += [f"oxherd approve {run.id}{which}", f'oxherd deny {run.id} --feedback "..."{which}']
-    if run.status == "done":
-        git = "git" if Path.cwd().is_relative_to(run.repo) else f"git -C {shlex.quote(run.repo)}"
-        merge = f"{git} merge {run.branch}" if run.base == run.head else f"oxherd apply {run.id}"
-        return [f"oxherd diff {run.id}", f"oxherd report {run.id}", merge]
-    if run.status in ACTIVE:
-        return [*commands, f"oxherd transcript {run.id} --follow", f"oxherd cancel {run.id}"]
-    if failed and not run.revision:
-        commands += [
-            f"oxherd transcript {run.id} {failed[0].id}",
-            f'oxherd rerun {run.id} {failed[0].id} --hint "..."',
-        ]
-    elif run.status == "failed":
-        commands += [f"oxherd transcript {run.id} --role {'verifier' if run.terms else 'planner'}"]
-        commands += [f'oxherd run --from {run.id} "..."'] if run.delivered else []
-    if run.status in ("paused", "cancelled") or (run.status == "waiting_human" and not run.asks):
-        commands.append(f"oxherd resume {run.id}" + (" --budget MONEY" if "--budget" in run.reason else ""))
-    return commands
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], "The report has more."]
+
+
+def _counted_subtasks(state: TaskState) -> list[SubtaskState]:
+    return [subtask for subtask in shown_subtasks(state) if subtask.status != "dropped"]
+
+
+def _changed(state: TaskState) -> list[str]:
+    run, subtasks = state.run, _counted_subtasks(state)
+    if not subtasks:
+        return []
+    finished = [subtask for subtask in subtasks if subtask.status in FINISHED]
+    files = {path for subtask in finished for path in subtask.changed}
+    where = f"on branch {run.branch}" if run.delivered else "and no branch is written yet"
+    if run.delivered and state.having("held"):
+        where = f"of which branch {run.branch} has only what comes before the first hold"
+    if run.revision:
+        where = f"in a {run.revision.kind} that is not delivered yet"
+    return [f"{counted(len(files), 'file')} in {len(finished):,} of {len(subtasks):,} subtasks, {where}"]
+
+
+def _left(state: TaskState) -> list[str]:
+    left = [f"{s.id} ({s.status})" for s in _counted_subtasks(state) if s.status not in FINISHED]
+    return [one_line(", ".join(left), _WIDTH)] if left else []
+
+
+def _cost(reader: Reader, state: TaskState) -> list[str]:
+    cost = cost_json(reader, state.run.id)
+    roles = [
+        f"{row['key']} {money_in_words(row)} in {counted(row['calls'], 'call')}"
+        for row in cost["rows"]
+        if row["calls"]
+    ]
+    if not roles:
+        return ["no model was called"]
+    return [f"{money_in_words(cost)}: {', '.join(roles)}", *[REPLAYED] * cost["replay"]]
 
 
 def _shortened(text: str) -> str:

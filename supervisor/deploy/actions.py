@@ -5,15 +5,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agents.deployer.orders import Failed, Outcome
+from core.codec import Json
 from core.errors import UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
-from supervisor.config import UserConfig
+from supervisor.config import RepositorySettings, UserConfig
 from supervisor.deploy.dispatch import Dispatcher, Progress
 from supervisor.deploy.records import FILES, builds
 from supervisor.deploy.requests import write_request
 from supervisor.deploy.targets import Chosen, require_usable, settings_of
 from supervisor.home import Home
-from supervisor.journal.state import Json, Run
+from supervisor.journal.state import Run
 from supervisor.journal.writer import Journal
 
 
@@ -28,14 +29,15 @@ def require_done(run: Run) -> str:
 
 def deploy(journal: Journal, config: UserConfig, chosen: Chosen, actor: str, progress: Progress) -> Json:
     from supervisor.deploy.build import Builder
-    from supervisor.engine.assembly import project_of, redactor_for
     from supervisor.git.store import Store
+    from supervisor.project import project_for
+    from supervisor.redaction import redactor_for
 
     home, run = journal.home, journal.run
     commit, settings = require_done(run), settings_of(run)
-    project = project_of(journal, config)
+    project = project_for(home, run.repo, run.base, RepositorySettings.model_validate(run.settings), config)
     store = Store(project.store)
-    redactor = redactor_for(project, store, config)
+    redactor = redactor_for(store, run.head, project.denied, config)
     sender = Dispatcher(home, require_usable(chosen), actor, progress, journal, redactor)
     builder = Builder(home, run, settings, config.sandbox, project, redactor, sender.record, progress)
     try:

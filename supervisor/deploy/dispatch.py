@@ -9,12 +9,12 @@ from agents.deployer.deployer import Deployer
 from agents.deployer.ledger import Ledger, Release
 from agents.deployer.orders import Order, Outcome
 from agents.guard.secrets import Redactor
+from core.codec import Json
 from core.steps import ToolRan
 from supervisor.deploy.preview import start_preview, stop_preview
 from supervisor.deploy.records import LEDGER, target_folder
 from supervisor.deploy.targets import Chosen
 from supervisor.home import Home
-from supervisor.journal.state import Json
 from supervisor.journal.writer import Journal
 from supervisor.views.releases import link
 

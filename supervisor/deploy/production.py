@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from agents.deployer.settings import KodoTarget, Target
+from core.codec import Json
 from core.errors import UsageError
 from core.validation import Strict
 from supervisor.deploy.dispatch import Dispatcher, Progress
@@ -11,7 +12,6 @@ from supervisor.deploy.records import FILES
 from supervisor.deploy.requests import Request
 from supervisor.deploy.targets import Chosen, require_usable
 from supervisor.home import Home
-from supervisor.journal.state import Json
 from supervisor.toml_files import read_toml
 
 CONFIRM_CHARS = 12

@@ -47,9 +47,7 @@ def write_request(journal: Journal, release: Release, seen: str) -> Path:
     """`seen` is what the health check saw on the test target."""
     run, proof = journal.run, evidence(journal.reader, journal.state)
     path = builds(journal.home) / release.version / REQUEST
-    checks = [
-        f"{check['check']}: {check['before']} before, {check['after']} after" for check in proof["checks"]
-    ]
+    checks = [f"{check.check}: {check.before} before, {check.after} after" for check in proof.checks]
     request = Request(
         version=release.version,
         run=run.id,
@@ -62,7 +60,7 @@ def write_request(journal: Journal, release: Release, seen: str) -> Path:
             {name for subtask in journal.state.having("landed", "held") for name in subtask.changed}
         ),
         evidence=[*checks, seen],
-        unchecked=proof["unchecked"],
+        unchecked=proof.unchecked,
         health=Health(path=release.health_path, contains=release.health_text),
     )
     if not path.exists():

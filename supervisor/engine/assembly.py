@@ -1,87 +1,100 @@
 """The one place where a run's real collaborators are built."""
 
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cache
-from pathlib import Path
 
 from agents.codemap.codemap import CodeMap
-from agents.gateway.presets import credentials
-from agents.guard.secrets import Redactor, denied_globs
-from agents.runtime.tools.mcp import connect
+from agents.examiner.examiner import Examiner
+from agents.runtime.tools.mcp import McpTool, connect
 from agents.verifier.verifier import Verifier
-from core.globs import Globs
-from core.trees import EXECUTABLE, REGULAR
-from sandbox.api import Project
+from sandbox.api import Project, Sandbox
 from sandbox.backends import open_sandbox
 from supervisor.config import RepositorySettings, UserConfig
-from supervisor.engine.context import Context
+from supervisor.engine.conventions import read_conventions
+from supervisor.engine.landing.examination import Examinations
+from supervisor.engine.landing.final_gate import FinalGate
+from supervisor.engine.landing.merge_queue import MergeQueue
+from supervisor.engine.landing.stack_tests import StackTests
 from supervisor.engine.models.metered import Models
+from supervisor.engine.people import People
+from supervisor.engine.phases import Phases
+from supervisor.engine.planning.approval import Approval
+from supervisor.engine.planning.drafting import Drafting
+from supervisor.engine.planning.review import PlanReviewer
+from supervisor.engine.roles import Roles
+from supervisor.engine.verification import Verification
+from supervisor.engine.work.attempts import Attempts
+from supervisor.engine.work.briefs import Briefs
+from supervisor.engine.work.fanout import FanOuts
+from supervisor.engine.work.finishing import Finishing
+from supervisor.engine.work.hand_in import HandIn
+from supervisor.engine.work.scheduler import Scheduler
 from supervisor.git.store import Store
 from supervisor.journal.events import Noted
 from supervisor.journal.writer import Journal
-
-
-def project_of(journal: Journal, config: UserConfig) -> Project:
-    run, home = journal.run, journal.home
-    settings = RepositorySettings.model_validate(run.settings)
-    return Project(
-        checkout=Path(run.repo),
-        store=home.store(run.repo),
-        scratch=home.project(run.repo) / "scratch",
-        base=run.base,
-        denied=denied_globs([*config.deny, *settings.deny]),
-        include=Globs(settings.include),
-        setup=tuple(settings.setup),
-    )
-
-
-def redactor_for(project: Project, store: Store, config: UserConfig) -> Redactor:
-    tree = store.tree_of(project.base)
-
-    def contents(*, denied: bool) -> Iterator[bytes]:
-        for path, entry in store.entries(tree).items():
-            if entry.mode in (REGULAR, EXECUTABLE) and (path in project.denied) == denied:
-                yield store.blob(entry.blob)
-
-    @cache
-    def already_visible(secret: str) -> bool:
-        wanted = secret.encode(errors="replace")
-        return any(wanted in content for content in contents(denied=False))
-
-    keys = credentials(config.models, os.environ)
-    keys |= {
-        value
-        for server in config.mcp.values()
-        for name in server.variables
-        if (value := os.environ.get(name))
-    }
-    keys |= {os.environ.get(name, "").strip() for name in config.target_variables()}
-    return Redactor(keys, contents(denied=True), already_visible, config.redact_personal_data)
+from supervisor.project import project_for
+from supervisor.redaction import redactor_for
 
 
 @asynccontextmanager
-async def assemble(journal: Journal, config: UserConfig, models: Models) -> AsyncIterator[Context]:
-    project = project_of(journal, config)
-    store = Store(project.store)
-    redactor = redactor_for(project, store, config)
+async def assemble(journal: Journal, config: UserConfig, models: Models) -> AsyncIterator[Phases]:
+    run = journal.run
+    project = project_for(
+        journal.home, run.repo, run.base, RepositorySettings.model_validate(run.settings), config
+    )
     async with AsyncExitStack() as stack:
         stack.push_async_callback(models.gateway.close)
         sandbox = await open_sandbox(
             config.sandbox, project, lambda text: journal.append(Noted("sandbox", text))
         )
         stack.push_async_callback(sandbox.close)
-        yield Context(
-            journal=journal,
-            config=config,
-            settings=RepositorySettings.model_validate(journal.run.settings),
-            store=store,
-            project=project,
-            sandbox=sandbox,
-            verifier=Verifier(sandbox, store, redactor, project, config.sandbox.timeout),
-            codemap=CodeMap(store, project.scratch / "outlines"),
-            redactor=redactor,
-            models=models,
-            mcp_tools=await stack.enter_async_context(connect(config.mcp, os.environ)),
-        )
+        mcp_tools = await stack.enter_async_context(connect(config.mcp, os.environ))
+        yield _wire(journal, config, models, project, sandbox, mcp_tools)
+
+
+def _wire(
+    journal: Journal,
+    config: UserConfig,
+    models: Models,
+    project: Project,
+    sandbox: Sandbox,
+    mcp_tools: Sequence[McpTool],
+) -> Phases:
+    store, denied = Store(project.store), project.denied
+    settings = RepositorySettings.model_validate(journal.run.settings)
+    redactor = redactor_for(store, journal.run.head, denied, config)
+    redact = redactor.redact
+    codemap = CodeMap(store, project.scratch / "outlines")
+    conventions = read_conventions(store, store.tree_of(journal.run.base), denied)
+
+    people = People(journal, redact)
+    roles = Roles(journal, config, models, people, store, project, redact, mcp_tools)
+    verifier = Verifier(sandbox, store, redactor, project, config.sandbox.timeout)
+    verification = Verification(journal, store, verifier, project, config.limits.seconds)
+    examinations = Examinations(
+        journal, store, models, Examiner(sandbox, store, codemap, denied, redact, roles.examiner)
+    )
+
+    reviewer = PlanReviewer(journal, store, denied, models, verification)
+    drafting = Drafting(
+        journal, store, sandbox, roles, codemap, reviewer, verification, settings, conventions
+    )
+    approval = Approval(journal, store, denied, models, people, reviewer, verification, config.routing)
+
+    queue = MergeQueue(journal, store, StackTests(journal, store, verification), lambda: sandbox.capacity)
+    finishing = Finishing(store, sandbox, verification, settings, redact)
+    attempts = Attempts(
+        journal=journal,
+        sandbox=sandbox,
+        scheduler=Scheduler(journal, models.jobs, lambda: sandbox.capacity),
+        roles=roles,
+        store=store,
+        codemap=codemap,
+        own_coder=config.coder,
+        briefs=Briefs(journal, store, denied, conventions),
+        fan_outs=FanOuts(journal, store, denied, codemap, models.jobs),
+        hand_in=HandIn(journal, store, finishing, verification, examinations, queue, redact),
+    )
+    gate = FinalGate(journal, store, verification, examinations, people, config.limits.repairs)
+    return Phases(journal, config.limits, people, verification, drafting, approval, attempts, gate)

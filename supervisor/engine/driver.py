@@ -6,20 +6,18 @@ import sqlite3
 import threading
 from contextlib import suppress
 
-from core.errors import NeedsPerson, Paused, UsageError
+from core.errors import NeedsPerson, Paused, RunFailed, UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
 from supervisor.config import UserConfig
 from supervisor.engine.assembly import assemble
-from supervisor.engine.context import RunFailed
 from supervisor.engine.disk import full_disk
 from supervisor.engine.ending import Stop, settle
 from supervisor.engine.inbox import POLL_SECONDS, take_messages
 from supervisor.engine.models.metered import Models
 from supervisor.engine.models.routing import route
-from supervisor.engine.phases import advance
 from supervisor.engine.planning.approval import PlanDenied
 from supervisor.journal.events import Resumed, StatusChanged
-from supervisor.journal.state import RunStatus
+from supervisor.journal.state import Run, RunStatus
 from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -79,10 +77,10 @@ async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyn
     models = Models(journal, config)
     _load_sdk_meanwhile(journal, config, models)
     try:
-        async with assemble(journal, config, models) as ctx:
+        async with assemble(journal, config, models) as phases:
             while True:
                 try:
-                    await advance(ctx)
+                    await phases.advance()
                     return Stop("done")
                 except NeedsPerson:
                     if not await _answered(journal, config, stays):
@@ -99,16 +97,17 @@ async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyn
     except (UsageError, SandboxUnavailable) as error:
         if reason := full_disk(journal.home, error):
             return Stop("paused", reason)
-        run = journal.run
-        # Only a run that has nothing to lose ends over a mistake that can be put right.
-        status: RunStatus = (
-            "waiting_human"
-            if run.asks
-            else "paused"
-            if run.terms or run.proposals > bool(run.options.get("plan_file"))
-            else "failed"
-        )
-        return Stop("failed" if run.revision else status, str(error), bad_usage=True)
+        return Stop(_status_after_a_mistake(journal.run), str(error), bad_usage=True)
+
+
+def _status_after_a_mistake(run: Run) -> RunStatus:
+    """Only a run that has nothing to lose ends over a mistake that can be put right."""
+    if run.revision or run.options.check_only:
+        return "failed"
+    if run.asks:
+        return "waiting_human"
+    planner_has_worked = run.proposals > bool(run.options.plan_file)
+    return "paused" if run.terms or planner_has_worked else "failed"
 
 
 async def _answered(journal: Journal, config: UserConfig, stays: bool) -> bool:

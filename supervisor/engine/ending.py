@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from core.errors import UsageError
 from supervisor.engine.landing.delivery import deliver
-from supervisor.journal.events import RevisionEnded, RevisionStarted, StatusChanged
-from supervisor.journal.state import FINISHED, RunStatus, TaskState
+from supervisor.journal.events import RevisionKept, RevisionUndone, StatusChanged
+from supervisor.journal.state import ENDED, FINISHED, Checkpoint, Revision, RunStatus, TaskState
 from supervisor.journal.writer import Journal
 
 
@@ -19,14 +19,15 @@ class Stop:
 
 
 def settle(journal: Journal, stop: Stop) -> Stop:
-    run = journal.run
-    if run.revision and stop.status in ("done", "failed", "cancelled"):
-        started = next(journal.reader.every(run.id, RevisionStarted))
-        if stop.status != "done" and not _went_further(journal.state, started):
-            reason = f"The {run.revision['kind']} did not succeed, so the earlier result stands.\n{stop.reason}".rstrip()
-            journal.append(RevisionEnded(started.earlier, reason))
+    revision, earlier = journal.run.revision, journal.state.checkpoint
+    if revision and earlier and stop.status in ENDED:
+        if stop.status != "done" and not _went_further(journal.state, revision, earlier):
+            reason = (
+                f"The {revision.kind} did not succeed, so the earlier result stands.\n{stop.reason}".rstrip()
+            )
+            journal.append(RevisionUndone(earlier.run.status, reason))
             return Stop("failed", reason, stop.bad_usage)
-        journal.append(RevisionEnded())
+        journal.append(RevisionKept())
     try:
         deliver(journal, done=stop.status == "done")
     except UsageError as error:
@@ -35,9 +36,8 @@ def settle(journal: Journal, stop: Stop) -> Stop:
     return stop
 
 
-def _went_further(state: TaskState, started: RevisionStarted) -> bool:
+def _went_further(state: TaskState, revision: Revision, earlier: Checkpoint) -> bool:
     """Whether a revision that fell short of "done" still leaves an unfinished run better than it found it."""
-    before = {name for name, was in started.earlier["subtasks"].items() if was["status"] in FINISHED}
+    before = {subtask.id for subtask in earlier.subtasks.values() if subtask.status in FINISHED}
     now = {subtask.id for subtask in state.having(*FINISHED)}
-    succeeded = now.issuperset(started.revision["must_finish"])
-    return not started.revision["was_done"] and (succeeded or now > before)
+    return not revision.was_done and (now.issuperset(revision.must_finish) or now > before)

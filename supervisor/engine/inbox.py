@@ -12,7 +12,7 @@ POLL_SECONDS = 0.1
 def take_messages(journal: Journal, limits: Limits) -> None:
     for number, sent, actor, message in journal.messages():
         _expire(journal, limits, sent)
-        awaited = isinstance(message, Answered) and any(ask["key"] == message.key for ask in journal.run.asks)
+        awaited = isinstance(message, Answered) and any(ask.key == message.key for ask in journal.run.asks)
         edit = (
             [PlanProposed(message.plan, "person")]
             if isinstance(message, Answered) and awaited and message.plan
@@ -24,8 +24,8 @@ def take_messages(journal: Journal, limits: Limits) -> None:
 
 def _expire(journal: Journal, limits: Limits, now: float) -> None:
     for ask in list(journal.run.asks):
-        if limits.wait_seconds and now > ask["asked"] + limits.wait_seconds and not journal.run.cancelling:
+        if limits.wait_seconds and now > ask.asked + limits.wait_seconds and not journal.run.cancelling:
             # Cancelling leaves the question unanswered, so that it is put again on a resume.
-            default = CancelRequested() if limits.on_timeout == "cancel" else Answered(ask["key"], False)
-            noted = Noted("timeout", f"nobody answered {ask['key']} in {limits.wait_seconds:g} s")
+            default = CancelRequested() if limits.on_timeout == "cancel" else Answered(ask.key, False)
+            noted = Noted("timeout", f"nobody answered {ask.key} in {limits.wait_seconds:g} s")
             journal.append(noted, default, actor="timeout")

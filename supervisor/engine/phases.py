@@ -1,69 +1,93 @@
 """A run's course. Each turn of the loop reads the task state and does the one thing that comes next."""
 
-from core.errors import NeedsPerson
-from supervisor.engine.context import Context, RunFailed
-from supervisor.engine.landing.final_gate import objection
-from supervisor.engine.planning.approval import adopt_plan
-from supervisor.engine.planning.baseline import ensure_baseline
-from supervisor.engine.planning.drafting import draft_plan
+from dataclasses import dataclass
+
+from core.errors import NeedsPerson, RunFailed
+from supervisor.config import Limits
+from supervisor.engine.landing.final_gate import FinalGate, Objection, Passed
+from supervisor.engine.people import People
+from supervisor.engine.planning.approval import Approval
+from supervisor.engine.planning.drafting import Drafting
+from supervisor.engine.verification import Verification
 from supervisor.engine.work.attempts import Attempts
 from supervisor.journal.events import PlanningStarted, StatusChanged
 from supervisor.journal.state import IN_PROGRESS, RunStatus
+from supervisor.journal.writer import Journal
 
 _SHOWN_FAILURES = 5
+_NAMED_FAILURES = 50
 
 
-async def advance(ctx: Context) -> None:
-    """Returns only when the run is done."""
-    run, journal = ctx.run, ctx.journal
-    while True:
-        wanted: RunStatus = "planning" if run.planning or run.terms is None else "running"
-        if run.status != wanted:
-            journal.append(StatusChanged(wanted))
-        if run.planning:
-            await draft_plan(ctx)
-        elif run.proposed:
-            await adopt_plan(ctx)
-        elif run.terms is None:
-            journal.append(PlanningStarted("first"))
-        elif await _work(ctx):
-            return
+@dataclass(frozen=True)
+class Phases:
+    journal: Journal
+    limits: Limits
+    people: People
+    verification: Verification
+    drafting: Drafting
+    approval: Approval
+    attempts: Attempts
+    gate: FinalGate
 
+    async def advance(self) -> None:
+        """Returns only when the run is done."""
+        run = self.journal.run
+        while True:
+            wanted: RunStatus = "planning" if run.planning or run.terms is None else "running"
+            if run.status != wanted:
+                self.journal.append(StatusChanged(wanted))
+            if run.planning:
+                await self.drafting.draft()
+            elif run.proposed:
+                await self.approval.adopt()
+            elif run.terms is None:
+                self.journal.append(PlanningStarted("first"))
+            elif await self._all_has_landed() and await self._passes_the_gate():
+                return
 
-async def _work(ctx: Context) -> bool:
-    run = ctx.run
-    await ensure_baseline(ctx, ctx.terms.verify)
-    await Attempts(ctx).run()
-    if ctx.state.having(*IN_PROGRESS):
-        return False  # an answer came just as the work ran out
-    if ctx.state.having("waiting"):
-        raise NeedsPerson
-    if ctx.state.having("failed"):
-        _replan(ctx)
-    elif blocked := ctx.state.having("pending"):
-        raise RunFailed(f"Subtask {blocked[0].id} waits for work that will never land.")
-    elif reason := await objection(ctx):
-        if run.repairs >= ctx.config.limits.repairs or (run.revision and run.revision["kind"] == "rerun"):
-            raise RunFailed(reason)
-        ctx.journal.append(PlanningStarted("repair", reason))
-    else:
+    async def _all_has_landed(self) -> bool:
+        state = self.journal.state
+        await self.verification.baseline(state.run.agreed.verify, state.run.agreed.known_failures)
+        await self.attempts.run()
+        if state.having(*IN_PROGRESS):
+            return False  # an answer came just as the work ran out
+        if state.having("waiting"):
+            raise NeedsPerson
+        if state.having("failed"):
+            self._replan()
+            return False
+        blocked = state.having("pending")
+        if blocked:
+            raise RunFailed(f"Subtask {blocked[0].id} waits for work that will never land.")
         return True
-    return False
 
+    async def _passes_the_gate(self) -> bool:
+        outcome = await self.gate.decide()
+        if isinstance(outcome, Objection):
+            self._repair(outcome.reason)
+        return isinstance(outcome, Passed)
 
-def _replan(ctx: Context) -> None:
-    run, failed = ctx.run, ctx.state.having("failed")
-    causes = "\n\n".join(f"Subtask {s.id} failed. {s.failures[-1]}" for s in failed[:_SHOWN_FAILURES])
-    if run.revision:
-        raise RunFailed(causes)
-    reason = f"{', '.join(subtask.id for subtask in failed[:50])} failed."
-    if run.replans >= ctx.config.limits.replans:
-        question = (
-            f"The run still fails, and has used its replans ({run.replans}). "
-            "Answer with advice for another plan, rerun a subtask with a hint, or deny to end it."
-        )
-        answer = ctx.ask(f"stalled-{run.replans}", "stalled", f"{question}\n\n{causes}")
-        if not answer["approved"]:
+    def _repair(self, reason: str) -> None:
+        run = self.journal.run
+        in_a_rerun = run.revision is not None and run.revision.kind == "rerun"
+        if in_a_rerun or run.options.check_only or run.repairs >= self.limits.repairs:
+            raise RunFailed(reason)
+        self.journal.append(PlanningStarted("repair", reason))
+
+    def _replan(self) -> None:
+        run, failed = self.journal.run, self.journal.state.having("failed")
+        causes = "\n\n".join(f"Subtask {s.id} failed. {s.failures[-1]}" for s in failed[:_SHOWN_FAILURES])
+        if run.revision:
             raise RunFailed(causes)
-        reason += f" The user says: {answer['text']}" if answer["text"] else ""
-    ctx.journal.append(PlanningStarted("replan", reason))
+        reason = f"{', '.join(subtask.id for subtask in failed[:_NAMED_FAILURES])} failed."
+        if run.replans >= self.limits.replans:
+            question = (
+                f"The run still fails, and has used its replans ({run.replans}). "
+                "Answer with advice for another plan, rerun a subtask with a hint, or deny to end it."
+            )
+            answer = self.people.ask(f"stalled-{run.replans}", "stalled", f"{question}\n\n{causes}")
+            if not answer.approved:
+                raise RunFailed(causes)
+            if answer.text:
+                reason += f" The user says: {answer.text}"
+        self.journal.append(PlanningStarted("replan", reason))

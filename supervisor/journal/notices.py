@@ -1,11 +1,11 @@
 """Webhooks, and the notices that wait to be sent to them. A trigger of the schema queues most of these."""
 
 import base64
-import json
 import secrets
 import time
 from typing import NamedTuple
 
+from core.codec import to_json
 from supervisor.journal.events import StatusChanged
 from supervisor.journal.reader import Reader
 from supervisor.journal.schema import transaction
@@ -66,10 +66,10 @@ class Notices:
         )
         for run in (self._reader.run(row["id"]) for row in self._db.execute(query).fetchall()):
             if run.status == "paused" and self._reader.stored_state(run.id).run.status != "paused":
-                event = json.dumps(vars(StatusChanged(run.status, run.reason)))
+                event = to_json(StatusChanged(run.status, run.reason))
                 self._db.execute(
                     "INSERT OR IGNORE INTO notices (id, tenant, run, ts, kind, data, due)"
-                    " VALUES (?, ?, ?, ?, 'StatusChanged', ?, 0)",
+                    " VALUES (?, ?, ?, ?, 'status changed', ?, 0)",
                     (f"{run.id}-{run.updated * 1000:.0f}", run.tenant, run.id, run.updated, event),
                 )
 

@@ -4,19 +4,19 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, TypeVar
 
 from core.errors import UsageError
 from core.steps import Step
 from supervisor.home import Home
 from supervisor.journal import ownership
+from supervisor.journal.decoding import decoded, from_stored
 from supervisor.journal.events import Event
 from supervisor.journal.schema import connect
-from supervisor.journal.state import ACTIVE, Run, SubtaskState, TaskState
+from supervisor.journal.state import ACTIVE, Checkpoint, Run, SubtaskState, TaskState
 
-KINDS = {kind.__name__: kind for kind in (*get_args(Event), *get_args(Step))}
 INTERRUPTED = "The process that ran it has stopped."
-E = TypeVar("E")
+E = TypeVar("E", bound=Event)
 
 
 class NoSuchRun(UsageError):
@@ -76,7 +76,7 @@ class Reader:
 
     def runs(self, limit: int = -1, offset: int = 0) -> list[Run]:
         rows = self._runs("1 ORDER BY created DESC LIMIT ? OFFSET ?", limit, offset)
-        return [self._as_it_stands(Run(**json.loads(row["data"]))) for row in rows]
+        return [self._as_it_stands(from_stored(Run, row["data"])) for row in rows]
 
     def with_idempotency_key(self, key: str) -> str | None:
         rows = self._runs("idempotency_key = ?", key, columns="id")
@@ -95,8 +95,11 @@ class Reader:
         self.db.execute("BEGIN")
         with self.db:
             rows = self.db.execute("SELECT data FROM subtasks WHERE run = ?", (run,)).fetchall()
-            subtasks = (SubtaskState(**json.loads(row["data"])) for row in rows)
-            return TaskState(self._stored(run), {subtask.id: subtask for subtask in subtasks})
+            subtasks = (from_stored(SubtaskState, row["data"]) for row in rows)
+            state = TaskState(self._stored(run), {subtask.id: subtask for subtask in subtasks})
+            for row in self.db.execute("SELECT data FROM checkpoints WHERE run = ?", (run,)):
+                state.checkpoint = from_stored(Checkpoint, row["data"])
+            return state
 
     def batches(self, run: str, parent: str) -> list[str]:
         query = "SELECT id FROM subtasks WHERE run = ? AND id > ? AND id < ? AND json_extract(data, '$.parent') = ?"
@@ -128,9 +131,9 @@ class Reader:
         ]
         return sorted(found, key=lambda entry: (entry.attempt, entry.seq))
 
-    def entries_of_kinds(self, run: str, *kinds: type) -> Iterator[Entry]:
+    def entries_of_kinds(self, run: str, *kinds: type[Event]) -> Iterator[Entry]:
         query = "SELECT * FROM events INDEXED BY events_by_kind WHERE run = ? AND kind IN ({}) ORDER BY seq"
-        names = [kind.__name__ for kind in kinds]
+        names = [kind.tag for kind in kinds]
         return map(_entry, self.db.execute(query.format(", ".join("?" * len(names))), (run, *names)))
 
     def entry(self, run: str, seq: int) -> Entry | None:
@@ -156,13 +159,13 @@ class Reader:
     def every(self, run: str, kind: type[E]) -> Iterator[E]:
         """Events of one kind, newest first."""
         query = "SELECT data FROM events WHERE run = ? AND kind = ? ORDER BY seq DESC"
-        rows = self.db.execute(query, (run, kind.__name__)).fetchall()
-        return (kind(**json.loads(row["data"])) for row in rows)
+        rows = self.db.execute(query, (run, kind.tag)).fetchall()
+        return (from_stored(kind, row["data"]) for row in rows)
 
     def latest(self, run: str, kind: type[E]) -> E | None:
         query = "SELECT data FROM events WHERE run = ? AND kind = ? ORDER BY seq DESC LIMIT 1"
-        row = self.db.execute(query, (run, kind.__name__)).fetchone()
-        return kind(**json.loads(row["data"])) if row else None
+        row = self.db.execute(query, (run, kind.tag)).fetchone()
+        return from_stored(kind, row["data"]) if row else None
 
     def _runs(self, condition: str, *values: object, columns: str = "data") -> list[sqlite3.Row]:
         query = f"SELECT {columns} FROM runs WHERE coalesce(?, tenant) = tenant AND {condition}"
@@ -172,7 +175,7 @@ class Reader:
         rows = self._runs("id = ?", run)
         if not rows:
             raise NoSuchRun(f"There is no run {run!r}. List them with: oxherd runs")
-        return Run(**json.loads(rows[0]["data"]))
+        return from_stored(Run, rows[0]["data"])
 
     def _as_it_stands(self, run: Run) -> Run:
         """A killed process cannot say so, but it drops its lock."""
@@ -184,5 +187,5 @@ class Reader:
 
 
 def _entry(row: sqlite3.Row) -> Entry:
-    event = KINDS[row["kind"]](**json.loads(row["data"]))
+    event = decoded(row["kind"], row["data"])
     return Entry(row["seq"], row["ts"], row["role"], row["subtask"], row["attempt"], row["actor"], event)

@@ -78,6 +78,19 @@ MIGRATIONS = [
         FROM runs JOIN webhooks USING (tenant) WHERE runs.id = new.run;
     END;
     """,
+    """
+    CREATE TABLE checkpoints (run TEXT PRIMARY KEY, data TEXT NOT NULL);
+    DROP TRIGGER queue_notice;
+    CREATE TRIGGER queue_notice AFTER INSERT ON events WHEN CASE new.kind
+        WHEN 'asked' THEN 1
+        WHEN 'status changed' THEN json_extract(new.data, '$.status') IN ('done', 'failed', 'cancelled', 'paused')
+        WHEN 'revision undone' THEN 1
+    END BEGIN
+        INSERT INTO notices (id, tenant, run, ts, kind, data, due)
+        SELECT new.run || '-' || new.seq, tenant, new.run, new.ts, new.kind, new.data, new.ts
+        FROM runs JOIN webhooks USING (tenant) WHERE runs.id = new.run;
+    END;
+    """,
 ]
 
 
@@ -115,5 +128,21 @@ def _migrate(db: sqlite3.Connection, home: Home) -> None:
                 f"{home.journal} was written by a newer Oxherd (schema {version}). Upgrade to read it."
             )
         db.execute("PRAGMA journal_mode = WAL")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
+        if version == len(MIGRATIONS):
+            return  # another process was first
+        # One transaction, so that a journal is either as it was or wholly migrated.
+        with db:
+            db.executescript(f"BEGIN IMMEDIATE; {''.join(MIGRATIONS[version:])}")
+            if version:
+                _upgrade_stored_runs(db, home, version)
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _upgrade_stored_runs(db: sqlite3.Connection, home: Home, version: int) -> None:
+    """A migration rewrites only events. The task state is then derived from them again."""
+    from supervisor.journal import tables, version_3
+
+    if version < 3:
+        version_3.upgrade_events(db, home)
+    for (run,) in db.execute("SELECT id FROM runs").fetchall():
+        tables.rebuild(db, run)

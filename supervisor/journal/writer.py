@@ -1,17 +1,19 @@
 """Writing a run. Events and the tables derived from them change in one transaction."""
 
-import json
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from typing import Self
 
+from core.codec import to_json
 from core.errors import UsageError
 from core.steps import Checked, Replied, Role, Step, ToolRan
 from supervisor.home import Home
-from supervisor.journal import ownership
+from supervisor.journal import ownership, tables
+from supervisor.journal.decoding import decoded
 from supervisor.journal.events import AttemptStarted, Event, Message, RunCreated
-from supervisor.journal.reader import KINDS, Entry, Reader
+from supervisor.journal.reader import Entry, Reader
 from supervisor.journal.reducer import apply
 from supervisor.journal.schema import transaction
 from supervisor.journal.state import Run, SubtaskState, TaskState
@@ -44,7 +46,7 @@ class Journal:
     def create(cls, home: Home, run: Run, *events: Event, actor: str) -> Self:
         journal = cls(Reader(home), TaskState(run, {}), _own(home, run.id))
         try:
-            journal.append(RunCreated(dict(vars(run))), *events, actor=actor)
+            journal.append(RunCreated(deepcopy(run)), *events, actor=actor)
         except BaseException:
             journal.close()
             raise
@@ -78,11 +80,7 @@ class Journal:
         try:
             with transaction(self._db):
                 entries = [self._apply(event, actor) for event in events]
-                run = self.run
-                self._db.execute(
-                    "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data",
-                    (run.id, run.created, run.tenant, run.repo, run.idempotency_key, json.dumps(vars(run))),
-                )
+                tables.save_run(self._db, self.run)
                 if taken is not None:
                     self._db.execute("DELETE FROM inbox WHERE id = ?", (taken,))
         except BaseException:
@@ -106,29 +104,25 @@ class Journal:
     def messages(self) -> list[tuple[int, float, str, Message]]:
         """What waits in the inbox: its id, time, sender and content."""
         rows = self._db.execute("SELECT * FROM inbox WHERE run = ? ORDER BY id", (self.run.id,))
-        return [
-            (row["id"], row["ts"], row["actor"], KINDS[row["kind"]](**json.loads(row["data"])))
-            for row in rows
-        ]
+        return [(row["id"], row["ts"], row["actor"], decoded(row["kind"], row["data"])) for row in rows]
 
     def _apply(self, event: Event, actor: str) -> Entry:
         name = getattr(event, "subtask", "")
         attempt = getattr(event, "attempt", self.state.subtasks[name].attempts if name else 0)
         entry = self._insert(event, "", name, attempt, actor)
-        changed = apply(self.state, event, entry.seq, entry.ts)
-        self._db.executemany(
-            "INSERT OR REPLACE INTO subtasks VALUES (?, ?, ?, ?)",
-            ((self.run.id, subtask.id, subtask.status, json.dumps(vars(subtask))) for subtask in changed),
-        )
+        checkpoint = self.state.checkpoint
+        tables.save_subtasks(self._db, self.run.id, apply(self.state, event, entry.seq, entry.ts))
+        if self.state.checkpoint is not checkpoint:
+            tables.save_checkpoint(self._db, self.state)
         if isinstance(event, AttemptStarted):
-            self._link((name, attempt, seq) for seq in self.state.subtasks[name].fork)
+            self._link((name, attempt, seq) for seq in self.state.subtasks[name].restart.kept_steps)
         return entry
 
     def _insert(self, event: Event | Step, role: str, subtask: str, attempt: int, actor: str) -> Entry:
-        ts, kind, seconds = time.time(), type(event).__name__, getattr(event, "seconds", 0.0)
+        ts, kind, seconds = time.time(), event.tag, getattr(event, "seconds", 0.0)
         cursor = self._db.execute(
             "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (self.run.id, ts, kind, role, subtask, attempt, actor, seconds, json.dumps(vars(event))),
+            (self.run.id, ts, kind, role, subtask, attempt, actor, seconds, to_json(event)),
         )
         return Entry(cursor.lastrowid or 0, ts, role, subtask, attempt, actor, event)
 
@@ -145,7 +139,7 @@ class Journal:
 
 def post(reader: Reader, run: str, message: Message, actor: str) -> int:
     """Leave a message for whichever process owns the run, now or next."""
-    row = (run, time.time(), type(message).__name__, actor, json.dumps(vars(message)))
+    row = (run, time.time(), message.tag, actor, to_json(message))
     return reader.db.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
 
@@ -156,7 +150,7 @@ def is_taken(reader: Reader, message: int) -> bool:
 def forget(journal: Journal) -> None:
     db = journal.reader.db
     with transaction(db):
-        for table in ("events", "links", "subtasks", "spend", "inbox"):
+        for table in ("events", "links", "subtasks", "checkpoints", "spend", "inbox"):
             db.execute(f"DELETE FROM {table} WHERE run = ?", (journal.run.id,))
         db.execute("DELETE FROM runs WHERE id = ?", (journal.run.id,))
 

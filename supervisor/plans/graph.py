@@ -39,7 +39,9 @@ def dependency_graph(subtasks: Iterable[SubtaskState]) -> "nx.DiGraph[str]":
     given = list(subtasks)
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(subtask.id for subtask in given)
-    graph.add_edges_from((first, s.id) for s in given for first in (*s.after, *s.follows) if first in graph)
+    graph.add_edges_from(
+        (first, s.id) for s in given for first in (*s.after, *s.restart.replay_after) if first in graph
+    )
     graph.add_edges_from((s.id, s.parent) for s in given if s.parent in graph)
     return graph
 

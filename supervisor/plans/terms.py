@@ -13,17 +13,15 @@ T = TypeVar("T")
 
 
 def given_verify(options: Options, settings: RepositorySettings) -> list[Check]:
-    return list(options.get("verify", [])) or checks_of(settings.verify)
+    return list(options.verify) or checks_of(settings.verify)
 
 
 def completed(plan: Plan, options: Options, settings: RepositorySettings, *, by_person: bool) -> Plan:
     given = given_verify(options, settings)
-    preferred = _union(plan.verify, options.get("verify", [])) if by_person else given
+    preferred = _union(plan.verify, options.verify) if by_person else given
     verify = preferred or given or plan.verify
     known_failures = _union(settings.known_failures, plan.known_failures)
-    return replace(
-        plan, known_failures=known_failures, verify=verify, done=_union(options.get("done", []), plan.done)
-    )
+    return replace(plan, known_failures=known_failures, verify=verify, done=_union(options.done, plan.done))
 
 
 def inheriting(plan: Plan, frozen: Terms) -> Plan:

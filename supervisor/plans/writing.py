@@ -2,13 +2,14 @@
 
 import tomli_w
 
-from supervisor.journal.state import Json
+from core.codec import Json, encode
+from core.plan import Plan
 
 
-def plan_toml(plan: Json) -> str:
+def plan_toml(plan: Plan) -> str:
     """Each subtask is a table of its own, with its checks inline, as a person would write it."""
-    terms = {key: value for key, value in plan.items() if key != "subtasks"}
-    return "\n[[subtasks]]\n".join(map(_table, [terms, *plan["subtasks"]]))
+    tables = encode([plan.terms, *plan.subtasks], defaults=False)
+    return "\n[[subtasks]]\n".join(map(_table, tables))
 
 
 def _table(fields: Json) -> str:

@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterator
 
+from core.codec import Json
 from core.steps import Checked, Replied, ToolRan
 from supervisor.journal.events import Answered, Asked, CancelRequested, Noted, RunCreated, Told
 from supervisor.journal.reader import Entry, Reader
-from supervisor.journal.state import Json
 from supervisor.views.transcript import Line, Numbering, timestamp
 
 _PREFIX_CHARS = 120
@@ -96,7 +96,7 @@ def _bare_reply(run: str, line: Line) -> Json:
 def _act_of_a_person(entry: Entry) -> tuple[str, Json] | None:
     match entry.event if entry.actor else None:
         case RunCreated(run=run):
-            return "submit", {"goal": run["goal"]}
+            return "submit", {"goal": run.goal}
         case Answered(key=key, approved=approved, text=text):
             return "approve" if approved else "deny", {"ask": key, "text": text}
         case Told(text=text):

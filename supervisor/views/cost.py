@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from core.codec import Json
 from supervisor.journal.reader import Reader, Spend
-from supervisor.journal.state import Json
 from supervisor.money import show_amounts
 
 By = Literal["role", "subtask", "model"]
@@ -22,7 +22,7 @@ def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
             groups[getattr(row, by) or row.role].append(row)
     total = money_of(spend)
     # A recording brings its own prices.
-    currency = run.reasoning_currency or (total["currency"] if run.options.get("replay") else None)
+    currency = run.reasoning_currency or (total["currency"] if run.options.replay else None)
     alone = _sum(row.cost_on_reasoning for row in spend) if currency else None
     return {
         "run": run.id,
@@ -32,7 +32,7 @@ def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
         "totals": total["costs"],
         "unpriced": total["unpriced"],
         "on_reasoning_alone": {"currency": currency, "total": alone},
-        "replay": bool(run.options.get("replay")),
+        "replay": bool(run.options.replay),
         "rows": [_row(key, rows) for key, rows in groups.items()],
     }
 

@@ -1,69 +1,142 @@
 """What proves a run's result, and what was not checked."""
 
-from supervisor.journal.events import BaselineTaken, GateJudged
+from dataclasses import dataclass
+from typing import Literal
+
+from core.account import Account
+from core.examination import Difference, Examination
+from core.listing import counted
+from core.plan import Check, TestChange, describe
+from core.verdict import TEST_CHANGE, Finding, Tally, Verdict
+from supervisor.journal.events import BaselineTaken, Examined, GateJudged
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import Json, Run, TaskState
+from supervisor.journal.state import Run, TaskState
+from supervisor.views.account import account_in_words, left_out_in_words
 
 
-def describe_check(check: str | Json) -> str:
-    if isinstance(check, str):
-        return check
-    within, excluding = (", ".join(check.get(key, ())) for key in ("in", "except"))
-    return f"absent: {check['absent']}{within and ' in ' + within}{excluding and ' except ' + excluding}"
+@dataclass(frozen=True)
+class CheckRow:
+    kind: Literal["verify", "done"]
+    check: str
+    before: str
+    after: str
+    outcome: Literal["passed", "failed", "not run"]
 
 
-def counts_in_words(tally: Json) -> str:
-    if tally["counts"] is None:
-        return f"exit {tally['exit_code']}"
-    return (
-        ", ".join(f"{count:,} {outcome}" for outcome, count in tally["counts"].items() if count) or "no tests"
-    )
+@dataclass(frozen=True)
+class Evidence:
+    gate: Literal["passed", "failed"] | None
+    output: str  # why the final gate failed
+    account_summary: list[str]
+    differences: list[Difference]
+    checks: list[CheckRow]
+    caveats: list[str]  # all that makes "done" mean less than it might
+    unchecked: list[str]
+    test_changes: list[str]
+    declared: list[TestChange]
+    accepted: list[str]
+    notes: list[str]
 
 
-def tally_in_words(tally: Json) -> str:
-    return f"`{tally['command']}`: {counts_in_words(tally)} in {tally['seconds']:.1f} s"
-
-
-def final_verdict(reader: Reader, run: Run) -> Json | None:
+def final_judgement(reader: Reader, run: Run) -> GateJudged | None:
     """The final gate's latest word on the present tip."""
-    return next(
-        (judged.verdict for judged in reader.every(run.id, GateJudged) if judged.tip == run.tip), None
-    )
+    return next((judged for judged in reader.every(run.id, GateJudged) if judged.tip == run.tip), None)
 
 
-def evidence(reader: Reader, state: TaskState) -> Json:
-    """`checks` has a row for each check of the plan: its role, and its result before and after."""
-    run, terms = state.run, state.run.terms or {}
-    verify = [describe_check(check) for check in terms.get("verify", [])]
-    baselines = (taken for taken in reader.every(run.id, BaselineTaken) if taken.base == run.base)
-    baseline = next((taken for taken in baselines if taken.verify == verify or not terms), None)
-    verdict = final_verdict(reader, run)
-    before, after = (
-        {tally["command"]: counts_in_words(tally) for tally in tallies}
-        for tallies in (baseline.tallies if baseline else [], verdict["tallies"] if verdict else [])
-    )
-    outcome = "not run" if verdict is None else "see the final gate" if verdict["failures"] else "passes"
-    verify = verify or (baseline.verify if baseline else [])
-    checks = [
-        {"kind": "verify", "check": c, "before": before.get(c, "passes"), "after": after.get(c, outcome)}
-        for c in verify
+def final_examination(reader: Reader, run: Run) -> Examination:
+    found = (examined.examination for examined in reader.every(run.id, Examined) if examined.tip == run.tip)
+    return next(found, Examination())
+
+
+def evidence(reader: Reader, state: TaskState) -> Evidence:
+    run, terms = state.run, state.run.agreed
+    baseline, judged = _baseline(reader, run), final_judgement(reader, run)
+    verdict = judged.verdict if judged else Verdict()
+    account = (judged and judged.account) or Account()
+    examination = final_examination(reader, run)
+    notes = [
+        finding for finding in verdict.findings if finding.severity == "note" and finding.kind != TEST_CHANGE
     ]
-    for check in map(describe_check, terms.get("done", [])):
-        checks.append({"kind": "done", "check": check, "before": "fails", "after": outcome})
-    unchecked = list(terms.get("unchecked", []))
-    if terms and not terms.get("done"):
+    caveats = _caveats([*run.caveats, *notes]) + left_out_in_words(examination)
+    if baseline:
+        caveats = list(dict.fromkeys(baseline.baseline.notes + caveats))
+    remarks = run.branch_remarks + [finding.text for finding in notes if not finding.weakens]
+    remarks += [f"{subtask.id}: {note}" for subtask in state.ordered() for note in subtask.notes]
+    standing = {hold.digest for hold in run.holds}
+    return Evidence(
+        gate=None if judged is None else "passed" if verdict.passed else "failed",
+        output=verdict.output,
+        account_summary=account_in_words(account, examination),
+        differences=examination.differences,
+        checks=_check_rows(run, baseline, judged),
+        caveats=caveats,
+        unchecked=_unchecked(run),
+        test_changes=verdict.test_changes,
+        declared=terms.test_changes,
+        accepted=[hold.finding.text for hold in run.accepted if hold.digest in standing],
+        notes=list(dict.fromkeys(remarks)),
+    )
+
+
+def heading_of(run: Run, proof: Evidence) -> str:
+    """The run's status in words. "Verified" stands alone only when nothing weakens it."""
+    if run.status == "done":
+        word = "Passed" if run.options.check_only else "Done"
+        return (
+            f"{word}, with {counted(len(proof.caveats), 'caveat')}"
+            if proof.caveats
+            else f"{word} and verified"
+        )
+    if run.status == "failed":
+        return "Not passed" if run.options.check_only else "Not done"
+    return "Waiting for you" if run.status == "waiting_human" else run.status.title()
+
+
+def _baseline(reader: Reader, run: Run) -> BaselineTaken | None:
+    verify = [describe(check) for check in run.agreed.verify]
+    for taken in reader.every(run.id, BaselineTaken):
+        if taken.base == run.base and (taken.verify == verify or not run.terms):
+            return taken
+    return None
+
+
+def _caveats(findings: list[Finding]) -> list[str]:
+    """Of two about the same thing, the later one speaks."""
+    return list({finding.key: finding.text for finding in findings if finding.weakens}.values())
+
+
+def _check_rows(run: Run, baseline: BaselineTaken | None, judged: GateJudged | None) -> list[CheckRow]:
+    before = {tally.command: tally.outcome for tally in (baseline.baseline.tallies if baseline else [])}
+    verify: list[Check] = run.agreed.verify or list(baseline.verify if baseline else [])
+    rows = []
+    for check in verify:
+        name = describe(check)
+        rows.append(CheckRow("verify", name, before.get(name, "passes"), *_after(check, judged)))
+    rows += [CheckRow("done", describe(check), "fails", *_after(check, judged)) for check in run.agreed.done]
+    return rows
+
+
+def _after(check: Check, judged: GateJudged | None) -> tuple[str, Literal["passed", "failed", "not run"]]:
+    if judged is None:
+        return "not run", "not run"
+    name, verdict = describe(check), judged.verdict
+    tally: Tally | None = next((tally for tally in verdict.tallies if tally.command == name), None)
+    words = tally.outcome if tally and tally.counts else ""
+    if name in verdict.failed_checks:
+        return words or "fails", "failed"
+    # A refusal by a built-in check, or by a search, spares the commands.
+    if isinstance(check, str) and not verdict.tallies and not verdict.passed:
+        return "not run", "not run"
+    return words or "passes", "passed"
+
+
+def _unchecked(run: Run) -> list[str]:
+    terms = run.terms
+    if terms is None:
+        return []
+    unchecked = list(terms.unchecked)
+    if not terms.done and not run.options.check_only:
         unchecked.append("The plan has no `done` check, so no command shows that the whole goal is met.")
-    if terms and not terms.get("verify"):
+    if not terms.verify:
         unchecked.append("The plan has no `verify`, so only the subtasks' own checks guard behaviour.")
-    notes = [*(baseline.notes if baseline else []), *(verdict["notes"] if verdict else [])]
-    notes += [f"{subtask.id}: {note}" for subtask in state.ordered() for note in subtask.notes]
-    return {
-        "checks": checks,
-        "gate": None if verdict is None else "failed" if verdict["failures"] else "passed",
-        "output": verdict["output"] if verdict else "",
-        "test_changes": verdict["test_changes"] if verdict else [],
-        "declared": terms.get("test_changes", []),
-        "accepted": run.accepted,
-        "notes": list(dict.fromkeys(notes)),
-        "unchecked": unchecked,
-    }
+    return unchecked

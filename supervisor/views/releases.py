@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from agents.deployer.ledger import Ledger
+from core.codec import Json
 from supervisor.deploy.preview import preview_url
 from supervisor.deploy.records import REQUEST, builds, ledgers
 from supervisor.home import Home
-from supervisor.journal.state import Json
 
 
 def releases_json(home: Home, tenant: str | None = None, run: str | None = None) -> Json:
@@ -45,6 +45,8 @@ def link(kind: str, url: str | None) -> str | None:
 def _target(folder: Path, ledger: Ledger, tenant: str | None, run: str | None) -> Json:
     url = ledger.url or preview_url(folder)
     visible = {r.version: r for r in ledger.releases.values() if tenant in (None, r.tenant)}
+    if tenant is not None and ledger.live not in visible:
+        url = None  # it would show another tenant's site
     releases = [
         {
             "version": release.version,

@@ -1,14 +1,15 @@
-"""A run as Markdown, fit for a pull request."""
+"""A run's report: as Markdown that is fit for a pull request, or as JSON."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+from core.codec import Json, encode
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import Json, TaskState
+from supervisor.journal.state import TaskState
 from supervisor.money import show_amount
 from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
-from supervisor.views.evidence import evidence
-from supervisor.views.status import commit_of, shown_subtasks
+from supervisor.views.evidence import evidence, final_judgement, heading_of
+from supervisor.views.status import commit_of, shown_subtasks, status_json
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~#!&$]|(?<![^\W_])_|_(?![^\W_])")
 _STARTS_A_LIST = re.compile(r"^(?:(?=[-+])|\d+(?=[.)](?: |$)))")
@@ -18,36 +19,55 @@ def report_markdown(reader: Reader, run_id: str) -> str:
     state = reader.state(run_id)
     run, proof = state.run, evidence(reader, state)
     verdict = (
-        "Done and verified" if run.status == "done" else f"**Not done** ({run.status.replace('_', ' ')})"
+        heading_of(run, proof) if run.status == "done" else f"**Not done** ({run.status.replace('_', ' ')})"
     )
     branch = f", on {_code(run.branch)}" if run.branch and run.delivered else ""
-    checks = [
-        (row["kind"], _code(row["check"], table=True), row["before"], row["after"]) for row in proof["checks"]
+    checks = [(row.kind, _code(row.check, table=True), row.before, row.after) for row in proof.checks]
+    differences = [
+        (
+            each.kind,
+            _text(each.label),
+            _code(each.old, table=True),
+            _code(each.new, table=True),
+            _text(each.reason),
+        )
+        for each in proof.differences
     ]
-    declared = [
-        f"Declared in the plan: {change['tests']} ({change['reason']})" for change in proof["declared"]
-    ]
-    accepted = [f"Accepted by a person: {text}" for text in proof["accepted"]]
-    unjudged = "None." if proof["gate"] == "passed" else "Not judged, because the final gate has not passed."
+    declared = [f"Declared in the plan: {change.tests} ({change.reason})" for change in proof.declared]
+    accepted = [f"Accepted by a person: {text}" for text in proof.accepted]
+    unjudged = "None." if proof.gate == "passed" else "Not judged, because the final gate has not passed."
+    left = [run.reason, *(ask.text for ask in run.asks)]
     sections = {
         "Goal": f"{_text(run.goal)}\n\n{verdict}{branch}. Oxherd run `{run.id}`.",
-        "What is left": "\n\n".join(
-            _block(text) for text in (run.reason, *(ask["text"] for ask in run.asks)) if text
-        ),
+        "Account": _list(proof.account_summary),
+        "Differences in behaviour": _table(("Kind", "Probe", "Old", "New", "Why"), differences),
+        "Caveats": _list(proof.caveats),
+        "What is left": "\n\n".join(_block(text) for text in left if text),
         "Subtasks": _subtasks(state),
         "Evidence": _table(("Role", "Check", "Before", "After"), checks),
-        "Changes to tests": _list([*proof["test_changes"], *declared, *accepted]) or unjudged,
-        "Notes": _list(proof["notes"]),
-        "Not checked": _list(proof["unchecked"]) or "The plan names no part of the goal that lacks a check.",
+        "Changes to tests": _list([*proof.test_changes, *declared, *accepted]) or unjudged,
+        "Notes": _list(proof.notes),
+        "Not checked": _list(proof.unchecked) or "The plan names no part of the goal that lacks a check.",
         "Cost": _cost(cost_json(reader, run_id)),
     }
     return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items() if body) + "\n"
 
 
+def report_json(reader: Reader, run_id: str) -> Json:
+    state = reader.state(run_id)
+    judged = final_judgement(reader, state.run)
+    details = {
+        "account": judged.account.entries if judged and judged.account else [],
+        "findings": judged.verdict.findings if judged else [],
+    }
+    proof: Json = encode(evidence(reader, state)) | encode(details)
+    return status_json(state) | proof | {"cost": cost_json(reader, run_id)}
+
+
 def _subtasks(state: TaskState) -> str:
     rows = []
     for subtask in shown_subtasks(state):
-        what = subtask.summary or subtask.spec.get("title") or subtask.spec["instruction"]
+        what = subtask.summary or subtask.spec.title or subtask.spec.instruction
         commit = (commit_of(state.run, subtask) or "")[:10]
         rows.append((_code(subtask.id), subtask.status, _text(what[:300]), len(subtask.changed), commit))
     return _table(("Subtask", "Status", "What", "Files", "Commit"), rows)

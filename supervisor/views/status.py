@@ -1,7 +1,8 @@
 """A run's state, as `status --json` gives it."""
 
+from core.codec import Json
 from core.errors import UsageError
-from supervisor.journal.state import Json, Run, SubtaskState, TaskState
+from supervisor.journal.state import Ask, Run, SubtaskState, TaskState
 
 _SHOWN_NAMES = 12
 
@@ -20,16 +21,21 @@ def named_subtask(state: TaskState, name: str) -> SubtaskState:
 
 
 def commit_of(run: Run, subtask: SubtaskState) -> str | None:
-    squashed = subtask.commit and run.status == "done" and run.terms and run.terms.get("gate") == "end"
-    return run.delivered if squashed else subtask.commit
+    squashed = subtask.commit and run.status == "done" and run.agreed.gate == "end"
+    return run.delivered if squashed else run.signed.get(subtask.commit or "", subtask.commit)
+
+
+def ask_json(ask: Ask) -> Json:
+    return {"key": ask.key, "kind": ask.kind, "subtask": ask.subtask, "text": ask.text, "asked": ask.asked}
 
 
 def run_json(run: Run) -> Json:
-    fields = ("id", "goal", "status", "reason", "repo", "base", "created", "trace_id", "asks")
+    fields = ("id", "goal", "status", "reason", "repo", "base", "created", "trace_id")
     return {name: getattr(run, name) for name in fields} | {
+        "asks": [ask_json(ask) for ask in run.asks],
         "branch": run.branch if run.delivered else None,
         "seconds": round(run.working_seconds(), 3),
-        "replay": bool(run.options.get("replay")),
+        "replay": bool(run.options.replay),
     }
 
 

@@ -11,7 +11,15 @@ from supervisor.journal.reader import Entry, Reader
 from supervisor.journal.state import ACTIVE, IN_PROGRESS, TaskState
 
 _KINDS = (
-    *(e.StatusChanged, e.Resumed, e.RevisionStarted, e.RevisionEnded, e.BaselineTaken, e.GateJudged),
+    *(
+        e.StatusChanged,
+        e.Resumed,
+        e.RerunStarted,
+        e.UpdateStarted,
+        e.RevisionUndone,
+        e.BaselineTaken,
+        e.GateJudged,
+    ),
     *(e.PlanningStarted, e.PlanningFailed, e.PlanProposed, e.PlanAdopted),
     *(e.AttemptStarted, e.PhaseChanged, e.Finished, e.SubtaskFailed, e.Answered),
 )
@@ -79,8 +87,8 @@ class _Clock:
         match event:
             case e.StatusChanged() if event.status not in ACTIVE:
                 self._halted = event.status
-            case e.RevisionEnded() if event.earlier:
-                self._halted = event.earlier["run"]["status"]
+            case e.RevisionUndone():
+                self._halted = event.status
                 self._close_all()
             case e.BaselineTaken() | e.GateJudged() if RUN_LANE not in self._open:
                 phase = "baseline" if isinstance(event, e.BaselineTaken) else "gate"
@@ -90,7 +98,7 @@ class _Clock:
             case e.PlanProposed() | e.PlanningFailed():
                 self._enter(RUN_LANE, "")
             case e.PlanAdopted():
-                self.adopted = {added["id"]: self.line.seconds for added in event.subtasks} | self.adopted
+                self.adopted = {added.spec.id: self.line.seconds for added in event.subtasks} | self.adopted
                 for name in event.dropped:
                     self._enter(name, "")
             case e.AttemptStarted():
@@ -132,7 +140,9 @@ def _add_waits(line: Timeline, state: TaskState, clock: _Clock) -> None:
     blocker: dict[str, str] = {}
     for name, spans in lanes.items():
         subtask = state.subtasks[name]
-        firsts = [last_of[first] for first in (*subtask.after, *subtask.follows) if first in last_of]
+        firsts = [
+            last_of[first] for first in (*subtask.after, *subtask.restart.replay_after) if first in last_of
+        ]
         if firsts:
             blocker[name] = max(firsts, key=ends.__getitem__)
         ready = max(clock.adopted.get(subtask.parent or name, 0.0), ends.get(blocker.get(name, ""), 0.0))

@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from core.codec import Json
 from core.steps import Opened, Replied, Said, Step
 from supervisor.journal.reader import Entry, Reader
-from supervisor.journal.state import Json
 from supervisor.views.status import named_subtask
-
-_KINDS = {"Opened": "context", "Said": "message", "Replied": "reply", "ToolRan": "tool", "Checked": "check"}
 
 
 class Line(NamedTuple):
@@ -48,7 +46,7 @@ class Transcript:
         self._subtask = subtask
         if subtask:
             state = reader.stored_state(run)
-            if subtask in ("planner", "verifier", "deployer") and subtask not in state.subtasks:
+            if subtask in ("planner", "verifier", "examiner", "deployer") and subtask not in state.subtasks:
                 self._subtask, self._role = None, subtask
             else:
                 named_subtask(state, subtask)
@@ -89,6 +87,6 @@ def line_json(line: Line) -> Json:
         "seq": entry.seq,
         "ts": timestamp(entry.ts),
         **place,
-        "kind": _KINDS[type(line.step).__name__],
+        "kind": line.step.tag,
         **vars(line.step),
     }

@@ -9,13 +9,12 @@ from supervisor.config import UserConfig
 from supervisor.engine.models.budget import money_limit
 from supervisor.home import Home
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import Run
+from supervisor.journal.state import ENDED, Run
 from supervisor.journal.team import Team, Tenant
 from supervisor.money import ANY_CURRENCY, show_amount, show_amounts
 from supervisor.views.cost import money_of
 from supervisor.web.errors import Refusal
 
-ENDED = ("done", "failed", "cancelled")
 _SMALLEST = 1e-6
 
 
@@ -33,7 +32,7 @@ class Allowance:
             for other in (other for other in unfinished if not run or other.id != run.id):
                 spent = money_of(reader.spend(other.id))["costs"]
                 for currency in tenant.cap:
-                    limit = money_limit(currency, other.options.get("budget", {}), config.limits.money)
+                    limit = money_limit(currency, other.options.budget, config.limits.money)
                     self.reserved[currency] += max(0.0, limit - spent.get(currency, 0.0))
             self.spent = Team(reader.db).spent(tenant.name)
             self._own: dict[str, float] = money_of(reader.spend(run.id))["costs"] if run else {}
@@ -60,7 +59,7 @@ class Allowance:
     def budget(self, asked: Mapping[str, float]) -> dict[str, float]:
         """For the whole run, and never more than there is room for."""
         self._require_prices()
-        kept = self._run.options.get("budget", {}) if self._run and self._run.status not in ENDED else {}
+        kept = self._run.options.budget if self._run and self._run.status not in ENDED else {}
         budget = {}
         for currency, left in self.left.items():
             spent = self._own.get(currency, 0.0)

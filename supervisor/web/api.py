@@ -7,9 +7,11 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
+from core.codec import encode
 from core.steps import Role
 from supervisor.actions import results
 from supervisor.journal.events import PlanProposed
+from supervisor.journal.state import ENDED
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import By, cost_json
 from supervisor.views.evidence import evidence
@@ -18,7 +20,6 @@ from supervisor.views.steps import search, step_in_context
 from supervisor.views.timeline import timeline
 from supervisor.views.transcript import Transcript, line_json
 from supervisor.web import bodies, operations, shapes
-from supervisor.web.allowance import ENDED
 from supervisor.web.bundle import bundle
 from supervisor.web.errors import Refusal
 from supervisor.web.report import report_html
@@ -110,12 +111,12 @@ def watch_run(request: Request, visit: Visiting, run: RunId) -> Response:
 def get_plan(visit: Visiting, run: RunId) -> Json:
     """The latest plan proposed, or null."""
     proposal = visit.reader.latest(run, PlanProposed)
-    return Json(proposal.plan if proposal else None)
+    return Json(encode(proposal.plan, defaults=False) if proposal else None)
 
 
 @router.get("/runs/{run}/evidence")
 def get_evidence(visit: Visiting, run: RunId) -> Json:
-    return Json(evidence(visit.reader, visit.state(run)))
+    return Json(encode(evidence(visit.reader, visit.state(run))))
 
 
 @router.get("/runs/{run}/timeline")

@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from core.codec import Json
 from core.steps import Checked, Replied, ToolCall, ToolRan
 from supervisor.journal.events import AttemptStarted, Finished, SubtaskFailed
 from supervisor.journal.reader import Entry, Spend
-from supervisor.journal.state import Json
 from supervisor.views.cost import money_of
 from supervisor.views.transcript import Line, Numbering
 

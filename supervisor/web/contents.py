@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
+from core.codec import Json
+from core.plan import Plan
 from supervisor.actions import results
 from supervisor.config import Limits
 from supervisor.engine.models.budget import money_limit
 from supervisor.git.branch import patch_between
-from supervisor.journal.events import PlanProposed, Resumed, RevisionEnded
+from supervisor.journal.events import PlanProposed, Resumed, RevisionUndone
 from supervisor.journal.reader import Reader, Spend
-from supervisor.journal.state import FINISHED, Json, Run, SubtaskState, TaskState
+from supervisor.journal.state import FINISHED, Run, SubtaskState, TaskState
 from supervisor.plans.writing import plan_toml
 from supervisor.views.cost import COUNTS, By, cost_json, money_of
 from supervisor.views.evidence import evidence
@@ -37,9 +39,9 @@ def overview(reader: Reader, state: TaskState, limits: Limits) -> Json:
     for batch in (s for s in state.ordered() if s.parent and s.status != "dropped"):
         batches.setdefault(batch.parent, []).append(batch)
     money, progress = money_of(spend), Counter(reader.progress(run.id))
-    chosen = run.options.get("budget", {})
+    chosen = run.options.budget
     currencies = list(money["costs"]) or [currency for currency in chosen if currency]
-    proposal = reader.latest(run.id, PlanProposed) if any(a["kind"] == "plan" for a in run.asks) else None
+    proposal = reader.latest(run.id, PlanProposed) if any(a.kind == "plan" for a in run.asks) else None
     return {
         "drawing": draw(_proposed(state, proposal.plan) if proposal else state, batches, set(line.critical)),
         "box_width": WIDTH,
@@ -70,7 +72,7 @@ def subtask_view(reader: Reader, state: TaskState, subtask: SubtaskState) -> Jso
         if subtask.attempts or subtask.status == "expanded"
         else b""
     )
-    batches = state.batches(subtask.id) if subtask.spec.get("each") else []
+    batches = state.batches(subtask.id) if subtask.spec.each else []
     return {
         "subtask": subtask,
         "status": status_of_group(batches) if batches else subtask.status,
@@ -110,18 +112,17 @@ def costs(reader: Reader, runs: Sequence[str]) -> Json:
     }
 
 
-def _proposed(state: TaskState, plan: Json) -> TaskState:
+def _proposed(state: TaskState, plan: Plan) -> TaskState:
     subtasks = (
-        SubtaskState(spec["id"], [position], spec, spec.get("after", []))
-        for position, spec in enumerate(plan["subtasks"])
+        SubtaskState(spec.id, spec, [position], spec.after) for position, spec in enumerate(plan.subtasks)
     )
     return TaskState(state.run, {subtask.id: subtask for subtask in subtasks})
 
 
 def reason_of(reader: Reader, run: Run) -> str:
     """A rerun that fails puts the earlier status back, so its own reason has to be looked up."""
-    events = [entry.event for entry in reader.entries_of_kinds(run.id, RevisionEnded, Resumed)]
-    undone = events[-1].reason if events and isinstance(events[-1], RevisionEnded) else ""
+    events = [entry.event for entry in reader.entries_of_kinds(run.id, RevisionUndone, Resumed)]
+    undone = events[-1].reason if events and isinstance(events[-1], RevisionUndone) else ""
     return "\n\n".join(filter(None, [undone, run.reason]))
 
 
@@ -140,7 +141,7 @@ def _rows(state: TaskState, batches: dict[str, list[SubtaskState]], spend: list[
         status = status_of_group(inside) if inside else subtask.status
         return Row(subtask, status, money_of(own) if own else None, [row(batch) for batch in inside])
 
-    return [row(subtask) for subtask in state.ordered() if not (subtask.parent or subtask.withdrawn)]
+    return [row(subtask) for subtask in state.ordered() if not (subtask.parent or subtask.undone)]
 
 
 def _ticks(seconds: float) -> list[float]:

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
+from core.codec import Json
 from core.errors import UsageError
 from core.plan_format import WrittenPlan
 from core.problems import explain
-from supervisor.journal.state import Json
 from supervisor.toml_files import parse_toml
 from supervisor.web import bodies, operations
 from supervisor.web.api import RunId

@@ -110,7 +110,7 @@ def _box(group: list[SubtaskState], batches: dict[str, list[SubtaskState]], crit
     members, on_path = [subtask.id for subtask in group], any(each.id in critical for each in inside)
     first = group[0]
     if len(group) == 1 and first.id not in batches:
-        kind = "fan-out" if first.spec.get("each") else "codemod" if first.spec.get("run") else ""
+        kind = "fan-out" if first.spec.each else "codemod" if first.spec.run else ""
         note = f"attempt {first.attempts}" if first.attempts > 1 else kind
         return Box(first.id, first.id, first.status, note, members, [], HEIGHT, on_path)
     pitch = 15 if len(inside) <= 60 else 8 if len(inside) <= 300 else 5

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 
 from starlette.responses import StreamingResponse
 
-from supervisor.journal.state import ACTIVE
-from supervisor.web.allowance import ENDED
+from supervisor.journal.state import ACTIVE, ENDED
 from supervisor.web.site import Caller, Site
 from supervisor.web.visit import Visit
 

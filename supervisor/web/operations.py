@@ -14,7 +14,6 @@ from supervisor.actions.submit import Submission, parse_budget
 from supervisor.actions.submit import submit as submit_run
 from supervisor.journal.events import Resumed
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import Options
 from supervisor.journal.team import Team
 from supervisor.journal.writer import Journal
 from supervisor.web import bodies
@@ -117,7 +116,7 @@ def _go_on(
         if journal := act():
             with journal:
                 if budget:
-                    journal.append(Resumed(Options(budget=budget)))
+                    journal.append(Resumed(budget))
                 detach(journal)
 
 

@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from core.codec import Json
 from supervisor.actions import results
-from supervisor.journal.state import Json, TaskState
+from supervisor.journal.state import ENDED, TaskState
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import money_of
 from supervisor.views.steps import MOST_HITS, search, step_in_context
 from supervisor.web import contents
-from supervisor.web.allowance import ENDED
 from supervisor.web.api import LARGEST, RunId, Seq
 from supervisor.web.attempts import card_of
 from supervisor.web.errors import Refusal
@@ -64,7 +64,10 @@ def subtask_page(request: Request, visit: Visiting, run: RunId, name: str) -> Re
 
 @router.get("/runs/{run}/roles/{role}")
 def role_page(
-    request: Request, visit: Visiting, run: RunId, role: Literal["planner", "verifier", "deployer"]
+    request: Request,
+    visit: Visiting,
+    run: RunId,
+    role: Literal["planner", "verifier", "examiner", "deployer"],
 ) -> Response:
     def values(viewer: Visit, _: TaskState) -> Json:
         return {"view": contents.role_view(viewer.reader, run, role)}

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from core.plan import describe
 from supervisor.journal.state import ACTIVE, FINISHED
 from supervisor.money import show_amount, show_amounts
 from supervisor.views.cost import money_in_words
-from supervisor.views.evidence import describe_check
 from supervisor.views.transcript import timestamp
 
 STATIC = Path(__file__).with_name("static")
@@ -109,7 +109,7 @@ def _environment() -> Environment:
         "amount": show_amount,
         "amounts": show_amounts,
         "money": money_in_words,
-        "check": describe_check,
+        "check": describe,
         "duration": duration,
         "compact": _compact,
         "short": _short,

@@ -10,10 +10,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from agents.gateway.presets import resolve_models
+from core.codec import Json
 from core.errors import UsageError
 from supervisor.config import UserConfig, user_config
 from supervisor.journal.reader import Reader
-from supervisor.journal.state import Json, Run, SubtaskState, TaskState
+from supervisor.journal.state import Run, SubtaskState, TaskState
 from supervisor.views.releases import releases_json
 from supervisor.views.status import named_subtask, run_json, status_json
 from supervisor.web.allowance import Allowance

@@ -11,11 +11,12 @@ from contextlib import closing
 
 import httpx2
 
+from supervisor.journal.events import Asked
 from supervisor.journal.notices import SECRET_PREFIX, Notice, Notices
 from supervisor.journal.reader import Reader
+from supervisor.journal.state import ENDED
 from supervisor.journal.team import Team
 from supervisor.views.transcript import timestamp
-from supervisor.web.allowance import ENDED
 from supervisor.web.site import Site
 
 _POLL_SECONDS = 0.5
@@ -42,13 +43,14 @@ async def deliver_notices(site: Site) -> None:
 
 def _body(site: Site, reader: Reader, notice: Notice) -> bytes:
     event = json.loads(notice.data)
-    if notice.kind == "Asked":
-        news = {"status": "waiting_human", "ask": event}
+    if notice.kind == Asked.tag:
+        news = {
+            "status": "waiting_human",
+            "ask": {name: event[name] for name in ("key", "kind", "text", "subtask")},
+        }
     else:
-        # A rerun that fails puts the earlier status back.
-        status = event["earlier"]["run"]["status"] if notice.kind == "RevisionEnded" else event["status"]
         tenant = Team(reader.db).tenant(notice.tenant) if notice.tenant else None
-        news = {"status": status, "reason": site.without_paths(event["reason"], tenant)}
+        news = {"status": event["status"], "reason": site.without_paths(event["reason"], tenant)}
     about = {"run": notice.run, "tenant": notice.tenant or None, "url": f"{site.url}/runs/{notice.run}"}
     kind = "run.ended" if news["status"] in ENDED else "run.needs_person"
     return json.dumps({"type": kind, "timestamp": timestamp(notice.ts), "data": about | news}).encode()

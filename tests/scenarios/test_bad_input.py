@@ -141,7 +141,7 @@ subtasks = st.fixed_dictionaries(
 @given(words, checks, st.lists(subtasks, min_size=1, max_size=2))
 def test_a_written_plan_is_read_back_the_same(goal, done, subtasks):
     plan = WrittenPlan(goal=goal, done=done, subtasks=subtasks, test_changes={"tests": goal, "reason": goal})
-    assert parse_toml(plan_toml(plan.model_dump(exclude_defaults=True)).encode(), WrittenPlan, "plan") == plan
+    assert parse_toml(plan_toml(plan.as_plan()).encode(), WrittenPlan, "plan") == plan
 
 
 def joined(parts):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from supervisor.plans.scripts import scripts_run_by
+from core.scripts import scripts_run_by
 from tests.support.calculator import PYTEST, UNITTEST_PROJECT
 from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, states, write
 from tests.support.forked import GIVE_UP, SOUND, edits, submit, task, writes
@@ -101,7 +101,7 @@ def test_a_script_that_the_checks_run_is_as_frozen_as_they_are(oxherd):
     done = ["sh ./tools/done.sh"]
     [ask] = oxherd.run(task("a", files=["a.txt"]), done=done, code=3)["asks"]
     assert "is run by a check" in oxherd.requests("a")[1].last
-    assert "b changed tools/done.sh" in ask["text"]
+    assert "edits tools/done.sh" in ask["text"]
     assert oxherd.run(task("named", files=["tools"]), done=done)["status"] == "done"
 
 

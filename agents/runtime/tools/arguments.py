@@ -41,7 +41,9 @@ def parse(text: str, schema: Schema) -> dict[str, Any]:
 
 def _repair(value: Any, schema: Schema) -> Any:
     """Some models send a list or an object as a string of JSON, and null for what they leave out."""
-    choices = schema.get("anyOf", [schema])
+    # An MCP server's schema may be `true`, or hold a list where one schema is usual.
+    choices = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
+    choices = [choice for choice in choices if isinstance(choice, dict)]
     nested = next((choice for choice in choices if choice.get("type") in ("array", "object")), None)
     if nested is None:
         return value

@@ -1,122 +1,134 @@
 """The one place that can say "done"."""
 
+import asyncio
 import hashlib
+from dataclasses import dataclass, replace
 
-from agents.verifier.brief import CheckBrief
-from agents.verifier.guarded import is_test_file
-from core.codec import decode, encode
-from core.globs import Globs
-from core.plan import Subtask, describe
-from core.tasks import together
-from core.verdict import Verdict
-from supervisor.engine.context import Context
-from supervisor.journal.events import GateJudged, HoldsReleased, PlanAdopted
-from supervisor.journal.state import Json
-from supervisor.plans.graph import dependency_graph
-from supervisor.plans.scripts import scripts_run_by
-from supervisor.views.evidence import final_verdict
-
-
-async def objection(ctx: Context) -> str:
-    """Why the tip is not done; empty when it is."""
-    run = ctx.run
-    if run.passed != run.tip:
-        verdict = await _judge(ctx)
-        ctx.journal.append(GateJudged(run.tip, _stored(verdict)))
-        if not verdict.passed:
-            return f"The final gate failed.\n{verdict.output}"
-    judged = final_verdict(ctx.journal.reader, run) or {}
-    concerns = [hold["text"] for hold in judged["holds"]] + _unproven(ctx) + _edited_checks(ctx)
-    concerns += await _abandoned_checks(ctx)
-    if concerns := [concern for concern in concerns if concern not in run.accepted]:
-        listed = "\n".join(f"- {concern}" for concern in concerns)
-        reasons = "".join(
-            f"\n{s.id} said: {s.summary}" for s in ctx.state.having("held", "unchanged") if s.summary
-        )
-        key = hashlib.sha256(f"{run.tip} {run.repairs} {listed}".encode(errors="replace")).hexdigest()[:6]
-        answer = ctx.ask(
-            f"hold-{key}", "hold", f"Every check passes, but these need your word:\n{listed}{reasons}"
-        )
-        if not answer["approved"]:
-            return f"The user did not accept these, so they must be put right:\n{listed}\n{answer['text']}".rstrip()
-    ctx.journal.append(HoldsReleased(concerns))
-    return ""
+from agents.verifier.account.build import build_account
+from agents.verifier.brief import CheckBrief, PlannedWork
+from core.errors import NeedsPerson
+from core.tasks import in_background
+from core.verdict import Hold
+from supervisor.engine.landing.examination import REGRESSION, Examinations, regressions_of
+from supervisor.engine.landing.holds import approved_files, bind
+from supervisor.engine.landing.mending import mending_of_regressions
+from supervisor.engine.people import People
+from supervisor.engine.verification import Verification
+from supervisor.git.store import Store
+from supervisor.journal.events import GateJudged, MendingStarted
+from supervisor.journal.writer import Journal
 
 
-def _stored(verdict: Verdict) -> Json:
-    names = ("failures", "output", "holds", "notes", "test_changes", "tallies")
-    holds = [{"key": hold.key, "text": hold.text} for hold in verdict.holds]
-    return {name: encode(getattr(verdict, name)) for name in names} | {"holds": holds}
+class Passed:
+    pass
 
 
-async def _judge(ctx: Context) -> Verdict:
-    terms, tree = ctx.terms, ctx.tip_tree
-    brief = CheckBrief(
-        "final", tree, ctx.base_tree, [*terms.verify, *terms.done], test_changes=terms.test_changes
-    )
-    verdict = await ctx.verify(brief, "final gate")
-    if terms.verify or not verdict.passed:
-        return verdict
-    # With no suite, the checks of the subtasks that nothing came after must all hold at once.
-    subtasks = ctx.state.subtasks
-    graph = dependency_graph(subtask for subtask in subtasks.values() if subtask.status != "dropped")
-    last = [
-        s
-        for s in ctx.state.having("landed", "held")
-        if not graph.out_degree[s.parent if s.parent in graph else s.id]
-    ]
-    specs = [decode(Subtask, subtask.spec) for subtask in last]
-    own = await together(
-        ctx.verify(CheckBrief("draft", tree, tree, s.verify, s.files), "final gate") for s in specs
-    )
-    return next((one for one in own if not one.passed), verdict)
+class SentBack:
+    """Coders have been given what is wrong."""
 
 
-def _first_plan(ctx: Context) -> list[Json]:
-    *_, first = ctx.journal.reader.every(ctx.run.id, PlanAdopted)
-    return [subtask["spec"] for subtask in first.subtasks]
+@dataclass(frozen=True)
+class Objection:
+    reason: str
 
 
-async def _abandoned_checks(ctx: Context) -> list[str]:
-    """With no `done` check, a replan that keeps a subtask's id and loses its check has as good as dropped it."""
-    if ctx.terms.done or not ctx.run.replans:
-        return []
-    concerns, tree = [], ctx.tip_tree
-    for was in decode(list[Subtask], _first_plan(ctx)):
-        kept = decode(Subtask, ctx.state.subtasks[was.id].spec).verify
-        files = was.each.glob if was.each else was.files
-        for check in (check for check in was.verify if check not in kept):
-            if not (await ctx.verify(CheckBrief("draft", tree, tree, [check], files), "final gate")).passed:
-                concerns.append(
-                    f"A replan took `{describe(check)}` from subtask {was.id}, and that check fails."
+@dataclass(frozen=True)
+class FinalGate:
+    journal: Journal
+    store: Store
+    verification: Verification
+    examinations: Examinations
+    people: People
+    most_mendings: int
+
+    async def decide(self) -> Passed | SentBack | Objection:
+        """Raises NeedsPerson while holds wait for their word."""
+        run = self.journal.run
+        if any(ask.kind == "hold" for ask in run.asks):
+            raise NeedsPerson
+        if run.denial:
+            listed = _listed(run.denial.holds)
+            return Objection(
+                f"The user did not accept these, so they must be put right:\n{listed}\n{run.denial.feedback}".rstrip()
+            )
+        if run.passed_tip != run.tip:
+            judged = await self._judge()
+            self.journal.append(judged)
+            if not judged.verdict.passed:
+                return Objection(f"The final gate failed.\n{judged.verdict.output}")
+        regressions = [hold for hold in run.open_holds if hold.finding.kind == REGRESSION]
+        if regressions and run.options.check_only:
+            return Objection(f"It changes behaviour:\n{_listed(regressions)}")
+        examination = self.examinations.latest() if regressions else None
+        if examination and self._may_mend():
+            self.journal.append(MendingStarted([mending_of_regressions(self.journal.state, examination)]))
+            return SentBack()
+        if run.open_holds:
+            self._ask(run.open_holds)
+        return Passed()
+
+    def _may_mend(self) -> bool:
+        run = self.journal.run
+        return run.tip not in run.mended_tips and len(run.mended_tips) < self.most_mendings
+
+    async def _judge(self) -> GateJudged:
+        state, brief = self.journal.state, self._brief()
+        account = await asyncio.to_thread(build_account, self.store, brief.since, brief.tree)
+        async with in_background(self.examinations.examine(account)) as examining:
+            verdict = await self.verification.verify(brief, "final gate")
+            if verdict.passed:
+                verdict = replace(
+                    verdict, findings=verdict.findings + regressions_of(await examining, "hold")
                 )
-    return concerns
+        return GateJudged(state.run.tip, verdict, bind(state, self.store, brief.tree, verdict.holds), account)
+
+    def _brief(self) -> CheckBrief:
+        run, terms = self.journal.run, self.journal.run.agreed
+        checks = [*terms.verify, *terms.done]
+        return CheckBrief(
+            stage="final",
+            tree=self.store.tree_of(run.tip),
+            since=self.store.tree_of(run.base),
+            checks=checks,
+            test_changes=terms.test_changes,
+            plan_checks=checks,
+            approved=approved_files(self.journal.state),
+            terms=terms,
+            planned=self._planned_work(),
+        )
+
+    def _planned_work(self) -> list[PlannedWork]:
+        state, store = self.journal.state, self.store
+        awaited = {name for s in state.subtasks.values() if s.status != "dropped" for name in s.after}
+        found = []
+        for subtask in sorted(state.subtasks.values(), key=lambda subtask: subtask.landed_at):
+            never_started_batch = subtask.status == "dropped" and subtask.parent and not subtask.attempts
+            if subtask.undone or subtask.mends or subtask.inherited or never_started_batch:
+                continue
+            work = PlannedWork(
+                subtask.spec, subtask.first_spec, subtask.status == "dropped", subtask.status == "unchanged"
+            )
+            if subtask.commit:
+                before, after = store.tree_of(store.parent_of(subtask.commit)), store.tree_of(subtask.commit)
+                work = replace(
+                    work,
+                    is_awaited=not awaited.isdisjoint([subtask.id, subtask.parent]),
+                    before=before,
+                    after=after,
+                    changed=subtask.changed,
+                )
+            found.append(work)
+        return found
+
+    def _ask(self, holds: list[Hold]) -> None:
+        state = self.journal.state
+        causes = [state.subtasks[name] for name in dict.fromkeys(hold.subtask for hold in holds) if name]
+        reasons = "".join(f"\n{subtask.id} said: {subtask.summary}" for subtask in causes if subtask.summary)
+        digests = " ".join(hold.digest for hold in holds)
+        key = hashlib.sha256(f"{state.run.tip} {digests}".encode()).hexdigest()[:6]
+        text = f"Every check passes, but these need your word:\n{_listed(holds)}{reasons}"
+        self.people.ask(f"hold-{key}", "hold", text, holds=holds)
 
 
-def _edited_checks(ctx: Context) -> list[str]:
-    """The verifier compares tests with the baseline's, but cannot tell whether any other script got weaker."""
-    approved = Globs(path for spec in _first_plan(ctx) for path in spec.get("files", []))
-    scripts = {
-        path
-        for path in scripts_run_by([*ctx.terms.verify, *ctx.terms.done])
-        if ctx.store.entry(ctx.base_tree, path) not in (None, ctx.store.entry(ctx.tip_tree, path))
-        and path not in approved
-        and not is_test_file(path)
-    }
-    return [
-        f"Subtask {subtask.id} changed {path}, which the checks run, and the approved plan did not name that file."
-        for subtask in ctx.state.having("landed", "held")
-        for path in sorted(scripts.intersection(subtask.changed))
-        if not (subtask.vetted and subtask.spec.get("run") and not subtask.summary)
-    ]
-
-
-def _unproven(ctx: Context) -> list[str]:
-    if ctx.terms.done:
-        return []
-    words = {"unchanged": "changed nothing", "dropped": "was dropped when the run was planned again"}
-    return [
-        f"Subtask {subtask.id} {words[subtask.status]}, and the plan has no `done` check to show that this is right."
-        for subtask in ctx.state.having("unchanged", "dropped")
-        if not subtask.withdrawn and (subtask.status == "unchanged" or subtask.attempts or not subtask.parent)
-    ]
+def _listed(holds: list[Hold]) -> str:
+    return "\n".join(f"- {hold.finding.text}" for hold in holds)

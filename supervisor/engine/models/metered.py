@@ -1,7 +1,6 @@
 """The models as roles get them: routed, within the budget, and labelled for a gateway's accounts."""
 
 import asyncio
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,18 +9,19 @@ from functools import cached_property
 from agents.gateway.gateway import Gateway
 from agents.gateway.presets import fallbacks, model_named, resolve_models
 from agents.gateway.spec import ModelSpec, Price
+from agents.gateway.tokens import most_input
 from agents.runtime.collaborators import Model
 from core.errors import Paused, UsageError
-from core.steps import Opened, Replied, Role, Said, ToolRan, Turn
+from core.steps import Replied, Role, Turn
 from supervisor.config import UserConfig
-from supervisor.engine.models.budget import Budget
+from supervisor.engine.models.budget import Budget, money_limit
 from supervisor.engine.models.replay import Recording
 from supervisor.engine.models.routing import Route
 from supervisor.journal.events import Noted
 from supervisor.journal.writer import Journal
 
-# Tokenisers give three to four bytes a token for code, English and Chinese alike.
-_FEWEST_BYTES_PER_TOKEN = 2.5
+# Of a conversation's tokens, about this many are the model's own.
+_OUTPUT_SHARE = 0.25
 
 
 class Models:
@@ -29,9 +29,9 @@ class Models:
         self._journal, self._config = journal, config
         run, limits = journal.run, config.limits
         spent = journal.reader.spend(run.id)
-        self.jobs = run.options.get("jobs", limits.jobs)
-        self.budget = Budget(limits.tokens, [run.options.get("budget", {}), limits.money], spent)
-        self._recording = Recording(run.options["replay"], spent) if run.options.get("replay") else None
+        self.jobs = run.options.jobs or limits.jobs
+        self.budget = Budget(limits.tokens, [run.options.budget, limits.money], spent)
+        self._recording = Recording(run.options.replay, spent) if run.options.replay else None
         self.gateway = Gateway(
             self.specs, self.jobs, os.environ, lambda text: journal.append(Noted("retry", text))
         )
@@ -52,6 +52,19 @@ class Models:
         spec = self.spec(name)
         return spec.price if spec else None
 
+    def tokens_within_share(self, role: Role, share: float) -> int:
+        """How many more tokens of the reasoning model the role may use, to stay within its share of each limit."""
+        run, limits = self._journal.run, self._config.limits
+        spent = [row for row in self._journal.reader.spend(run.id) if row.role == role]
+        tokens = share * limits.tokens - sum(row.input_tokens + row.output_tokens for row in spent)
+        price = self.price(run.options.model or "reasoning")
+        if price and any(price.ceiling()):
+            money = share * money_limit(price.currency, run.options.budget, limits.money)
+            money -= sum(row.cost or 0.0 for row in spent if row.currency == price.currency)
+            input_rate, output_rate = price.ceiling()
+            tokens = min(tokens, 1e6 * money / (input_rate + _OUTPUT_SHARE * (output_rate - input_rate)))
+        return max(0, int(tokens))
+
     def model(self, route: Route, role: Role, subtask: str) -> Model:
         if self._recording:
             return self._recording.model(role, subtask)
@@ -63,8 +76,15 @@ class Models:
             spec = model_named(self.specs or resolve_models(self._config.models, os.environ), route.model)
         except UsageError as error:
             raise Paused(str(error)) from None
-        prices = [model.price for model in (spec, *fallbacks(self.specs, spec)) if model.price]
-        expected = _most_input(conversation)
+        reachable = [spec, *fallbacks(self.specs, spec)]
+        unpriced = [model.id for model in reachable if not model.price]
+        # The configuration may have changed since the run was submitted.
+        if unpriced and self._journal.run.options.budget:
+            raise Paused(
+                f"The budget cannot be held, because {unpriced[0]} has no price. Add `price` to its table in config.toml."
+            )
+        prices = [model.price for model in reachable if model.price]
+        expected = most_input(conversation)
         async with self._slots, self.budget.reserve(expected, spec.max_output, prices) as cap:
             reply = await self.gateway.reply(spec, conversation, headers, cap)
             self.budget.charge(reply, expected)
@@ -81,20 +101,3 @@ class _Routed:
 
     async def reply(self, conversation: Sequence[Turn]) -> Replied:
         return await self.models.reply(self.route, self.headers, conversation)
-
-
-def _most_input(conversation: Sequence[Turn]) -> int:
-    """The provider's own count up to its last reply, and a high estimate of what follows."""
-    tokens = 0.0
-    for turn in conversation:
-        match turn:
-            case Replied():
-                tokens, text = max(tokens, turn.input_tokens) + turn.output_tokens, ""
-            case Opened():
-                text = turn.system + json.dumps(turn.tools) + turn.shared + turn.text
-            case Said():
-                text = turn.text
-            case ToolRan():
-                text = turn.result
-        tokens += 10 + len(text.encode(errors="replace")) / _FEWEST_BYTES_PER_TOKEN
-    return int(tokens)

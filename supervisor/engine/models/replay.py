@@ -17,13 +17,13 @@ class Recording:
     def __init__(self, path: str, spent: Iterable[Spend]) -> None:
         self._replies: dict[tuple[str, str], list[Replied]] = defaultdict(list)
         for item in json.loads(Path(path).read_bytes())["replies"]:
-            self._replies[item["role"], item["subtask"]].append(Replied(**item["reply"]))
+            self._replies[_speaker(item["role"], item["subtask"])].append(Replied(**item["reply"]))
         self._played: Counter[tuple[str, str]] = Counter()
         for row in spent:
-            self._played[row.role, row.subtask] += row.calls
+            self._played[_speaker(row.role, row.subtask)] += row.calls
 
     def model(self, role: str, subtask: str) -> "_Player":
-        return _Player(self, (role, subtask))
+        return _Player(self, _speaker(role, subtask))
 
     def next_reply(self, speaker: tuple[str, str]) -> Replied:
         replies, played = self._replies[speaker], self._played[speaker]
@@ -43,3 +43,8 @@ class _Player:
 
     async def reply(self, conversation: Sequence[Turn]) -> Replied:
         return self.recording.next_reply(self.speaker)
+
+
+def _speaker(role: str, subtask: str) -> tuple[str, str]:
+    """The names of the examiner's parts depend on the files, and so are not in a recording."""
+    return role, "" if role == "examiner" else subtask

@@ -30,13 +30,13 @@ def route(run: Run, role: Role, routing: str, *, for_rerun: str = "", in_plan: s
         return Route(for_rerun, "explicit: rerun --model")
     if in_plan:
         return Route(in_plan, "explicit: the subtask's model")
-    if chosen := run.options.get("model"):
+    if chosen := run.options.model:
         return Route(chosen, "explicit: --model")
     if run.escalated:
         return Route("reasoning", "rules: a keyword and a large plan")
     if role == "planner" and routing == "rules" and run.terms is None:
         return Route("daily", "rules: first draft")
-    return Route("reasoning" if role == "planner" else "daily", f"role: {role}")
+    return Route("daily" if role == "coder" else "reasoning", f"role: {role}")
 
 
 def reason_to_escalate(goal: str, files: int, steps: int) -> str:

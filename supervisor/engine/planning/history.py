@@ -3,12 +3,12 @@
 import json
 
 from agents.runtime.tools.clipping import head_and_tail
-from core.codec import decode
+from core.codec import encode
 from core.listing import capped
-from core.plan import Subtask
-from supervisor.engine.context import Context
+from core.plan import Plan, Subtask
 from supervisor.journal.events import PlanProposed
 from supervisor.journal.state import FINISHED, SubtaskState
+from supervisor.journal.writer import Journal
 from supervisor.plans.outline import headline
 
 _FAILURE_CHARS = 6_000
@@ -16,29 +16,23 @@ _SHOWN_FAILURES = 4
 _SHOWN_LINES = 60
 
 
-def situation(ctx: Context) -> str:
-    run = ctx.run
+def history(journal: Journal) -> str:
+    state, run = journal.state, journal.run
     if not run.planning:
         return ""
-    reason = head_and_tail(run.planning["reason"], 2 * _FAILURE_CHARS)
+    reason = head_and_tail(run.planning.reason, 2 * _FAILURE_CHARS)
     if run.terms is None:
-        draft = ctx.journal.reader.latest(run.id, PlanProposed)
-        return (
-            f"# An earlier draft\n{json.dumps(draft.plan, ensure_ascii=False)}\n\n{reason}"
-            if draft
-            else reason
-        )
-    subtasks = [subtask for subtask in ctx.state.ordered() if subtask.status != "dropped"]
+        draft = journal.reader.latest(run.id, PlanProposed)
+        return f"# An earlier draft\n{_as_written(draft.plan)}\n\n{reason}" if draft else reason
+    subtasks = [subtask for subtask in state.ordered() if subtask.status != "dropped"]
     finished = [subtask for subtask in subtasks if subtask.status in FINISHED]
     left = [subtask for subtask in subtasks if subtask.status not in FINISHED and not subtask.parent]
-    complete = ctx.state.complete()
-    tried = sorted(
-        (s for s in ctx.state.ordered() if s.failures), key=lambda subtask: subtask.status != "failed"
-    )
+    complete = state.complete()
+    tried = sorted((s for s in state.ordered() if s.failures), key=lambda subtask: subtask.status != "failed")
     sections = {
         "Why you are asked again": [reason],
         "Landed: the files that you see hold these": [_landed(subtask) for subtask in finished],
-        "Not landed": [json.dumps(s.spec, ensure_ascii=False) for s in left if s.id not in complete],
+        "Not landed": [_as_written(s.spec) for s in left if s.id not in complete],
         "Already tried, without success": [_tried(subtask) for subtask in tried[:_SHOWN_FAILURES]],
         "What to submit": [
             "Only the work that is left, in a way that was not tried yet. Whatever has not landed is replaced by "
@@ -52,10 +46,14 @@ def situation(ctx: Context) -> str:
 
 def _landed(subtask: SubtaskState) -> str:
     name = f"{subtask.id} (it changed nothing)" if subtask.status == "unchanged" else subtask.id
-    return " ".join([f"- {name}: {headline(decode(Subtask, subtask.spec))}.", *subtask.facts])
+    return " ".join([f"- {name}: {headline(subtask.spec)}.", *subtask.facts])
 
 
 def _tried(subtask: SubtaskState) -> str:
-    files = f" ({', '.join(subtask.spec['files'])})" if subtask.parent else ""
+    files = f" ({', '.join(subtask.spec.files)})" if subtask.parent else ""
     failures = (head_and_tail(failure, _FAILURE_CHARS) for failure in subtask.failures[-2:])
     return "\n".join([f"## {subtask.id}{files}", *failures])
+
+
+def _as_written(value: Plan | Subtask) -> str:
+    return json.dumps(encode(value, defaults=False), ensure_ascii=False)

@@ -1,86 +1,104 @@
 """Working through the subtasks: each one's attempt, from its brief to its outcome."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
-from agents.autogen import dispatch
+from agents.codemap.codemap import CodeMap
+from agents.coder.brief import Review
 from agents.coder.coder import Coder
+from agents.runtime.collaborators import Failed
 from core.errors import NeedsPerson
-from sandbox.api import Command, Outcome, Session
-from supervisor.engine.context import Context
+from core.globs import Globs
+from sandbox.api import Command, Outcome, Sandbox, Session
 from supervisor.engine.disk import require_room
-from supervisor.engine.landing.merge_queue import MergeQueue
-from supervisor.engine.models.routing import route
+from supervisor.engine.roles import Roles
 from supervisor.engine.work.briefs import Briefs
-from supervisor.engine.work.fanout import fan_out
-from supervisor.engine.work.hand_in import CodemodConflicted, hand_in
+from supervisor.engine.work.by_products import worth_capturing
+from supervisor.engine.work.fanout import FanOuts
+from supervisor.engine.work.hand_in import HandIn, Overtaken
 from supervisor.engine.work.scheduler import Scheduler
+from supervisor.git.store import Store
 from supervisor.home import Home
 from supervisor.journal.events import AttemptStarted, PhaseChanged, SubtaskFailed
 from supervisor.journal.state import SubtaskState
+from supervisor.journal.writer import Journal
 
 
+@dataclass(frozen=True)
 class Attempts:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
-        self._scheduler = Scheduler(ctx.journal, ctx.models.jobs, lambda: ctx.sandbox.capacity)
-        self._queue = MergeQueue(ctx)
-        self._briefs = Briefs(ctx)
+    journal: Journal
+    sandbox: Sandbox
+    scheduler: Scheduler
+    roles: Roles
+    store: Store
+    codemap: CodeMap
+    own_coder: str | None  # the user's, as FILE:FUNCTION
+    briefs: Briefs
+    fan_outs: FanOuts
+    hand_in: HandIn
 
     async def run(self) -> None:
+        """Until every subtask has ended, waits for a person, or waits for one that does."""
+        self.briefs.follow_plan()
         try:
-            await self._scheduler.run(self._work)
+            await self.scheduler.run(self._work)
         finally:
-            await self._queue.close()
+            await self.hand_in.queue.close()
 
     async def _work(self, subtask: SubtaskState) -> None:
-        ctx = self._ctx
-        if subtask.spec.get("each"):
-            return await fan_out(ctx, subtask)
+        journal, restart = self.journal, subtask.restart
+        if subtask.spec.each:
+            await self.fan_outs.expand(subtask)
+            return
         if subtask.status == "pending":
-            # A replayed commit is the same attempt, carried over. A fork keeps the base of what it forks.
-            attempt = subtask.attempts + (not subtask.carry)
-            ctx.journal.append(
-                AttemptStarted(subtask.id, attempt, subtask.base if subtask.fork else ctx.run.tip)
-            )
+            # A replayed commit is the same attempt, carried over.
+            attempt = subtask.attempts if restart.replay and subtask.attempts else subtask.attempts + 1
+            journal.append(AttemptStarted(subtask.id, attempt, restart.kept_base or journal.run.tip))
         while True:
             try:
-                return await self._attempt(subtask)
-            except CodemodConflicted:
-                ctx.journal.append(AttemptStarted(subtask.id, subtask.attempts, ctx.run.tip))
+                if not isinstance(await self._attempt(subtask), Overtaken):
+                    return
+                journal.append(AttemptStarted(subtask.id, subtask.attempts, journal.run.tip))
             except NeedsPerson:
                 # The answer may have come while the workspace was being given back.
-                if any(ask["subtask"] == subtask.id for ask in ctx.run.asks):
-                    return ctx.journal.append(PhaseChanged(subtask.id, "waiting"))
+                if any(ask.subtask == subtask.id for ask in journal.run.asks):
+                    journal.append(PhaseChanged(subtask.id, "waiting"))
+                    return
 
-    async def _attempt(self, subtask: SubtaskState) -> None:
-        ctx = self._ctx
-        session = _Announced(ctx.sandbox.session(), self._scheduler, subtask.id, ctx.journal.home)
-        chosen = route(
-            ctx.run, "coder", ctx.config.routing, for_rerun=subtask.model, in_plan=subtask.spec.get("model")
+    async def _attempt(self, subtask: SubtaskState) -> Overtaken | None:
+        """Hands in the coder's work, and gives it each review, until one accepts it or the coder stops."""
+        keep = worth_capturing(self.store, self.store.tree_of(subtask.base), self.hand_in.scope_of(subtask))
+        session = _CodersSession(self.sandbox.session(), self.scheduler, subtask.id, self.journal.home, keep)
+        coder = Coder(
+            self.roles.coder(subtask, session), self.codemap, self.briefs.of(subtask), self.own_coder
         )
         try:
-            coder = Coder(
-                ctx.team(chosen, session, subtask), ctx.codemap, partial(hand_in, ctx, self._queue, subtask)
-            )
-            if failed := await dispatch("coder", coder.attempt, self._briefs.of(subtask)):
-                ctx.journal.append(SubtaskFailed(subtask.id, failed.reason))
+            work = await coder.work()
+            while work is not None and not isinstance(work, Failed):
+                review: Review | Overtaken = await self.hand_in.review(subtask, work)
+                if isinstance(review, Overtaken):
+                    return review
+                work = await coder.work(review)
+            if isinstance(work, Failed):
+                self.journal.append(SubtaskFailed(subtask.id, work.reason))
+            return None
         finally:
+            await coder.close()
             await session.close()
 
 
 @dataclass(frozen=True)
-class _Announced:
+class _CodersSession:
     """Tells the scheduler that a coder is waiting for a command, and has no use for a model meanwhile."""
 
     session: Session
     scheduler: Scheduler
     subtask: str
     home: Home
+    keep: Globs  # new files that are kept although git ignores them
 
     async def run(self, tree: str, command: Command) -> Outcome:
         with self.scheduler.in_command(self.subtask):
-            outcome = await self.session.run(tree, command)
+            outcome = await self.session.run(tree, replace(command, keep=self.keep))
         require_room(self.home)
         return outcome
 

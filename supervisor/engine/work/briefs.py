@@ -7,12 +7,13 @@ import regex
 from agents.codemap.words import identifiers
 from agents.coder.brief import Carried, CoderBrief
 from agents.runtime.tools.clipping import head_and_tail
-from core.codec import decode
+from core.globs import Globs
 from core.plan import Absent, Subtask, describe
 from core.search import files_matching
 from core.shell import with_files
-from supervisor.engine.context import Context
+from supervisor.git.store import Store
 from supervisor.journal.state import FINISHED, SubtaskState
+from supervisor.journal.writer import Journal
 from supervisor.plans.outline import headline
 
 NEIGHBOURS = 2  # on each side
@@ -22,64 +23,65 @@ FAILURE_CHARS = 3_000
 
 
 class Briefs:
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
-        self._planned = [s for s in ctx.state.ordered() if not s.parent and s.status != "dropped"]
+    def __init__(self, journal: Journal, store: Store, denied: Globs, conventions: str) -> None:
+        self._journal, self._store, self._denied, self._conventions = journal, store, denied, conventions
+        self._planned: list[SubtaskState] = []
+        self._index: dict[str, int] = {}
+
+    def follow_plan(self) -> None:
+        """Takes in the plan as it stands, to know each subtask's neighbours."""
+        self._planned = [s for s in self._journal.state.ordered() if not s.parent and s.status != "dropped"]
         self._index = {subtask.id: index for index, subtask in enumerate(self._planned)}
 
     def of(self, subtask: SubtaskState) -> CoderBrief:
-        ctx, spec = self._ctx, decode(Subtask, subtask.spec)
-        tree, terms = ctx.store.tree_of(subtask.base), ctx.terms
+        run, spec = self._journal.run, subtask.spec
+        tree, terms = self._store.tree_of(subtask.base), run.agreed
         siblings = self._first_batches(subtask.parent)
         checks = [*spec.verify, *(terms.verify if terms.gate == "each" else [])]
         return CoderBrief(
             id=subtask.id,
-            goal=ctx.run.goal,
+            goal=run.goal,
             instruction=spec.instruction,
             base=subtask.base,
             tree=tree,
             files=spec.files,
             checks=list(dict.fromkeys(map(describe, checks))),
             focus=self._focus(subtask, spec),
-            conventions=ctx.conventions,
+            conventions=self._conventions,
             test_changes=[f"{change.tests}: {change.reason}" for change in terms.test_changes],
             neighbours=self._neighbours(subtask),
             facts=self._facts(subtask, siblings),
             example=self._example(siblings),
-            hint=subtask.hint,
+            hint=subtask.restart.hint,
             last_failure=head_and_tail(subtask.failures[-1], FAILURE_CHARS) if subtask.failures else "",
             codemod=self._codemod(spec, tree),
-            codemod_approved=subtask.vetted,
+            codemod_approved=subtask.approved,
             carried=self._carried(subtask),
         )
 
     def _focus(self, subtask: SubtaskState, spec: Subtask) -> list[str]:
         patterns = [check.absent for check in spec.verify if isinstance(check, Absent)]
-        if subtask.parent and (
-            contains := self._ctx.state.subtasks[subtask.parent].spec["each"].get("contains")
-        ):
-            patterns.append(contains)
-        return list(
-            dict.fromkeys(
-                [*patterns, *(rf"(?<!\w){regex.escape(w)}(?!\w)" for w in identifiers(spec.instruction))]
-            )
-        )
+        each = self._journal.state.subtasks[subtask.parent].spec.each if subtask.parent else None
+        if each and each.contains:
+            patterns.append(each.contains)
+        patterns += [rf"(?<!\w){regex.escape(word)}(?!\w)" for word in identifiers(spec.instruction)]
+        return list(dict.fromkeys(patterns))
 
     def _neighbours(self, subtask: SubtaskState) -> list[str]:
         at = self._index.get(subtask.parent or subtask.id, 0)
         near = self._planned[max(0, at - NEIGHBOURS) : at] + self._planned[at + 1 : at + 1 + NEIGHBOURS]
         return [
-            f"{other.id}{' (landed)' if other.status in FINISHED else ''}: {headline(decode(Subtask, other.spec))}"
+            f"{other.id}{' (landed)' if other.status in FINISHED else ''}: {headline(other.spec)}"
             for other in near
         ]
 
     def _first_batches(self, parent: str) -> list[SubtaskState]:
         """Those of a fan-out's first few batches that have landed."""
-        found = (self._ctx.state.subtasks.get(f"{parent}-{number}") for number in range(1, 9))
+        found = (self._journal.state.subtasks.get(f"{parent}-{number}") for number in range(1, 9))
         return [batch for batch in found if batch and batch.parent == parent and batch.commit]
 
     def _facts(self, subtask: SubtaskState, siblings: list[SubtaskState]) -> list[str]:
-        subtasks = self._ctx.state.subtasks
+        subtasks = self._journal.state.subtasks
         nearest = list(subtask.after)
         for name in itertools.islice(nearest, 2 * MOST_FACTS):
             nearest += [first for first in subtasks[name].after if first not in nearest]
@@ -95,7 +97,7 @@ class Briefs:
         commit = next((batch.commit for batch in siblings), None)
         if not commit:
             return ""
-        patch = self._ctx.store.patch(self._ctx.store.parent_of(commit), commit)
+        patch = self._store.patch(self._store.parent_of(commit), commit)
         changed = [
             line for line in patch.split("\n") if line.startswith(("+", "-")) and not line.startswith("--- ")
         ]
@@ -104,11 +106,11 @@ class Briefs:
     def _codemod(self, spec: Subtask, tree: str) -> str:
         if not spec.run or "{files}" not in spec.run:
             return spec.run or ""
-        files = files_matching(self._ctx.store, tree, spec.files, self._ctx.project.denied)
+        files = files_matching(self._store, tree, spec.files, self._denied)
         return with_files(spec.run, list(files) if spec.files else ["."])
 
     def _carried(self, subtask: SubtaskState) -> Carried | None:
-        if not subtask.carry:
+        if not subtask.restart.replay:
             return None
-        merged = self._ctx.store.replay(subtask.carry, subtask.base)
-        return Carried(subtask.carry, merged.tree, merged.describe(), subtask.summary, subtask.facts)
+        merged = self._store.replay(subtask.restart.replay, subtask.base)
+        return Carried(subtask.restart.replay, merged.tree, merged.describe(), subtask.summary, subtask.facts)

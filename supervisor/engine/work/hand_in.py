@@ -1,169 +1,174 @@
-"""What `finish` does: tidy the change, format it, check it alone, then wait for it to land."""
+"""What happens to a coder's work: it is finished off, checked alone, and then waits to land."""
 
-import textwrap
-from dataclasses import replace
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import assert_never
 
-from agents.coder.brief import Review, Work
+from agents.coder.brief import Review
 from agents.verifier.brief import CheckBrief
-from core.codec import decode
 from core.globs import Globs
 from core.listing import in_a_row
-from core.plan import Subtask
-from core.shell import with_files
-from core.steps import Checked
-from core.trees import Change
-from sandbox.api import Command
-from supervisor.engine.context import Context
-from supervisor.engine.landing.merge_queue import Candidate, Conflicted, Held, Landed, MergeQueue, Refused
-from supervisor.engine.work.by_products import objections, without_litter
+from core.verdict import Verdict
+from core.work import Work
+from supervisor.engine.landing.candidates import Candidate, Conflicted, HandedBack, Held, Landed, Refused
+from supervisor.engine.landing.examination import Examinations
+from supervisor.engine.landing.merge_queue import MergeQueue
+from supervisor.engine.verification import Verification
+from supervisor.engine.work.finishing import FinishedTree, Finishing
+from supervisor.engine.work.messages import commit_message
+from supervisor.git.filters import filter_faults
+from supervisor.git.store import Store
 from supervisor.journal.events import Finished, PhaseChanged
 from supervisor.journal.state import SubtaskState
-from supervisor.plans.outline import batch_headline, headline
-from supervisor.plans.scripts import scripts_run_by
+from supervisor.journal.writer import Journal
 
 _SHOWN_NAMES = 20
 _UNCHANGED = "unchanged"
+_CHANGED_NOTHING = (
+    "You have changed nothing. Make the change. If none is needed, call finish again and say why."
+)
+_UNDO_OR_INSIST = (
+    "Undo this. If your subtask truly needs it, call finish again and say why, and a person will decide."
+)
 
 
-class CodemodConflicted(Exception):
-    """Running it again on the newer tip is free, and a model is not."""
+class Overtaken:
+    """What landed meanwhile is in a codemod's way. Running it again on the newer tip is free, and a model is not."""
 
 
-async def hand_in(ctx: Context, queue: MergeQueue, subtask: SubtaskState, work: Work) -> Review:
-    ctx.journal.append(PhaseChanged(subtask.id, "verifying"))
-    spec, base = decode(Subtask, subtask.spec), ctx.store.tree_of(work.base)
-    files = [
-        *spec.files,
-        *(ctx.state.subtasks[subtask.parent].spec.get("files", []) if subtask.parent else []),
-    ]
-    tidied = without_litter(ctx.store, base, work.tree, files, work.created)
-    notes = [f"Left out as litter: {in_a_row(tidied.litter, _SHOWN_NAMES)}"] if tidied.litter else []
-    review = await _review(ctx, queue, subtask, spec, replace(work, tree=tidied.tree), files, notes)
-    if review.accepted:
-        return replace(review, text="\n".join([review.text, *notes]))
-    ctx.journal.append(PhaseChanged(subtask.id, "coding"))
-    advice = [f"{notes[0]}. To keep a new file, make it with write_file."] if tidied.litter else []
-    return replace(review, text="\n".join([review.text, *advice]))
+@dataclass(frozen=True)
+class HandIn:
+    journal: Journal
+    store: Store
+    finishing: Finishing
+    verification: Verification
+    examinations: Examinations
+    queue: MergeQueue
+    redact: Callable[[str], str]
 
-
-async def _review(
-    ctx: Context,
-    queue: MergeQueue,
-    subtask: SubtaskState,
-    spec: Subtask,
-    work: Work,
-    files: list[str],
-    notes: list[str],
-) -> Review:
-    base, terms = ctx.store.tree_of(work.base), ctx.terms
-    if refused := _objections(ctx, spec, ctx.store.changes(base, work.tree), files):
-        lines = [f"{path} {why}" for path, why in refused.items()]
-        return Review(False, "\n".join(["Refused.", *lines[:_SHOWN_NAMES]]), list(refused))
-    tree = await _formatted(ctx, subtask, base, work.tree, notes)
-    changed = [change.path for change in ctx.store.changes(base, tree)]
-    if not changed and work.cautioned is None and not subtask.carry:
-        return Review(False, "The command changed nothing.")
-    # The merge queue runs the plan's verify on a whole stack at once, so it is not run here as well.
-    queued = terms.verify if terms.gate == "each" else []
-    checks = [check for check in spec.verify if check not in queued] + ([] if changed else queued)
-    brief = CheckBrief("subtask" if terms.gate == "each" else "draft", tree, base, checks, spec.files)
-    verdict = await ctx.verify(brief, "subtask", [subtask])
-    if not verdict.passed:
-        return Review(False, verdict.output, verdict.failures)
-    wanted = Globs(files)
-    if files and (outside := [path for path in changed if path not in wanted]):
-        notes.append(f"Changed outside its files: {in_a_row(outside, _SHOWN_NAMES)}")
-    redact = ctx.redactor.redact
-    said = (redact(work.summary), [*map(redact, work.facts)])
-    finished = Finished(
-        subtask.id, "unchanged", None, *said, changed, notes, fitted=work.base != subtask.base
-    )
-    if not changed:
-        return _accept_unchanged(ctx, finished, work)
-    ctx.journal.append(PhaseChanged(subtask.id, "merging"))
-    message = ctx.store.message_of(subtask.carry) if subtask.carry else _message(ctx, subtask, spec, finished)
-    outcome = await queue.submit(Candidate(subtask, base, tree, message, finished, work.cautioned, brief))
-    # A refusal costs runs of the suite, so a codemod gets only one more go at that.
-    outrun = isinstance(outcome, Refused) and outcome.tip != work.base and not subtask.fitted
-    if (outrun or isinstance(outcome, Conflicted)) and spec.run and work.cautioned is None:
-        raise CodemodConflicted
-    return _told(outcome, work)
-
-
-def _objections(ctx: Context, spec: Subtask, changes: list[Change], files: list[str]) -> dict[str, str]:
-    terms, wanted = ctx.terms, Globs(files or ["."])
-    scripts = scripts_run_by([*terms.verify, *terms.done, *spec.verify])
-    why = "is run by a check, and is outside your subtask's files. Undo that edit; if it is truly needed, give_up."
-    bent = {c.path: why for c in changes if c.old and c.path in scripts and c.path not in wanted}
-    return bent | objections(ctx.store, changes, files, ctx.redactor)
-
-
-def _accept_unchanged(ctx: Context, finished: Finished, work: Work) -> Review:
-    if not ctx.terms.done and work.cautioned is not None and _UNCHANGED not in work.cautioned:
-        text = "You have changed nothing. Make the change. If none is needed, call finish again and say why."
-        return Review(False, text, cautions=[_UNCHANGED])
-    ctx.journal.append(finished)
-    return Review(True, "Accepted, with nothing to land.")
-
-
-def _told(outcome: Landed | Conflicted | Refused | Held, work: Work) -> Review:
-    if isinstance(outcome, Landed):
-        return Review(
-            True,
-            f"Landed as {outcome.commit[:10]}." if outcome.commit else "The same change had already landed.",
+    async def review(self, subtask: SubtaskState, work: Work) -> Review | Overtaken:
+        self.journal.append(PhaseChanged(subtask.id, "verifying"))
+        finished = await self.finishing.finish(subtask, work, self.scope_of(subtask))
+        review = await self._judge(subtask, replace(work, tree=finished.tree), finished)
+        if isinstance(review, Overtaken) or review.accepted:
+            return review
+        self.journal.append(PhaseChanged(subtask.id, "coding"))
+        if not finished.left_out:
+            return review
+        return replace(
+            review, text=f"{review.text}\n{finished.left_out}. To keep a new file, make it with write_file."
         )
-    moved = (
-        ""
-        if outcome.tip == work.base
-        else "Other subtasks have landed, and your files now hold their changes too.\n"
-    )
-    where = Review(False, "", base=outcome.tip, tree=outcome.tree)
+
+    def scope_of(self, subtask: SubtaskState) -> list[str]:
+        parent = self.journal.state.subtasks.get(subtask.parent)
+        return [*subtask.spec.files, *(parent.spec.files if parent else [])]
+
+    async def _judge(self, subtask: SubtaskState, work: Work, finished: FinishedTree) -> Review | Overtaken:
+        base = self.store.tree_of(work.base)
+        changes = self.store.changes(base, work.tree)
+        changed = [change.path for change in changes]
+        if not changed and work.made_by == "codemod":
+            return Review(False, "The command changed nothing.")
+        brief = self._own_checks(subtask, base, work.tree)
+        verdict = Verdict(
+            await asyncio.to_thread(filter_faults, Path(self.journal.run.repo), self.store, base, work.tree)
+        )
+        if verdict.passed:
+            verdict = await self.verification.verify(brief, "subtask", [subtask])
+        if verdict.passed and subtask.mends == "regressions":
+            verdict = await self.examinations.regressions_left(
+                work.tree, self.verification.log("subtask", [subtask])
+            )
+        if not verdict.passed:
+            return Review(False, verdict.output, verdict.failures)
+        event = self._finished(subtask, work, changed, finished.notes)
+        review = (
+            await self._land(subtask, work, event, brief) if changed else self._accept_unchanged(work, event)
+        )
+        if isinstance(review, Review) and review.accepted:
+            return replace(review, text="\n".join([review.text, *event.notes]))
+        return review
+
+    def _own_checks(self, subtask: SubtaskState, base: str, tree: str) -> CheckBrief:
+        terms, spec = self.journal.run.agreed, subtask.spec
+        # The merge queue runs the plan's verify on a whole stack at once, so it is not run here as well.
+        queued = terms.verify if terms.gate == "each" else []
+        checks = [check for check in spec.verify if check not in queued]
+        if tree == base:
+            checks += queued
+        return CheckBrief(
+            stage="subtask" if terms.gate == "each" else "draft",
+            tree=tree,
+            since=base,
+            checks=checks,
+            files=spec.files,
+            scope=self.scope_of(subtask),
+            plan_checks=[*terms.verify, *terms.done, *spec.verify],
+        )
+
+    def _finished(self, subtask: SubtaskState, work: Work, changed: list[str], notes: list[str]) -> Finished:
+        scope, redact = self.scope_of(subtask), self.redact
+        wanted = Globs(scope or ["."])
+        outside = [path for path in changed if path not in wanted]
+        if outside:
+            notes = [*notes, f"Changed outside its files: {in_a_row(outside, _SHOWN_NAMES)}"]
+        return Finished(
+            subtask=subtask.id,
+            status="unchanged",
+            made_by=work.made_by,
+            summary=redact(work.summary),
+            facts=[redact(fact) for fact in work.facts],
+            changed=changed,
+            notes=notes,
+            rests_on_all_before=work.base != subtask.base,
+        )
+
+    def _accept_unchanged(self, work: Work, event: Finished) -> Review:
+        if not self.journal.run.agreed.done and work.can_be_asked and _UNCHANGED not in work.warned_of:
+            return Review(False, _CHANGED_NOTHING, warnings=[_UNCHANGED])
+        self.journal.append(event)
+        return Review(True, "Accepted, with nothing to land.")
+
+    async def _land(
+        self, subtask: SubtaskState, work: Work, event: Finished, checks: CheckBrief
+    ) -> Review | Overtaken:
+        self.journal.append(PhaseChanged(subtask.id, "merging"))
+        if subtask.restart.replay:
+            message = self.store.message_of(subtask.restart.replay)
+        else:
+            message = self.redact(commit_message(self.journal.run.id, subtask, event.summary))
+        outcome = await self.queue.submit(Candidate(subtask, work, message, event, checks))
+        if isinstance(outcome, Landed):
+            return Review(
+                True,
+                f"Landed as {outcome.commit[:10]}."
+                if outcome.commit
+                else "The same change had already landed.",
+            )
+        # A refusal costs runs of the suite, so a codemod gets only one more go at that.
+        outrun = isinstance(outcome, Refused) and outcome.tip != work.base and not subtask.rests_on_all_before
+        if work.made_by == "codemod" and (outrun or isinstance(outcome, Conflicted)):
+            return Overtaken()
+        return _handed_back(outcome, work)
+
+
+def _handed_back(outcome: HandedBack, work: Work) -> Review:
+    moved = ""
+    if outcome.tip != work.base:
+        moved = "Other subtasks have landed, and your files now hold their changes too.\n"
+    review = Review(False, "", base=outcome.tip, tree=outcome.tree)
     match outcome:
         case Conflicted():
             return replace(
-                where, text=f"{moved}{outcome.text}\nKeep the intent of both sides, then finish again."
+                review, text=f"{moved}{outcome.text}\nKeep the intent of both sides, then finish again."
             )
         case Refused():
-            return replace(where, text=moved + outcome.verdict.output, failures=outcome.verdict.failures)
+            return replace(review, text=moved + outcome.verdict.output, failures=outcome.verdict.failures)
         case Held():
-            lines = "\n".join(f"- {hold.text}" for hold in outcome.holds)
-            advice = "Undo this. If your subtask truly needs it, call finish again and say why, and a person will decide."
-            text = f"{moved}The checks pass, but the tests are weaker than before:\n{lines}\n{advice}"
-            return replace(where, text=text, cautions=[hold.key for hold in outcome.holds])
-
-
-async def _formatted(ctx: Context, subtask: SubtaskState, base: str, tree: str, notes: list[str]) -> str:
-    paths = [change.path for change in ctx.store.changes(base, tree) if change.new]
-    if not ctx.settings.format or not paths:
-        return tree
-    session, script = ctx.sandbox.session(), with_files(ctx.settings.format, paths)
-    try:
-        outcome = await session.run(tree, Command(script, capture=True, keep_bytes=20_000))
-    finally:
-        await session.close()
-    output = ctx.redactor.redact(outcome.stdout + outcome.stderr)
-    step = Checked(
-        script, tree, not outcome.exit_code, output, outcome.exit_code, outcome.seconds, node=outcome.node
-    )
-    ctx.verifier_log("format", [subtask])(step)
-    if outcome.exit_code:
-        notes.append(f"The formatter exited {outcome.exit_code}: {output.strip()[-200:]}")
-    own = set(paths)
-    return ctx.store.edit(
-        tree, {c.path: c.new for c in ctx.store.changes(tree, outcome.tree) if c.path in own and c.new}
-    )
-
-
-def _message(ctx: Context, subtask: SubtaskState, spec: Subtask, finished: Finished) -> str:
-    subject = batch_headline(spec, subtask.position[-1]) if subtask.parent else headline(spec)
-    body = finished.summary.strip() or spec.instruction.strip()
-    paragraphs = [
-        "\n".join(
-            textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
-            for line in body[:4_000].split("\n")
-        )
-    ]
-    if body.rstrip(".。") == subject:
-        paragraphs = []
-    trailers = f"Oxherd-Run: {ctx.run.id}\nOxherd-Subtask: {subtask.id}\n"
-    return ctx.redactor.redact("\n\n".join([subject, *paragraphs, trailers]))
+            lines = "\n".join(f"- {finding.text}" for finding in outcome.findings)
+            text = f"{moved}The checks pass, but the checks or tests are weaker than before:\n{lines}\n{_UNDO_OR_INSIST}"
+            return replace(review, text=text, warnings=[finding.key for finding in outcome.findings])
+        case _:
+            assert_never(outcome)

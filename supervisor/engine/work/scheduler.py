@@ -30,6 +30,7 @@ class Scheduler:
     async def run(self, work: Callable[[SubtaskState], Awaitable[None]]) -> None:
         """Until nothing more can start. After a pause, work that is under way still gets to finish."""
         pause: BaseException | None = None
+        self._tasks, self._coding, self._stale = {}, set(), True
         self._journal.listeners.append(self._notice)
         try:
             while True:

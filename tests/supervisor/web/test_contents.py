@@ -6,13 +6,13 @@ import itertools
 import pytest
 
 from core.errors import UsageError
+from core.plan import Subtask, Terms
 from core.steps import Opened, Replied, Said, ToolRan
 from supervisor.config import UserConfig
 from supervisor.home import Home
 from supervisor.journal import events as e
-from supervisor.journal import journal as journal_module
-from supervisor.journal.reducer import result_of
-from supervisor.journal.state import Run, SubtaskState
+from supervisor.journal import writer as journal_module
+from supervisor.journal.state import Options, Planned, Restart, Run
 from supervisor.journal.team import Team, Tenant
 from supervisor.journal.writer import Journal, forget
 from supervisor.views.steps import search, step_in_context
@@ -29,9 +29,11 @@ def home(tmp_path):
 
 
 def new_run(home, after, name="r1", **fields):
-    run = Run(name, "Goal", "/repo", "h", "h", fields.pop("options", {}), {}, [], "trace", **fields)
-    subtasks = [vars(SubtaskState(key, [n], {"instruction": key}, after[key])) for n, key in enumerate(after)]
-    return Journal.create(home, run, e.PlanAdopted({}, subtasks, []), actor="dev")
+    run = Run(
+        name, "Goal", "/repo", "h", "h", Options(**fields.pop("options", {})), {}, [], "trace", **fields
+    )
+    subtasks = [Planned(Subtask(key, key), [n], after[key]) for n, key in enumerate(after)]
+    return Journal.create(home, run, e.PlanAdopted(Terms(), subtasks, []), actor="dev")
 
 
 def spend(journal, cost):
@@ -87,7 +89,9 @@ def test_an_edge_that_skips_a_column_passes_behind_no_box(home):
 def test_a_rerun_that_was_undone_says_so_until_the_run_goes_on(home):
     with new_run(home, {"a": []}) as journal:
         journal.append(e.StatusChanged("done"))
-        journal.append(e.Resumed(), e.RevisionEnded(result_of(journal.state), "It did not succeed."))
+        journal.append(
+            e.RerunStarted(["a"], "h", {}, {"a": Restart()}), e.RevisionUndone("done", "It did not succeed.")
+        )
         assert contents.reason_of(journal.reader, journal.run) == "It did not succeed."
         journal.append(e.Resumed())
         assert contents.reason_of(journal.reader, journal.run) == ""

@@ -1,0 +1,38 @@
+"""A subtask may not edit what judges it, unless the plan gave it those files."""
+
+from agents.verifier.checks.protocol import EVERY_STAGE, Case
+from agents.verifier.guarded import guarded_edit
+from agents.verifier.checks.plan.scripts import scripts_of_checks
+from core.globs import Globs
+from core.trees import read
+from core.verdict import Finding
+
+_ADVICE = "Undo that edit; if it is truly needed, give_up."
+
+
+class EditsStayInScope:
+    title = "no test, setting or script outside the subtask's files is edited"
+    stages = EVERY_STAGE[:2]
+    needs_runs = False
+
+    async def find(self, case: Case) -> list[Finding]:
+        scope = case.brief.scope
+        if scope is None:
+            return []
+        wanted, scripts = Globs(scope), scripts_of_checks(case)
+        findings = []
+        for file in case.change.files:
+            if file.path in wanted:
+                continue
+            before, after = (read(case.trees, tree, file.path) for tree in (case.change.old, case.change.new))
+            guarded = guarded_edit(file.path, before, after)
+            # A subtask that names no files may edit any test, but not how tests are run.
+            if guarded and (scope or guarded != "test"):
+                what = "a test" if guarded == "test" else "test-runner configuration"
+                text = f"{file.path} is {what} outside your subtask's files. {_ADVICE}"
+            elif scope and file.old and file.path in scripts:
+                text = f"{file.path} is run by a check, and is outside your subtask's files. {_ADVICE}"
+            else:
+                continue
+            findings.append(Finding("out of scope", file.path, "refuse", text, heading="Refused."))
+        return findings

@@ -1,0 +1,80 @@
+"""The examiner as the engine uses it: within its share of the budget, and remembering what it found."""
+
+from dataclasses import dataclass
+
+from agents.examiner.examiner import Examiner, ExaminerBrief
+from core.account import Account
+from core.examination import Examination
+from core.steps import Checked, Record
+from core.verdict import Finding, Severity, Verdict
+from supervisor.engine.models.metered import Models
+from supervisor.git.store import Store
+from supervisor.journal.events import Examined
+from supervisor.journal.writer import Journal
+
+SHARE_OF_BUDGET = 0.25
+REGRESSION = "regression"
+
+
+@dataclass(frozen=True)
+class Examinations:
+    journal: Journal
+    store: Store
+    models: Models
+    examiner: Examiner
+
+    async def examine(self, account: Account) -> Examination:
+        """Of the tip."""
+        run = self.journal.run
+        brief = ExaminerBrief(
+            goal=run.goal,
+            base=self.store.tree_of(run.base),
+            tree=self.store.tree_of(run.tip),
+            account=account,
+            earlier=self.latest(),
+            tokens=self.models.tokens_within_share("examiner", SHARE_OF_BUDGET),
+            skipped=self._reason_to_skip(),
+            verify=[check for check in run.agreed.verify if isinstance(check, str)],
+        )
+        examination = await self.examiner.examine(brief)
+        self.journal.append(Examined(run.tip, examination))
+        return examination
+
+    def latest(self) -> Examination | None:
+        examined = self.journal.reader.latest(self.journal.run.id, Examined)
+        return examined.examination if examined else None
+
+    async def regressions_left(self, tree: str, record: Record) -> Verdict:
+        """The kept probes as a check, for the coder who is to mend what they showed."""
+        examination = await self.examiner.run_kept(self.latest() or Examination(), tree)
+        verdict = Verdict(regressions_of(examination, "refuse"))
+        record(
+            Checked(
+                "the examiner's probes print what they did before the change",
+                tree,
+                verdict.passed,
+                verdict.output,
+            )
+        )
+        return verdict
+
+    def _reason_to_skip(self) -> str:
+        options = self.journal.run.options
+        if not options.examine:
+            return "--no-examine was given"
+        return "" if self.models.specs or options.replay else "no model is configured"
+
+
+def regressions_of(examination: Examination, severity: Severity) -> list[Finding]:
+    findings = []
+    for part in examination.parts:
+        paths = tuple(sorted({covered.path for covered in part.covered}))
+        for kept in part.probes:
+            witness = f"Shown by this probe:\n{kept.probe.as_text()}"
+            for difference in kept.regressions:
+                # An approval covers these two values, and no others.
+                place = f"{difference.label}: {difference.old} -> {difference.new}"
+                text = f"Behaviour changed. {difference.as_text()}"
+                findings.append(Finding(REGRESSION, place, severity, text, witness=witness, paths=paths))
+                witness = ""
+    return findings

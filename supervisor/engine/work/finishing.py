@@ -1,0 +1,59 @@
+"""What is done to a change before it is judged: by-products are dropped, and the project's formatter runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from core.listing import in_a_row
+from core.shell import with_files
+from core.steps import Checked
+from core.work import Work
+from sandbox.api import Command, Sandbox
+from supervisor.config import RepositorySettings
+from supervisor.engine.verification import Verification
+from supervisor.engine.work.by_products import without_litter
+from supervisor.git.store import Store
+from supervisor.journal.state import SubtaskState
+
+_SHOWN_NAMES = 20
+
+
+@dataclass(frozen=True)
+class FinishedTree:
+    tree: str
+    left_out: str  # a sentence that names the by-products, if there were any
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Finishing:
+    store: Store
+    sandbox: Sandbox
+    verification: Verification
+    settings: RepositorySettings
+    redact: Callable[[str], str]
+
+    async def finish(self, subtask: SubtaskState, work: Work, files: list[str]) -> FinishedTree:
+        base = self.store.tree_of(work.base)
+        # A codemod that was given no files is there to make whatever it makes.
+        wanted = files or (["."] if work.made_by == "codemod" else [])
+        tidied = without_litter(self.store, base, work.tree, wanted, work.created)
+        left_out = f"Left out as litter: {in_a_row(tidied.litter, _SHOWN_NAMES)}" if tidied.litter else ""
+        tree, complaints = await self._formatted(subtask, base, tidied.tree)
+        return FinishedTree(tree, left_out, [*filter(None, [left_out]), *complaints])
+
+    async def _formatted(self, subtask: SubtaskState, base: str, tree: str) -> tuple[str, list[str]]:
+        paths = [change.path for change in self.store.changes(base, tree) if change.new]
+        if not self.settings.format or not paths:
+            return tree, []
+        session, script = self.sandbox.session(), with_files(self.settings.format, paths)
+        try:
+            outcome = await session.run(tree, Command(script, capture=True, keep_bytes=20_000))
+        finally:
+            await session.close()
+        output, exit_code = self.redact(outcome.stdout + outcome.stderr), outcome.exit_code
+        step = Checked(script, tree, not exit_code, output, exit_code, outcome.seconds, node=outcome.node)
+        self.verification.log("format", [subtask])(step)
+        own = set(paths)
+        edits = {c.path: c.new for c in self.store.changes(tree, outcome.tree) if c.path in own and c.new}
+        complaints = [f"The formatter exited {exit_code}: {output.strip()[-200:]}"] if exit_code else []
+        return self.store.edit(tree, edits), complaints
