@@ -1,6 +1,7 @@
 """The verifier: no model, only a tree and checks."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from core import shell
 from core.baseline import Baseline
 from core.plan import Absent, describe
 from core.results import CheckRun
-from core.steps import Record
+from core.steps import Checked, Record, Step
 from core.tasks import in_background, together
 from core.trees import Trees
 from core.verdict import Finding, Tally, Verdict
@@ -55,6 +56,13 @@ class Verifier:
         failed = [one.tally.command for one in judged.values() if one.found.refused]
         return self._verdict(found, [one.tally for one in judged.values()], failed)
 
+    async def check_statically(self, since: str, tree: str) -> Verdict:
+        """The checks that run no test, on a change that is only being tried."""
+        brief = CheckBrief("final", tree, since, [])
+        case = self._case(brief, lambda step: None, asyncio.get_running_loop().create_future())
+        rules = [rule for rule in self._rules if "final" in rule.stages and not rule.needs_runs]
+        return self._verdict(await self._without_commands(case, rules), [], [])
+
     def _case(self, brief: CheckBrief, record: Record, runs: Awaitable[Mapping[str, CheckRun]]) -> Case:
         change = whole = TreeChange(self._trees, brief.since, brief.tree)
         if self.baseline:
@@ -73,9 +81,18 @@ class Verifier:
         )
 
     async def _without_commands(self, case: Case, rules: list[Rule]) -> Findings:
-        found = Findings()
+        """Those that find nothing share one step of the transcript."""
+        started, found, quiet = time.monotonic(), Findings(), []
         for rule in rules:
-            found += await self._apply(rule, case)
+            findings = await self._apply(rule, case)
+            found += findings
+            if not findings:
+                quiet.append(rule.title)
+        case.record(
+            Checked(
+                "built-in checks", case.brief.tree, True, "\n".join(quiet), seconds=time.monotonic() - started
+            )
+        )
         return found
 
     async def _search(self, case: Case) -> dict[str, Findings]:
@@ -87,7 +104,12 @@ class Verifier:
         return found
 
     async def _apply(self, rule: Rule, case: Case) -> Findings:
-        return await self._recorded(rule.title, case, rule.find(case))
+        def record_findings(step: Step) -> None:
+            if isinstance(step, Checked) and step.output:
+                case.record(step)
+
+        record = case.record if rule.needs_runs else record_findings
+        return await recorded(rule.title, case.brief.tree, rule.find(case), record, self._redactor.redact)
 
     async def _recorded(self, title: str, case: Case, check: Awaitable[Iterable[Finding]]) -> Findings:
         return await recorded(title, case.brief.tree, check, case.record, self._redactor.redact)

@@ -1,23 +1,21 @@
 """The verifier as the engine uses it: against the run's baseline, and with all that it does in the journal."""
 
-from pathlib import Path
-from core.baseline import Baseline
-from agents.verifier.before import Expectations
-from sandbox.advice import advice_for
-from supervisor.git.filters import filter_notes
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from agents.verifier.baseline import BadBaseline
+from agents.verifier.before import Expectations
 from agents.verifier.brief import CheckBrief
 from agents.verifier.verifier import Verifier
-from core.errors import UsageError
+from core.baseline import Baseline
 from core.plan import Check, describe
 from core.steps import Checked, Record, Step
 from core.verdict import Verdict
+from sandbox.advice import advice_for
 from sandbox.api import Project
-from sandbox.ignored import mentioned_ignored_files
 from supervisor.engine.disk import require_room
+from supervisor.git.filters import filter_notes
 from supervisor.git.store import Store
 from supervisor.journal.events import BaselineTaken, Weakened
 from supervisor.journal.state import SubtaskState
@@ -53,9 +51,7 @@ class Verification:
         baseline = await self._take_baseline(verify, known_failures)
         # A test that failed for want of space would be forgiven for the rest of the run.
         require_room(self.journal.home)
-        self.journal.append(
-            BaselineTaken(run.base, commands, baseline)
-        )
+        self.journal.append(BaselineTaken(run.base, commands, baseline))
         self.verifier.baseline = baseline
         return baseline
 
@@ -74,7 +70,9 @@ class Verification:
         tree = self.store.tree_of(self.journal.run.base)
 
         def advise(output: str) -> list[str]:
-            return advice_for(self.project, output) + filter_notes(Path(self.journal.run.repo), self.store, tree)
+            return advice_for(self.project, output) + filter_notes(
+                Path(self.journal.run.repo), self.store, tree
+            )
 
         expected = Expectations(self.baseline_seconds, known_failures, advise)
         try:

@@ -1,14 +1,13 @@
 """What can happen to a run. Each event is stored under its tag, which never changes once released."""
 
-from core.baseline import Baseline
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from core.account import Account
-from core.codec import Json
+from core.baseline import Baseline
 from core.examination import Examination
 from core.plan import Plan, Terms, TestChange
-from core.verdict import Finding, Hold, Tally, Verdict
+from core.verdict import Finding, Hold, Verdict
 from core.work import Maker
 from supervisor.journal.state import AskKind, Planned, PlanningKind, Restart, Run, RunStatus
 

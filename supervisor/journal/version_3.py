@@ -1,6 +1,5 @@
 """Rewrites the events of journal version 2, which held plain JSON under class names, as typed and tagged ones."""
 
-from core.old_baselines import upgraded
 import json
 import re
 import sqlite3
@@ -8,6 +7,7 @@ from contextlib import suppress
 
 from core.codec import Json, encode
 from core.errors import UsageError
+from core.old_baselines import upgraded
 from core.verdict import TEST_CHANGE, Finding, digest_of
 from supervisor.git.process import UNCONFIGURED, git
 from supervisor.home import Home
@@ -47,7 +47,11 @@ def _without_context(kind: str, event: Json) -> tuple[str, Json]:
         case "Resumed":
             event = {"budget": event["options"].get("budget")}
         case "BaselineTaken":
-            event = {"base": event["base"], "verify": event["verify"], "baseline": encode(upgraded(event["baseline"]))}
+            event = {
+                "base": event["base"],
+                "verify": event["verify"],
+                "baseline": encode(upgraded(event["baseline"])),
+            }
         case "RevisionEnded" if event["earlier"]:
             return "revision undone", {"status": event["earlier"]["run"]["status"], "reason": event["reason"]}
         case "RevisionEnded":

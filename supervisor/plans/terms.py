@@ -20,7 +20,8 @@ def completed(plan: Plan, options: Options, settings: RepositorySettings, *, by_
     given = given_verify(options, settings)
     preferred = _union(plan.verify, options.verify) if by_person else given
     verify = preferred or given or plan.verify
-    known_failures = _union(settings.known_failures, plan.known_failures)
+    # Only a person can say that a test is red on purpose.
+    known_failures = _union(settings.known_failures, plan.known_failures if by_person else [])
     return replace(plan, known_failures=known_failures, verify=verify, done=_union(options.done, plan.done))
 
 
@@ -32,7 +33,7 @@ def inheriting(plan: Plan, frozen: Terms) -> Plan:
         done=plan.done or frozen.done,
         unchecked=_union(frozen.unchecked, plan.unchecked),
         test_changes=_union(frozen.test_changes, plan.test_changes),
-        known_failures=_union(frozen.known_failures, plan.known_failures),
+        known_failures=frozen.known_failures,
         gate=frozen.gate,
         subtasks=plan.subtasks,
     )
@@ -44,7 +45,6 @@ def loosenings(plan: Terms, frozen: Terms) -> list[str]:
         *(f"drop from verify: {describe(check)}" for check in frozen.verify if check not in plan.verify),
         *(f"drop from done: {describe(check)}" for check in frozen.done if check not in plan.done),
         *(f"let {c.tests} go or change: {c.reason}" for c in plan.test_changes if c.tests not in declared),
-        *(f"let {tests} fail" for tests in plan.known_failures if tests not in frozen.known_failures),
     ]
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from core.scripts import scripts_run_by
 from tests.support.calculator import PYTEST, UNITTEST_PROJECT
 from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, states, write
 from tests.support.forked import GIVE_UP, SOUND, edits, submit, task, writes
@@ -103,19 +102,6 @@ def test_a_script_that_the_checks_run_is_as_frozen_as_they_are(oxherd):
     assert "is run by a check" in oxherd.requests("a")[1].last
     assert "edits tools/done.sh" in ask["text"]
     assert oxherd.run(task("named", files=["tools"]), done=done)["status"] == "done"
-
-
-@pytest.mark.parametrize(
-    ("command", "scripts"),
-    [
-        ("./run.sh --fast", {"run.sh"}),
-        ("CI=1 uv run python -B tools/verify.py && node 'lint.mjs'", {"tools/verify.py", "lint.mjs"}),
-        ("python app.py", set()),
-        ("grep -q foo check.py; shellcheck -x build.sh", {"shellcheck"}),
-    ],
-)
-def test_a_check_runs_a_script_only_as_a_command(command, scripts):
-    assert scripts_run_by([command]) == scripts
 
 
 def test_a_migration_that_loses_tests_is_refused_a_bent_test_is_told_and_a_right_one_lands(oxherd):

@@ -1,8 +1,8 @@
 """A subtask may not edit what judges it, unless the plan gave it those files."""
 
+from agents.verifier.checks.plan.scripts import scripts_of_checks
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.guarded import guarded_edit
-from agents.verifier.checks.plan.scripts import scripts_of_checks
 from core.globs import Globs
 from core.trees import read
 from core.verdict import Finding

@@ -1,12 +1,13 @@
 """Tests are compared with the baseline's, but nothing can tell whether any other script got weaker."""
 
 from functools import partial
-from core.trees import read
+
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.guarded import is_test_file
-from core.scripts import scripts_run_by
 from core.globs import Globs
+from core.scripts import scripts_run_by
+from core.trees import read
 from core.verdict import Finding
 
 
