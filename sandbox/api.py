@@ -53,6 +53,7 @@ class Command:
     capture: bool = False  # store the workspace's files afterwards as `Outcome.tree`
     keep: Globs = field(default_factory=Globs)  # new files that are captured although git ignores them
     services: bool = True  # False spares their start, for a command that runs none of the project's code
+    online: bool = False  # it may reach the package mirrors, to bring a lock file up to date
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sandbox.api import Project
 from sandbox.policy import Policy
-from sandbox.toolchain import SYSTEM, Toolchain, ast_grep, within
+from sandbox.toolchain import SYSTEM, Toolchain, own_programs, within
 from sandbox.user_settings import settings_files
 from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
@@ -52,13 +52,13 @@ def home_for(project: Project) -> str:
 def common_mounts(
     policy: Policy, project: Project, toolchain: Toolchain, user: tuple[int, int]
 ) -> list[Mount]:
-    tool = ast_grep() if sys.platform == "linux" else None
+    programs = own_programs() if sys.platform == "linux" else {}
     settings = settings_files(os.environ, home_for(project))
     passwd = f"oxherd:x:{user[0]}:{user[1]}::{home_for(project)}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n"
     return [
         *(Mount(path, path) for path in (*toolchain.mounts, *map(str, policy.mounts))),
         *(made_file(project, path, "") for path in toolchain.masked),
-        *([Mount(tool, f"{TOOLS}/ast-grep")] if tool else []),
+        *(Mount(source, f"{TOOLS}/{place}") for place, source in programs.items()),
         *(made_file(project, path, text) for path, text in settings.items()),
         made_file(project, "/etc/passwd", passwd),
         made_file(project, "/etc/group", f"oxherd:x:{user[1]}:\nroot:x:0:\n"),

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from core.objects import Objects
@@ -16,7 +17,7 @@ from sandbox.policy import Policy
 from sandbox.process import uninterrupted
 from sandbox.runner import Runner
 from sandbox.script import SERVICE_FAILED
-from sandbox.session import Host, LocalSession, Surroundings
+from sandbox.session import Host, LocalSession, noted
 from sandbox.setup.cache import SetupCache
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.locks import locked
@@ -31,10 +32,9 @@ class LocalSandbox:
         self.pool = Pool(
             host.project.scratch / "workspaces" / host.runner.name, host.objects, host.runner.owner
         )
-        self.setup = SetupCache(host, extras, progress) if host.project.setup else None
+        self.setup = SetupCache(host, extras, progress)
         self._turns = asyncio.Semaphore(self.capacity)
         self.sessions: set[PooledSession] = set()
-        self._plain = Surroundings(extras)
         self._held = AsyncExitStack()
         self._network = certificates(host.runner) if host.policy.network else Additions()
 
@@ -43,8 +43,7 @@ class LocalSandbox:
         self._network += await self._held.enter_async_context(
             to_ports(host.policy, host.project, host.runner)
         )
-        if self.setup:
-            await self.setup.check_base()
+        await self.setup.of_base()
 
     @property
     def capacity(self) -> int:
@@ -56,7 +55,7 @@ class LocalSandbox:
         return bool(host.policy.ports or (host.project.services and not host.runner.has_own_loopback))
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def _turn(self) -> AsyncIterator[None]:
         """Where servers are shared, the commands of this project's other runs wait too."""
         alone = locked(self.host.project.scratch / "servers.lock") if self._shares_servers else nullcontext()
         async with self._turns, alone:
@@ -68,9 +67,28 @@ class LocalSandbox:
     async def close(self) -> None:
         await uninterrupted(self._close())
 
-    async def surroundings(self, tree: str) -> Surroundings | Outcome:
-        around = await self.setup.surroundings(tree) if self.setup else self._plain
-        return around if isinstance(around, Outcome) else around.plus(self._network)
+    async def run(self, session: LocalSession, tree: str, command: Command) -> Outcome:
+        if command.online:
+            return await self._run_online(session, tree, command)
+        around, note = await self.setup.surroundings(tree), ""
+        if isinstance(around, Outcome):
+            if session.sees_denied or self.host.project.setup:
+                return around
+            # A coder must still be able to look around and mend a manifest.
+            note = (
+                f"this ran on the old dependencies, as the new ones do not install:\n{around.stderr[-1500:]}"
+            )
+            around = await self.setup.of_base()
+        async with self._turn():
+            outcome = await session.run_in(around.plus(self._network), tree, command)
+        return noted(outcome, note) if note else outcome
+
+    async def _run_online(self, session: LocalSession, tree: str, command: Command) -> Outcome:
+        command = replace(command, timeout=command.timeout or self.host.policy.setup_timeout)
+        async with self._turn(), self.setup.for_locking() as around:
+            outcome = await session.run_in(around, tree, command)
+        reach = self.setup.reach(tree) if outcome.exit_code else ""
+        return noted(outcome, reach) if reach else outcome
 
     async def _close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.sessions)))
@@ -87,7 +105,7 @@ class PooledSession:
 
     async def run(self, tree: str, command: Command) -> Outcome:
         self._sandbox.sessions.add(self)
-        task = asyncio.ensure_future(self._run(tree, command))
+        task = asyncio.ensure_future(self._sandbox.run(self._session, tree, command))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
         return await task
@@ -98,13 +116,6 @@ class PooledSession:
         for task in self._running:
             task.cancel()
         await self._session.close()
-
-    async def _run(self, tree: str, command: Command) -> Outcome:
-        around = await self._sandbox.surroundings(tree)
-        if isinstance(around, Outcome):
-            return around
-        async with self._sandbox.turn():
-            return await self._session.run_in(around, tree, command)
 
 
 async def open_local(

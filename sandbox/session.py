@@ -21,6 +21,7 @@ from sandbox.layout import (
     dependency_mounts,
     home_for,
 )
+from sandbox.network.routes import reaches_packages
 from sandbox.output import Output
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
@@ -82,7 +83,7 @@ class LocalSession:
     def __init__(self, host: Host, pool: Pool, sees_denied: bool) -> None:
         self._host = host
         self._pool = pool
-        self._sees_denied = sees_denied
+        self.sees_denied = sees_denied
         self._one_at_a_time = asyncio.Lock()
         self._workspace: Workspace | None = None
         self._needs_reset = True
@@ -126,9 +127,9 @@ class LocalSession:
     async def _attempt(
         self, workspace: Workspace, around: Surroundings, tree: str, command: Command
     ) -> Outcome:
-        host, history = self._host, await self._host.history(self._sees_denied)
+        host, history = self._host, await self._host.history(self.sees_denied)
         whole = host.objects.tree_of(tree)
-        visible = whole if self._sees_denied else host.censor(whole)
+        visible = whole if self.sees_denied else host.censor(whole)
         synced = await self._prepare(workspace, visible, around.extras, history)
         await workspace.put_inputs(command.inputs)
         self._write_script(workspace, around, command, synced)
@@ -149,7 +150,7 @@ class LocalSession:
         outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, limit, outputs)
         if limit:
             reason = explain(limit, host.policy, timeout)
-            outcome = _noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")
+            outcome = noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")
         elif not around.installing:
             await self._loan.keep_what_was_built()
         if command.capture:
@@ -163,7 +164,7 @@ class LocalSession:
             await workspace.clear()
         synced = await workspace.files.sync(tree, extras, fresh=fresh)
         if fresh:
-            self._loan = await self._host.caches.lend(workspace, synced.dependencies, self._sees_denied)
+            self._loan = await self._host.caches.lend(workspace, synced.dependencies, self.sees_denied)
             if self._loan.redated:
                 synced.rows = (await workspace.files.sync(tree, extras, fresh=False)).rows
             excludes = b"\n/".join([extras.excludes, *map(os.fsencode, self._loan.links)])
@@ -205,13 +206,12 @@ class LocalSession:
         env |= around.additions.env
         root = runner.path_inside(workspace.root, str(project.checkout))
         tools = runner.path_inside(workspace.control / "bin", TOOLS)
-        env["PATH"] = ":".join(
-            [tools, *project_path(root, synced.dependencies), *around.additions.path, env["PATH"]]
-        )
+        own = [*project_path(root, synced.dependencies), *around.additions.path]
+        env["PATH"] = ":".join([f"{tools}/first", *own, env["PATH"], f"{tools}/last"])
         if self._host.shadowed:
             env["PYTHONPATH"] = ":".join(filter(None, [f"{root}/src", root, env.get("PYTHONPATH")]))
         env |= dict(project.env) | policy.env
-        has_a_way_out = policy.network or (around.installing and (policy.mirrors or not runner.isolates))
+        has_a_way_out = policy.network or (around.installing and reaches_packages(policy, runner))
         if not has_a_way_out:
             env = OFFLINE | env
         return env | dict(command.env) | {EXCHANGE_VARIABLE: runner.path_inside(workspace.exchange, EXCHANGE)}
@@ -224,9 +224,9 @@ class LocalSession:
         except TooMuchChanged as error:
             self._needs_reset = True
             failed = replace(outcome, exit_code=outcome.exit_code or 1)
-            return _noted(failed, f"the command's changes were discarded: {error}")
+            return noted(failed, f"the command's changes were discarded: {error}")
         return replace(outcome, tree=host.objects.edit(host.objects.tree_of(outcome.tree), edits))
 
 
-def _noted(outcome: Outcome, note: str) -> Outcome:
+def noted(outcome: Outcome, note: str) -> Outcome:
     return replace(outcome, stderr=f"{outcome.stderr}\n[oxherd: {note}]\n".lstrip("\n"))

@@ -34,10 +34,18 @@ class Toolchain:
     env: dict[str, str] = field(default_factory=dict)
 
 
-def ast_grep() -> str | None:
+def own_programs() -> dict[str, str]:
+    """Those that are installed with Oxherd, by their place under the sandbox's folder of tools.
+
+    `first` comes before the user's PATH, and `last` after it, so that a project's own version wins.
+    """
     folders = (sysconfig.get_path("scripts"), os.path.dirname(sys.executable), os.environ.get("PATH", ""))
-    found = shutil.which("ast-grep", path=os.pathsep.join(folders))
-    return found and os.path.realpath(found)
+    programs = {}
+    for place in ("first/ast-grep", "last/ty"):
+        found = shutil.which(os.path.basename(place), path=os.pathsep.join(folders))
+        if found:
+            programs[place] = os.path.realpath(found)
+    return programs
 
 
 def within(path: str, folders: Iterable[str]) -> bool:

@@ -16,7 +16,7 @@ from sandbox.limits import Guard
 from sandbox.policy import Policy
 from sandbox.process import supervise
 from sandbox.runner import START, Exit, Gate, Job
-from sandbox.toolchain import Finder, ast_grep
+from sandbox.toolchain import Finder, own_programs
 from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
 from sandbox.workspace.pool import Workspace
@@ -95,9 +95,11 @@ class Unconfined:
                 if not mount.writable and str(place) != mount.source:
                     await disk.remove(place)
                     place.symlink_to(mount.source)
-        await disk.empty_folder(tools := job.workspace.control / "bin")
-        if tool := ast_grep():
-            (tools / "ast-grep").symlink_to(tool)
+        tools = job.workspace.control / "bin"
+        await disk.empty_folder(tools)
+        for name, source in own_programs().items():
+            disk.make_folders(tools, os.path.dirname(name))
+            (tools / name).symlink_to(source)
 
 
 def _kill_daemons(leader: int, exchange: str) -> None:

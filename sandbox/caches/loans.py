@@ -49,10 +49,9 @@ class Loan:
             return
         disk.make_folder(self.copy.folder, self.copy.owner)
         await maven.gather(self.copy.folder / "maven", self.files)
-        found = disk.walk(self.copy.folder)
-        files = {path: file for path, file in found if stat.S_ISREG(file.st_mode) and tools.is_kept(path)}
-        if any(file.st_mtime_ns > self.since for file in files.values()):
-            self.edition = await self.shelf.keep(self.copy, files, read_sources(self.files), self.edition)
+        found = {path: entry for path, entry in disk.walk(self.copy.folder) if tools.is_kept(path)}
+        if any(stat.S_ISREG(entry.st_mode) and entry.st_mtime_ns > self.since for entry in found.values()):
+            self.edition = await self.shelf.keep(self.copy, found, read_sources(self.files), self.edition)
 
 
 class BuildCaches:

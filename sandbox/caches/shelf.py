@@ -24,6 +24,7 @@ class Contents:
         default_factory=dict
     )  # path: the edition that wrote it, and size
     sources: Sources = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)  # Gradle notices if an empty one is missing
     finished: int = 0  # in nanoseconds; nothing on the shelf is newer
 
 
@@ -84,25 +85,32 @@ class Shelf:
             await disk.copy_files(self._files, copy.folder, missing, copy.owner)
         for path in missing:
             copy.note(path, contents.files[path][0])
+        for folder in contents.folders:
+            if not (copy.folder / folder).is_dir():
+                disk.make_folders(copy.folder, folder, copy.owner)
         if missing:
             copy.save()
         return contents
 
-    async def keep(self, copy: Copy, files: dict[str, os.stat_result], sources: Sources, lent: str) -> str:
-        """Puts the copy's `files` on the shelf. `lent` is the edition that it had; the new one is returned."""
+    async def keep(self, copy: Copy, found: dict[str, os.stat_result], sources: Sources, lent: str) -> str:
+        """Puts what was `found` in the copy on the shelf. `lent` is the edition that it had; the new one is returned."""
         edition = uuid.uuid4().hex[:12]
+        folders = [path for path, entry in found.items() if stat.S_ISDIR(entry.st_mode)]
         kept = {
-            path: (copy.edition_of(path, found) or edition, found.st_size) for path, found in files.items()
+            path: (copy.edition_of(path, entry) or edition, entry.st_size)
+            for path, entry in found.items()
+            if stat.S_ISREG(entry.st_mode)
         }
         async with locked(self._lock):
             before = self._contents()
             if before.edition != lent and _same_content(before.sources, sources):
                 # Another command has built the same tree meanwhile, perhaps with another tool.
                 kept = before.files | {path: file for path, file in kept.items() if file[0] == edition}
+                folders = list({*folders, *before.folders})
                 sources = {path: min(source, before.sources[path]) for path, source in sources.items()}
             if sum(size for _, size in kept.values()) > self._most_bytes:
                 kept = {}  # The next build starts afresh, and leaves only what is still in use.
-            await self._write(copy, before, Contents(edition, kept, sources, time.time_ns()))
+            await self._write(copy, before, Contents(edition, kept, sources, folders, time.time_ns()))
         for path, (written_by, _) in kept.items():
             if written_by == edition:
                 copy.note(path, edition)
@@ -135,7 +143,7 @@ def _load(path: Path) -> Any:
 
 def _folders_of(contents: Contents) -> set[str]:
     folders: set[str] = set()
-    for path in contents.files:
+    for path in (*contents.files, *(f"{folder}/" for folder in contents.folders)):
         folder = path.rpartition("/")[0]
         while folder and folder not in folders:
             folders.add(folder)

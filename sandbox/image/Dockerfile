@@ -13,6 +13,6 @@ RUN apt-get update \
         default-jdk-headless maven \
     && rm -rf /var/lib/apt/lists/*
 
-RUN PIP_BREAK_SYSTEM_PACKAGES=1 pip install --no-cache-dir 'ast-grep-cli>=0.51,<0.52' uv
+RUN PIP_BREAK_SYSTEM_PACKAGES=1 pip install --no-cache-dir 'ast-grep-cli>=0.51,<0.52' ty uv
 
 ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

@@ -4,13 +4,14 @@ import json
 import os
 import shlex
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from sandbox.api import Project
 from sandbox.layout import GATE, Additions, Mount
 from sandbox.network import relay
+from sandbox.network.suggestions import suggested_settings
 from sandbox.policy import Policy
 from sandbox.runner import Runner
 from sandbox.workspace import disk
@@ -60,15 +61,23 @@ def certificates(runner: Runner) -> Additions:
     return Additions(mounts, env)
 
 
-def describe_reach(policy: Policy) -> str:
+def reaches_packages(policy: Policy, runner: Runner) -> bool:
+    return bool(policy.mirrors or policy.network or not runner.isolates)
+
+
+def describe_reach(policy: Policy, project: Project, manifests: Iterable[str]) -> str:
     """What a command that needs packages can reach, with the lines that would let it reach more."""
     if policy.network or policy.backend == "none":
         return ""
     if policy.mirrors:
-        return (
-            f"It can reach only {', '.join(policy.mirrors)} (`mirrors` under [sandbox] in your config.toml)."
-        )
-    return "It has no network. List package mirrors as `mirrors` under [sandbox] in your config.toml."
+        return f"It can reach only {', '.join(policy.mirrors)} (`mirrors` under [sandbox] in config.toml)."
+    lines = (
+        suggested_settings(project.checkout, manifests, os.environ)
+        or '  [sandbox]\n  mirrors = ["https://…"]'
+    )
+    return (
+        f"It has no network. To let it fetch packages, the user must list mirrors in config.toml:\n{lines}\n"
+    )
 
 
 @asynccontextmanager

@@ -4,17 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from core.globs import Globs
 from core.objects import FOLDER, Objects
-
-_PATTERNS = (
-    *("*.lock", "*.lockb", "*.lockfile", "*-lock.{json,yaml}", "pylock*.toml"),
-    *("*{requirements,constraints}*.{txt,in}", "**/requirements/*.{txt,in}"),
-    *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.{yml,yaml}", ".python-version"),
-    *("package.json", "npm-shrinkwrap.json", "pnpm-workspace.yaml", ".yarnrc.yml"),
-    *("go.{mod,sum,work}", "Cargo.toml", "Gemfile", "*.gemspec", "composer.json"),
-    *("pom.xml", "*.gradle", "*.gradle.kts", "*.versions.toml", "gradle-wrapper.properties"),
-)
+from core.trees import SUBMODULE
+from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 
 class LockFiles:
@@ -22,7 +14,6 @@ class LockFiles:
 
     def __init__(self, objects: Objects, commands: Iterable[str]) -> None:
         self._objects = objects
-        self._patterns = Globs(_PATTERNS, loose=True)
         words = [word for command in commands for word in re.findall(r"[\w./@+-]+", command)]
         self._named = {word.removeprefix("./") for word in words} | (
             {"Makefile"} if "make" in words else set()
@@ -37,6 +28,6 @@ class LockFiles:
         for name, (oid, mode) in self._objects.listing(tree).items():
             if mode == FOLDER:
                 found += self._folder(f"{prefix}{name}/", oid)
-            elif prefix + name in self._named or prefix + name in self._patterns:
+            elif mode != SUBMODULE and (prefix + name in self._named or prefix + name in MANIFESTS_AND_LOCKS):
                 found.append((prefix + name, oid))
         return tuple(found)

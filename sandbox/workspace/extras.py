@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -85,13 +86,20 @@ class Extras:
         other.folders.update({prefix: dict(listing) for prefix, listing in self.folders.items()})
         return other
 
-    def without_dependencies(self, holding: str = "") -> "Extras":
+    def without_dependencies(self, unwanted: Callable[[str], bool] = bool) -> "Extras":
+        """Without those whose path is `unwanted`, which by default all are."""
+        return self.without(filter(unwanted, self.dependencies))
+
+    def without(self, paths: Iterable[str]) -> "Extras":
         other = self.copy()
-        for path, source in self.dependencies.items():
+        for path in paths:
             parent, slash, name = path.rpartition("/")
-            if os.path.exists(f"{source}/{holding}"):
-                del other.folders[parent + slash][name]
+            del other.folders[parent + slash][name]
         return other
+
+    def mount(self, path: str, source: str) -> None:
+        parent, slash, name = path.rpartition("/")
+        self.folders[parent + slash][name] = source, MOUNT
 
     def lfs_content(self, path: str, blob: bytes) -> Path | None:
         """Where the user keeps the content that `blob` points to, if it is a pointer and they have it."""

@@ -75,8 +75,10 @@ async def test_two_checks_at_once_both_add_to_the_cache(tmp_path):
     async with open_rig(project_with(tmp_path)) as rig, rig.session(sees_denied=True) as early:
         await early.run(rig.tree, Command(":"))
         await rig.output(BUILD % "built", sees_denied=True)
-        await early.run(rig.tree, Command('mkdir -p "$GOCACHE/cd"; echo other >"$GOCACHE/cd/entry"'))
-        assert await rig.output('cat "$GOCACHE"/*/entry') == "built\nother\n"
+        await early.run(
+            rig.tree, Command('mkdir -p "$GOCACHE/cd"; cd "$GOCACHE/cd"; echo other >entry; mkdir empty')
+        )
+        assert await rig.output('cat "$GOCACHE"/*/entry; rmdir "$GOCACHE/cd/empty"') == "built\nother\n"
 
 
 async def test_go_compiles_only_what_changed_and_always_runs_the_tests(tmp_path):

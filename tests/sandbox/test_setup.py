@@ -1,11 +1,8 @@
-import io
-import zipfile
-
 import pytest
 
 from core.globs import Globs
 from sandbox.api import SandboxUnavailable
-from tests.support.mirror import serve
+from tests.support.mirror import packages, serve
 from tests.support.repos import make_repo, project_of
 from tests.support.sandboxes import open_rig
 
@@ -51,20 +48,11 @@ async def test_a_tunnel_opens_only_to_a_listed_https_mirror(tmp_path):
 
 
 async def test_pip_installs_from_a_mirror(tmp_path):
-    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
-        archive.writestr("tiny.py", "print('tiny')")
-        archive.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
-        archive.writestr(
-            "tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        archive.writestr("tiny-1.dist-info/RECORD", "")
-    name = "/tiny-1-py3-none-any.whl"
-    pages = {"/simple/tiny/": f'<!DOCTYPE html><a href="{name}">tiny</a>'.encode(), name: wheel.getvalue()}
     pip = "python3 -m pip"
     project = project_with(tmp_path, f"{pip} install -r requirements.txt", files={"requirements.txt": "tiny"})
-    with serve(pages) as (mirror, _):
+    with packages() as mirror:
         async with open_rig(project, mirrors=[mirror], env={"PIP_INDEX_URL": f"{mirror}/simple"}) as rig:
-            assert await rig.output("python3 -m tiny") == "tiny\n"
+            assert await rig.output("python3 -c 'import tiny; print(tiny.NUMBER)'") == "2\n"
 
 
 async def test_a_failing_setup_stops_the_run_or_fails_the_change_that_broke_it(tmp_path):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from agents.verifier.checks.environment.locks import FreshLocks
+from agents.verifier.checks.environment.requirements import InstalledRequirements
 from agents.verifier.checks.protocol import Rule
 
-RULES: list[Callable[[], Rule]] = []
+RULES: list[Callable[[], Rule]] = [FreshLocks, InstalledRequirements]

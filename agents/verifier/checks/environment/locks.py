@@ -1,0 +1,40 @@
+"""A lock file must agree with its manifests, or the next install gets other packages than the tests had."""
+
+from collections.abc import Iterable
+
+from agents.verifier.brief import Stage
+from agents.verifier.checks.protocol import Case
+from core.verdict import Finding
+from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
+from sandbox.locking.relock import manifests_of, relock
+
+_SHOWN_PATCH = 3000
+
+
+class FreshLocks:
+    title = "lock files agree with their manifests"
+    stages: tuple[Stage, ...] = ("landing", "final")
+    needs_runs = False
+
+    def __init__(self) -> None:
+        self._fresh: list[dict[str, str]] = []  # the manifests and lock files that were seen to agree
+
+    async def find(self, case: Case) -> Iterable[Finding]:
+        change = case.whole if case.brief.stage == "final" else case.change
+        if not any(file.path in MANIFESTS_AND_LOCKS for file in change.files):
+            return []
+        blobs = manifests_of(case.trees, change.new, case.project).blobs
+        if blobs in self._fresh:
+            return []
+        result = await relock(case.sandbox, case.trees, case.project, change.old, change.new, only_check=True)
+        if result.problem:
+            summary, _, output = result.problem.partition("\n")
+            return [Finding("lock file", "", "refuse", summary, witness=output)]
+        stale = [file.path for file in case.trees.changes(change.new, result.tree)]
+        if not stale:
+            self._fresh.append(blobs)
+            return []
+        patch = case.trees.patch(change.new, result.tree)[:_SHOWN_PATCH]
+        commands = " and ".join(f"`{script}`" for script, _ in result.ran)
+        heading = f"These lock files are stale, since {commands} changes them:"
+        return [Finding("lock file", path, "refuse", path, heading, patch) for path in stale]

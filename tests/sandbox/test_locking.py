@@ -1,0 +1,79 @@
+"""Lock files follow their manifests, with the real package managers and a mirror on loopback."""
+
+import pytest
+
+from sandbox.locking.manifests import Manifests
+from sandbox.locking.relock import relock
+from tests.support.locked_projects import LOCKED, PYPROJECT
+from tests.support.mirror import packages
+from tests.support.repos import git, make_repo, project_of
+from tests.support.sandboxes import open_rig
+
+
+@pytest.fixture(scope="module")
+def mirror():
+    with packages() as url:
+        yield url
+
+
+@pytest.mark.parametrize("manager", LOCKED)
+async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
+    manager, mirror, tmp_path, monkeypatch
+):
+    locked, repo = LOCKED[manager], tmp_path / "repo"
+    env, settings = locked.set_up(repo, tmp_path / "home", mirror)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    project, trees, base = project_of(repo, tmp_path)
+    async with open_rig(project, **settings) as rig:
+        edited = rig.edited({locked.manifest: (repo / locked.manifest).read_text().replace(*locked.upgrade)})
+        result = await relock(rig.sandbox, trees, project, base, edited)
+        assert result.problem == ""
+        assert [change.path for change in trees.changes(edited, result.tree)] == [locked.lock]
+        assert await rig.output(locked.show, result.tree, sees_denied=True) == "2\n"
+        assert await rig.output(locked.show, sees_denied=True) == "1\n"
+    assert git(repo, "status", "--short") == ""
+
+
+async def test_a_projects_own_command_locks_and_a_conflicted_lock_file_starts_again(tmp_path):
+    files = {"pyproject.toml": PYPROJECT, "uv.lock": "landed\n", "a.py": ""}
+    script = "echo fresh >>uv.lock; echo stray | tee a.py >b.py"
+    project, trees, base = project_of(make_repo(tmp_path / "repo", files), tmp_path, lock=script)
+    async with open_rig(project) as rig:
+        upgrade = {"pyproject.toml": PYPROJECT.replace("==1", "==2")}
+        conflicted = rig.edited(upgrade | {"uv.lock": "<<<<<<< ours\n"})
+        result = await relock(rig.sandbox, trees, project, base, conflicted)
+        assert result.tree == rig.edited(upgrade | {"uv.lock": "landed\nfresh\n"})
+
+
+def manifests(files):
+    return Manifests(files, str.encode)
+
+
+UV = {"pyproject.toml": PYPROJECT, "uv.lock": "1", "web/package.json": "{}", "web/yarn.lock": "1"}
+
+
+@pytest.mark.parametrize(
+    ("edits", "stale", "installed"),
+    [
+        ({"pyproject.toml": f"\ufeff{PYPROJECT}[tool.ruff]\nfix = true\n".replace("\n", "\r\n")}, [], []),
+        ({"pyproject.toml": f'{PYPROJECT}[project.scripts]\nshop = "a:b"\n'}, [], []),
+        ({"pyproject.toml": PYPROJECT.replace("shop", "store"), "uv.lock": "2"}, ["uv.lock"], []),
+        ({"pyproject.toml": PYPROJECT.replace('"tiny==1"', "")}, ["uv.lock"], ["uv.lock"]),
+        ({"pyproject.toml": "not toml"}, ["uv.lock"], ["uv.lock"]),
+        ({"uv.lock": "2"}, ["uv.lock"], ["uv.lock"]),
+        ({"web/package.json": '{"scripts": {"test": "jest"}}'}, [], []),
+        ({"web/ui/package.json": '{"dependencies": {"a": "1"}}'}, ["web/yarn.lock"], ["web/yarn.lock"]),
+        ({"web/fixtures/package.json": '{"dependencies": {"a": "1"}}'}, [], []),
+        (
+            {"web/package.json": None, "web/yarn.lock": None, "app/package.json": "{}", "app/yarn.lock": "1"},
+            [],
+            [],
+        ),
+    ],
+)
+def test_only_what_a_lock_file_records_makes_it_stale(edits, stale, installed):
+    before, after = manifests(UV), manifests({path: text for path, text in (UV | edits).items() if text})
+    assert [lock.path for lock in after.stale_since(before)] == stale
+    assert [lock.path for lock in after.to_install_since(before)] == installed
