@@ -53,12 +53,9 @@ def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> It
         if entry.mode == SUBMODULE:
             continue
         started = time.thread_time()
-        try:
-            lines = _matching_lines(trees, entry.blob, pattern)
-        except (TimeoutError, MemoryError):
-            raise PatternTooSlow(
-                f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it"
-            ) from None
+        lines = _matching_lines(trees, entry.blob, pattern)
+        if lines is None:
+            raise PatternTooSlow(f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it")
         # A pattern that is just within the limit on each of many files would otherwise take hours.
         seconds = time.thread_time() - started
         if seconds > _QUICK_SECONDS:
@@ -81,7 +78,8 @@ def why_unsearchable(trees: Trees, entry: Entry) -> str | None:
 
 
 @lru_cache(maxsize=50_000)
-def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...]:
+def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...] | None:
+    """None if it took too long, which is remembered too."""
     content = trees.blob(blob)
     if content.startswith(LFS_POINTER) or is_binary(content):
         return ()
@@ -89,7 +87,10 @@ def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, s
     # characters would also match under a wrong one.
     tries_each = not pattern.isascii() and "[" not in pattern
     for reading in readings(content):
-        lines = _lines_in(with_lf(reading.text), pattern)
+        try:
+            lines = _lines_in(with_lf(reading.text), pattern)
+        except (TimeoutError, MemoryError):
+            return None
         if lines or not tries_each:
             return lines
     return ()

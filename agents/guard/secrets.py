@@ -10,7 +10,7 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from agents.guard.hidden import hidden_values, other_forms
 from agents.guard.shapes import Found, personal_shapes, secret_shapes
 from core.globs import Globs
-from core.text import as_text
+from core.text import as_text, is_binary
 
 Shapes = Callable[[str], Iterable[Found]]
 
@@ -83,8 +83,8 @@ class Redactor:
 
     def new_secrets(self, before: bytes | None, after: bytes, shapes: Shapes = secret_shapes) -> list[str]:
         """Describes each secret that an edit adds, without its value."""
-        old = as_text(before or b"")
-        line, new = _changed_part(old, as_text(after))
+        old = _legible(before or b"")
+        line, new = _changed_part(old, _legible(after))
         known = (
             secret
             for secret in self._known_values(new)
@@ -137,6 +137,11 @@ class Redactor:
                 yield Found(start, end, _CREDENTIAL, ())
             elif value in self._hidden:
                 yield Found(start, end, _HIDDEN, (value,))
+
+
+def _legible(content: bytes) -> str:
+    """A key that was compiled into a binary is still there to be read."""
+    return content.decode(errors="replace") if is_binary(content) else as_text(content)
 
 
 def _changed_part(old: str, new: str) -> tuple[int, str]:

@@ -50,5 +50,5 @@ def apply(reader: Reader, run_id: str) -> bool:
     earlier = dict.fromkeys(
         event.commit for event in reader.every(run.id, Delivered) if event.commit != run.delivered
     )
-    replaced = [commit for commit in earlier if store.tree_of(store.start_of_run(commit, run.head)) == base]
+    replaced = [commit for commit in earlier if store.builds_on(commit, base, run.head)]
     return apply_steps(Path(run.repo), store, steps, replaced)

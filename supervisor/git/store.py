@@ -93,10 +93,19 @@ class Store(GitTrees):
 
     def start_of_run(self, commit: str, head: str) -> str:
         """Where the run that made `commit` began, at `head` or after it. `commit` itself if no run made it."""
-        run = self._run_of(commit)
-        while run and commit != head and self._run_of(commit) == run and self._commit(commit).parent_ids:
+        run = self.run_of(commit)
+        while run and commit != head and self.run_of(commit) == run and self._commit(commit).parent_ids:
             commit = self.parent_of(commit)
         return commit
+
+    def builds_on(self, commit: str, tree: str, head: str) -> bool:
+        """Whether only runs' commits lie between `tree` and `commit`."""
+        while self.tree_of(commit) != tree:
+            start = self.start_of_run(commit, head)
+            if start == commit:
+                return False
+            commit = start
+        return True
 
     def commit(self, tree: str, parent: str, message: str, author: list[str], *, dated_as: str = "") -> str:
         name, email = (
@@ -136,7 +145,8 @@ class Store(GitTrees):
     def replay(self, commit: str, onto: str) -> Merged:
         return self.merge(self.tree_of(self.parent_of(commit)), self.tree_of(onto), self.tree_of(commit))
 
-    def _run_of(self, commit: str) -> str | None:
+    def run_of(self, commit: str) -> str | None:
+        """The id of the run that made it."""
         runs = _RUN_TRAILER.findall(self.message_of(commit))
         return runs[-1] if runs else None
 

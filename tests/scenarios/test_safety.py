@@ -90,7 +90,7 @@ def test_denied_files_and_keys_reach_no_model_while_the_verifier_has_what_it_nee
         assert "Use tabs" in first.text and "Be brief" in first.text and "hidden_function" not in first.text
     assert f"The key is {MARKER}" in asked[0].text
     assert "a.txt holds a redaction marker" in asked[2].last and "b.txt gains a secret" in asked[2].last
-    assert "test_calc.py is a test outside" in asked[2].last and "litter: try.sh" in asked[2].last
+    assert "test_calc.py is a test outside" in asked[2].last and "by-products: try.sh" in asked[2].last
     assert "DB_PASSWORD=[REDACTED" in asked[3].last and "2 != 3" in asked[3].last
     assert git(repo, "diff", "--name-only", "main", status["branch"]) == "calc.py"
     refused = [(line["role"], line["tool"]) for line in audit_of(oxherd) if line.get("decision") == "refused"]

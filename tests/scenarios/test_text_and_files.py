@@ -140,3 +140,45 @@ def test_a_move_that_leaves_a_denied_file_behind_is_held(oxherd, command, strand
     oxherd.script = in_turn(a=[Reply(call("finish", summary="That is meant."))])
     status = oxherd.run(task("a", run=command), code=3 if stranded else 0)
     assert not stranded or f"{stranded} is denied" in status["asks"][0]["text"]
+
+
+MONEY = "mkdir -p shop/lib; echo 'RATE = 2' > shop/lib/money.py"
+USE_IT = "echo 'from shop.lib.money import RATE' >> shop/cart.py"
+BUILD = "mkdir -p web/lib dist; echo built | tee web/lib/app.js dist/app.js; echo \"import './app'\" >> web/main.ts"
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "added"),
+    [
+        (["shop/lib/money.py"], MONEY, ["shop/lib/money.py"]),
+        (
+            ["shop/lib/*"],
+            f"{MONEY}; echo 1 > shop/lib/rates.csv",
+            ["shop/lib/money.py", "shop/lib/rates.csv"],
+        ),
+        (["**"], f"{MONEY}; {USE_IT}; {BUILD}", ["shop/lib/money.py"]),
+        (
+            [],
+            f"{MONEY}; {USE_IT}; {BUILD}; echo 'X = 1' > shop/new.py; echo x > run.log",
+            ["shop/lib/money.py", "shop/new.py"],
+        ),
+    ],
+)
+def test_new_files_that_were_meant_are_kept_although_git_ignores_them(oxherd, files, command, added):
+    repo = oxherd.make_repo(SHOP | {".gitignore": "lib/\ndist/\n", "web/app.ts": "\n", "web/main.ts": "\n"})
+    status = oxherd.run(task("a", run=command, files=files))
+    assert git(repo, "diff", "--name-only", "--diff-filter=A", "main", status["branch"]).split() == added
+
+
+def test_markers_and_names_that_git_rejects_are_refused_but_a_file_about_markers_may_move(oxherd):
+    conflict = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+    marker = "[REDACTED by oxherd: key or token]\n"
+    oxherd.make_repo(NOTES | {"markers.md": conflict + marker})
+    wrong = r"head -5 markers.md > b.txt; tail -1 markers.md > c.txt; echo x > '.git '"
+    right = "git checkout -q b.txt c.txt; rm '.git '; mv markers.md manual.md"
+    oxherd.script = in_turn(a=[Reply(shell(command), finish()) for command in (wrong, right)])
+    status = oxherd.run(task("a", files=["**"]))
+    told = oxherd.requests("a")[1].last
+    assert "b.txt still holds conflict markers" in told and "c.txt holds a redaction marker" in told
+    assert "git takes for .git" in told
+    assert status["subtasks"][0]["changed"] == ["manual.md", "markers.md"]

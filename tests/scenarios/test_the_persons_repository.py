@@ -67,7 +67,8 @@ def test_a_branch_brings_along_the_commits_that_the_repository_has_lost(oxherd, 
     cloned(oxherd)
     waiting_run(oxherd)
     mishap(oxherd)
-    status = oxherd.json("answer", "last", "Yes")
+    assert "brings back" in oxherd("answer", "last", "Yes").stdout
+    status = oxherd.json("status", "last")
     assert [oxherd.show(status, path) for path in ("a.txt", "local.txt")] == ["A", "unpushed"]
     assert_sound(oxherd.repo)
 
@@ -172,6 +173,21 @@ def test_applying_after_an_update_undoes_neither_uncommitted_work_nor_newer_comm
     oxherd("apply", first)
     oxherd("apply", second)
     assert texts(oxherd.repo) == {"a.txt": "A\n", "b.txt": "B\n", "c.txt": "mine\n", "later.txt": "later\n"}
+
+
+def test_an_updated_follow_up_applies_with_what_it_followed_and_again_after_a_rerun(oxherd):
+    repo = oxherd.make_repo(NOTES)
+    first = oxherd.run(task("a", run="echo A > a.txt"))["id"]
+    oxherd.script = in_turn(b=[writes("b.txt", "B\n"), writes("c.txt", "C\n")])
+    oxherd.run(task("b"), options=["--from", first])
+    commit_files(repo, {"later.txt": "later\n"})
+    oxherd("update", "last", "--onto", "main")
+    oxherd("apply", "last")
+    both = NOTES | {"a.txt": "A\n", "later.txt": "later\n"}
+    assert texts(repo) == both | {"b.txt": "B\n"}
+    oxherd("rerun", "last", "b")
+    oxherd("apply", "last")
+    assert texts(repo) == both | {"c.txt": "C\n"}
 
 
 WIDE = NOTES | {

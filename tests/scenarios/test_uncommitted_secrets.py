@@ -50,6 +50,8 @@ def test_uncommitted_secrets_stay_out_and_other_uncommitted_work_goes_in(oxherd)
     status = oxherd.run(task("a"))
     oxherd("apply", "last")
 
+    summary = oxherd("status", "last").stdout
+    assert all(path in summary for path in LEAKS)
     result = files_of(repo, status["branch"])
     assert result["settings.py"] == b"DEBUG = False\n"
     assert result.keys() == {*NOTES, *committed, *HARMLESS}

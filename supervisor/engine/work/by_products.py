@@ -1,12 +1,8 @@
-"""What a coder's change holds, and what it may not."""
+"""Telling the files that a coder meant to make from those that its commands left behind."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from agents.guard.secrets import Redactor, markers_in
-from agents.runtime.agent_state import is_inside_git
-from agents.verifier.guarded import guarded_edit
 from core.globs import Globs, fixed_part
 from core.text import is_binary
 from core.trees import SYMLINK, Change, Trees, content_of, followed
@@ -16,9 +12,6 @@ from supervisor.git.snapshot import CACHES
 from supervisor.git.store import Store
 
 _BY_PRODUCTS = Globs(["*.{db,sqlite,sqlite3,log,orig,rej,bak,tmp}", "*.egg-info", "node_modules"], loose=True)
-_CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
-
-
 _SOURCES = "*.{py,pyi,js,jsx,mjs,cjs,ts,tsx,vue,go,rs,java,kt,scala,rb,php,c,h,cc,cpp,hpp,cs,swift,sh,sql}"
 _BUILDS = "**/{dist,build,target,out,coverage,htmlcov,_build,.*}/**"
 
@@ -26,16 +19,16 @@ _BUILDS = "**/{dist,build,target,out,coverage,htmlcov,_build,.*}/**"
 @dataclass(frozen=True)
 class Tidied:
     tree: str
-    litter: list[str]
+    left_out: list[str]
 
 
 def worth_capturing(trees: Trees, base: str, files: Sequence[str]) -> Globs:
-    """New files that a command may leave although git ignores them. `without_litter` decides which stay."""
+    """New files that a command may leave although git ignores them. `without_by_products` decides which stay."""
     new_places = [pattern for pattern in files if _is_a_new_place(trees, base, fixed_part(pattern))]
     return Globs([_SOURCES], [_BUILDS], always=new_places)
 
 
-def without_litter(
+def without_by_products(
     store: Store, base: str, tree: str, files: Sequence[str], created: Collection[str]
 ) -> Tidied:
     """The tree with only the new files that were meant. For a codemod that names no files, `files` is `["."]`."""
@@ -54,8 +47,8 @@ def without_litter(
     unmeant -= successors(store, [c for c in candidates if c.path in unmeant and c.path not in hidden], gone)
     kept = [change for change in changes if change.new and change.path not in unmeant]
     unmeant -= used(store, kept, [change for change in candidates if change.path in unmeant], hidden)
-    litter = sorted(unmeant)
-    return Tidied(store.edit(tree, dict.fromkeys(litter)), litter)
+    left_out = sorted(unmeant)
+    return Tidied(store.edit(tree, dict.fromkeys(left_out)), left_out)
 
 
 def _planned(store: Store, tree: str, paths: list[str], files: Sequence[str]) -> tuple[set[str], set[str]]:
@@ -89,38 +82,3 @@ def _with_links_restored(trees: Trees, base: str, tree: str) -> str:
             if now and now.blob == new.blob and target in changed:
                 links[path] = old
     return trees.edit(tree, links)
-
-
-def objections(
-    trees: Trees, changes: Sequence[Change], files: Sequence[str], redactor: Redactor
-) -> dict[str, str]:
-    """By path. A subtask that names no files may edit any test, but not how tests are run."""
-    wanted, found = Globs(files), {}
-    contents = [(change, content_of(trees, change.old), content_of(trees, change.new)) for change in changes]
-    # Counted over the whole change, because a file that documents markers may be moved.
-    conflicts, redactions = (
-        sum(count(after) - count(before) for _, before, after in contents)
-        for count in (_conflict_markers, markers_in)
-    )
-    for change, before, after in contents:
-        guarded = guarded_edit(change.path, before, after)
-        if guarded and change.path not in wanted and (files or guarded != "test"):
-            kind = "a test" if guarded == "test" else "test-runner configuration"
-            found[change.path] = (
-                f"is {kind} outside your subtask's files. Undo that edit; if it is truly needed, give_up."
-            )
-        elif not change.old and is_inside_git(change.path):
-            found[change.path] = "has a name that git takes for .git and will not check out. Rename it."
-        elif after is None or is_binary(after):
-            continue
-        elif conflicts > 0 and _conflict_markers(after) > _conflict_markers(before):
-            found[change.path] = "still holds conflict markers."
-        elif redactions > 0 and markers_in(after) > markers_in(before):
-            found[change.path] = "holds a redaction marker in place of a real value."
-        elif secrets := redactor.new_secrets(before, after):
-            found[change.path] = f"gains a secret ({'; '.join(secrets)}). Take it out."
-    return found
-
-
-def _conflict_markers(content: bytes | None) -> int:
-    return len(_CONFLICT_MARKER.findall(content or b""))

@@ -10,7 +10,7 @@ from core.work import Work
 from sandbox.api import Command, Sandbox
 from supervisor.config import RepositorySettings
 from supervisor.engine.verification import Verification
-from supervisor.engine.work.by_products import without_litter
+from supervisor.engine.work.by_products import without_by_products
 from supervisor.git.store import Store
 from supervisor.journal.state import SubtaskState
 
@@ -36,8 +36,10 @@ class Finishing:
         base = self.store.tree_of(work.base)
         # A codemod that was given no files is there to make whatever it makes.
         wanted = files or (["."] if work.made_by == "codemod" else [])
-        tidied = without_litter(self.store, base, work.tree, wanted, work.created)
-        left_out = f"Left out as litter: {in_a_row(tidied.litter, _SHOWN_NAMES)}" if tidied.litter else ""
+        tidied = without_by_products(self.store, base, work.tree, wanted, work.created)
+        left_out = (
+            f"Left out as by-products: {in_a_row(tidied.left_out, _SHOWN_NAMES)}" if tidied.left_out else ""
+        )
         tree, complaints = await self._formatted(subtask, base, tidied.tree)
         return FinishedTree(tree, left_out, [*filter(None, [left_out]), *complaints])
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agents.runtime.tools.editing import EditError, append_lines, as_text, cut_lines, replace, rewrite
+from agents.runtime.tools.editing import EditError, append_lines, cut_lines, replace, rewrite
+from core.text import as_text
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 SOURCE = "def f(x):\n    if x:\n        return 1\n\n    return 2\n"
