@@ -61,6 +61,8 @@ class Replied:
     seconds: float = 0.0
     rule: str = ""  # the routing rule that chose the model
     cost_on_reasoning: float | None = None  # of the same tokens, in the reasoning model's currency
+    # A custom coder's agents take turns, so its replies say what was sent: how many turns back each one lies.
+    context: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,27 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 from agents.codemap.codemap import CodeMap
+from agents.coder.agent import BuiltInAgent, CodingAgent, ending_of
 from agents.coder.brief import CoderBrief, Review
+from agents.coder.outsider import Outsider
+from agents.coder.outsider_loading import load_custom_coder
+from agents.coder.outsider_restart import take_up
 from agents.coder.preload import preload
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
-from agents.runtime.loop import Prompt, converse
 from agents.runtime.prompts import render
+from agents.runtime.rounds import conversation_of
 from agents.runtime.tools.changing import CHANGING
 from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.running import RUN_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
-from core.steps import Replied, Said, ToolRan
+from core.errors import Paused, UsageError
+from core.steps import Opened, Replied, Said, ToolRan, Turn
 from core.validation import Strict, TextList
 from core.work import Maker, Work
 
@@ -37,7 +44,8 @@ class Coder:
     def __init__(
         self, collaborators: Collaborators, codemap: CodeMap, brief: CoderBrief, own: str | None
     ) -> None:
-        self._own = own
+        self._own = own  # the user's coder, as FILE:FUNCTION
+        self._agent_has_begun = False
         self._collaborators, self._codemap, self._brief = collaborators, codemap, brief
         self._handed_in: asyncio.Queue[Work | None] = asyncio.Queue()
         self._reviews: asyncio.Queue[Review] = asyncio.Queue()
@@ -64,21 +72,33 @@ class Coder:
             _go_on_from_fork(state, brief)
         elif await _suffices_without_a_model(state, toolbox, brief):
             return None
-        shared = render("coder/shared.md", brief=brief) + "\n\n"
-        prompt = Prompt(
-            render("coder/system.md"), shared, partial(self._task, state, brief), "finish or give_up"
-        )
-        ending = await converse(state, toolbox, prompt)
-        if isinstance(ending, Failed):
-            return ending
-        return None if ending.tool == "finish" else Failed(f"It gave up: {ending.arguments['reason']}")
+        self._agent_has_begun = True
+        agent = await self._agent(state, toolbox)
+        # A conversation that is being resumed has had its files already.
+        with_files = bool(self._own) or not conversation_of(state.turns)
+        answer = await agent.run(task=await self._task(state, brief, with_files))
+        ending = ending_of(state)
+        if ending and ending.tool == "finish":
+            return None
+        return Failed(answer.messages[-1].to_text())
+
+    async def _agent(self, state: AgentState, toolbox: Toolbox) -> CodingAgent:
+        shared = render("coder/shared.md", brief=self._brief) + "\n\n"
+        if not self._own:
+            return BuiltInAgent(state, toolbox, shared, partial(self._task, state, self._brief, False))
+        try:
+            custom = load_custom_coder(self._own)
+        except UsageError as error:
+            raise Paused(f"{state.collaborators.redact(str(error))} Mend it, then resume.") from None
+        await take_up(self._brief, state, toolbox)
+        return Outsider(state, toolbox, shared, custom)
 
     async def _task(self, state: AgentState, brief: CoderBrief, with_files: bool) -> str:
         changed = [change.path for change in self._collaborators.trees.changes(state.base, state.tree)]
         preloaded, unread = (
             await asyncio.to_thread(preload, state, self._codemap, brief) if with_files else ([], [])
         )
-        prelude = [step for step in state.results if not step.call_id]
+        prelude = [step for step in _before_any_agent(state) if isinstance(step, ToolRan)]
         values = {
             "prelude": prelude,
             "changed": changed[:_SHOWN_CHANGES],
@@ -108,7 +128,7 @@ class Coder:
             base=state.base,
             tree=state.tree,
             created=frozenset(state.created),
-            made_by="model" if replies else self._maker_without_a_model(),
+            made_by=self._maker(),
             summary=arguments.summary,
             facts=arguments.facts,
             warned_of=frozenset(key for turn in read for key in turn.warnings),
@@ -126,12 +146,18 @@ class Coder:
             created=_new_files(state, review.base, review.tree),
         )
 
-    def _maker_without_a_model(self) -> Maker:
+    def _maker(self) -> Maker:
+        if self._agent_has_begun:
+            return "outsider" if self._own else "model"
         return "replay" if self._brief.carried else "codemod"
 
 
 async def _give_up(state: AgentState, arguments: GiveUpArguments) -> ToolRan:
     return result("The subtask goes back to the planner.", ends=True)
+
+
+def _before_any_agent(state: AgentState) -> Iterator[Turn]:
+    return takewhile(lambda turn: not isinstance(turn, Opened), state.turns)
 
 
 def _new_files(state: AgentState, base: str, tree: str) -> list[str]:
@@ -151,7 +177,8 @@ def _go_on_from_fork(state: AgentState, brief: CoderBrief) -> None:
 
 
 async def _suffices_without_a_model(state: AgentState, toolbox: Toolbox, brief: CoderBrief) -> bool:
-    if not state.history and (carried := brief.carried):
+    carried = brief.carried
+    if not state.history and carried:
         text = carried.conflicts or "Your earlier change applied cleanly to the newer files."
         created = _new_files(state, brief.tree, carried.tree)
         replayed = result(text, ok=not carried.conflicts, tree=carried.tree, created=created)

@@ -11,7 +11,7 @@ from agents.coder.brief import CoderBrief
 from agents.runtime.agent_state import AgentState
 from core.globs import Globs, is_literal
 from core.listing import capped
-from core.search import files_matching, search
+from core.search import PatternTooSlow, files_matching, search
 from core.trees import EXECUTABLE, REGULAR, Entry
 
 TOTAL_CHARS = 64_000
@@ -59,7 +59,10 @@ def _ranked(state: AgentState, files: dict[str, Entry], brief: CoderBrief) -> di
     scores: dict[str, float] = defaultdict(float)
     lines: dict[str, set[int]] = defaultdict(set)
     for pattern in brief.focus:
-        matches = list(search(state.collaborators.trees, files.items(), pattern))
+        try:
+            matches = list(search(state.collaborators.trees, files.items(), pattern))
+        except PatternTooSlow:
+            continue  # it only ranks the files, and the check that uses it reports it
         counts = Counter(match.path for match in matches)
         for path, count in counts.items():
             scores[path] += math.log(1 + len(files) / len(counts)) * math.log(1 + count)

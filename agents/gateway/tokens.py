@@ -18,7 +18,7 @@ _MOST_IN_A_CALL = 100_000_000
 
 def most_input(conversation: Sequence[Turn]) -> int:
     """The provider's own count up to its last reply, and a high estimate of what follows."""
-    tokens = 0.0
+    tokens = 0
     for turn in conversation:
         match turn:
             case Replied():
@@ -30,8 +30,12 @@ def most_input(conversation: Sequence[Turn]) -> int:
                 text = turn.text
             case ToolRan():
                 text = turn.result
-        tokens += 10 + len(text.encode(errors="replace")) / _FEWEST_BYTES_PER_TOKEN
-    return int(tokens)
+        tokens += most_tokens_in(text)
+    return tokens
+
+
+def most_tokens_in(message: str) -> int:
+    return 10 + int(len(message.encode(errors="replace")) / _FEWEST_BYTES_PER_TOKEN)
 
 
 def output_cap(spec: ModelSpec, conversation: Sequence[Turn], wanted: int) -> int:

@@ -39,6 +39,9 @@ def step_in_context(reader: Reader, run: str, seq: int) -> tuple[Line, list[Line
     )
     if not isinstance(line.step, Replied):
         return line, []
+    if line.step.context:
+        turns = [other for other in earlier if isinstance(other.step, Turn)]
+        return line, [turns[-back] for back in line.step.context]
     sent = {id(turn) for turn in conversation_of([e.step for e in earlier if isinstance(e.step, Turn)])}
     return line, [other for other in earlier if id(other.step) in sent]
 

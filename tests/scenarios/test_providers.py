@@ -6,10 +6,10 @@ import json
 import pytest
 import tomli_w
 
-from core.steps import Replied
 from supervisor.journal.events import Noted
 from tests.support.cli import KEY, finish, in_turn, write
 from tests.support.forked import task, writes
+from tests.support.model_context import coders_replies
 from tests.support.model_server import Drip, Failure, Reply, call, chat_stream, stream_of
 
 A = writes("a.txt", "A\n")
@@ -34,7 +34,7 @@ def test_a_model_that_is_turned_away_gives_way_to_its_fallback(oxherd):
     gone = error(400, "no available channels for model daily-model")
     oxherd.script = lambda request: gone if request.model == "daily-model" else A
     assert oxherd.run(task("a"))["status"] == "done"
-    assert [request.model for request in oxherd.server.requests] == ["daily-model", "reasoning-model"]
+    assert [request.model for request in oxherd.requests("coder")] == ["daily-model", "reasoning-model"]
 
 
 def test_rate_limits_in_disguise_are_waited_out(oxherd):
@@ -69,14 +69,14 @@ def test_a_proxy_of_openai_that_asks_for_responses_gets_them(oxherd):
     )
     oxherd.script = lambda request: complaint if request.protocol == "openai" else A
     assert oxherd.run(task("a"))["status"] == "done"
-    assert [request.protocol for request in oxherd.server.requests] == ["openai", "openai-responses"]
+    assert [request.protocol for request in oxherd.requests("coder")] == ["openai", "openai-responses"]
 
 
 def test_coders_share_a_cached_prefix_on_responses(oxherd):
     with_daily(oxherd, "openai-responses")
     oxherd.script = in_turn(a=[A], b=[writes("b.txt", "B\n")])
     oxherd.run(task("a"), task("b"))
-    one, other = oxherd.server.requests
+    one, other = oxherd.requests("coder")
     (shared, own), (also_shared, others) = (request.messages[0]["content"] for request in (one, other))
     assert shared == also_shared and shared["prompt_cache_breakpoint"] == {"mode": "explicit"}
     assert own != others and "prompt_cache_breakpoint" not in own
@@ -93,7 +93,7 @@ def test_a_refusal_runs_no_call_and_pauses_with_its_reason(oxherd):
     )
     oxherd.script = in_turn(a=[refusal, A])
     status = oxherd.run(task("a"), code=3)
-    assert (status["status"], len(oxherd.server.requests)) == ("paused", 1)
+    assert (status["status"], len(oxherd.requests("coder"))) == ("paused", 1)
     assert "cyber: It looks like an exploit" in status["reason"]
     assert oxherd.json("resume", "last")["subtasks"][0]["changed"] == ["a.txt"]
 
@@ -106,8 +106,8 @@ def test_after_a_refusal_the_fallback_has_the_rest_of_that_conversation_and_all_
     status = oxherd.run(task("a"), task("b", after=["a"]))
     assert [subtask["changed"] for subtask in status["subtasks"]] == [["a.txt"], ["b.txt"]]
     models = ["daily-model", "reasoning-model", "reasoning-model", "daily-model"]
-    assert [request.model for request in oxherd.server.requests] == models
-    assert [entry.event.model for entry in oxherd.entries(Replied) if entry.event.cost] == models
+    assert [request.model for request in oxherd.requests("coder")] == models
+    assert [entry.event.model for entry in coders_replies(oxherd) if entry.event.cost] == models
 
 
 @pytest.mark.parametrize(("table", "refused"), [({"context": 16_384}, 0), ({}, 1)])
@@ -126,9 +126,9 @@ def test_the_output_cap_is_fitted_to_a_small_server_whether_or_not_its_size_is_g
         )
 
     oxherd.script = script
-    assert oxherd.run(task("a"))["status"] == "done"
-    assert len(oxherd.server.requests) == 2 + refused
-    assert oxherd.server.requests[-1].body["max_tokens"] > 8_000
+    assert oxherd.run(task("a"), options=["--no-examine"])["status"] == "done"
+    assert len(oxherd.requests("coder")) == 2 + refused
+    assert oxherd.requests("coder")[-1].body["max_tokens"] > 8_000
 
 
 def test_an_overflow_in_geminis_words_shortens_the_conversation(oxherd):
@@ -136,7 +136,7 @@ def test_an_overflow_in_geminis_words_shortens_the_conversation(oxherd):
     overflow = Failure(400, [{"error": {"code": 400, "message": words}}])
     oxherd.script = in_turn(a=[Reply(call("read_file", path="b.txt")), overflow, A])
     assert oxherd.run(task("a"))["status"] == "done"
-    assert [len(request.messages) for request in oxherd.server.requests] == [2, 4, 2]
+    assert [len(request.messages) for request in oxherd.requests("coder")] == [2, 4, 2]
 
 
 def test_the_model_that_a_gateways_set_up_tool_named_is_asked_for(oxherd):
@@ -145,7 +145,7 @@ def test_the_model_that_a_gateways_set_up_tool_named_is_asked_for(oxherd):
     oxherd.env |= {f"ANTHROPIC_{name}": value for name, value in given.items()}
     oxherd.script = in_turn(a=[A])
     oxherd.run(task("a"))
-    assert [request.model for request in oxherd.server.requests] == ["house/small"]
+    assert [request.model for request in oxherd.requests("coder")] == ["house/small"]
 
 
 def test_a_call_that_gets_only_keep_alives_times_out(oxherd):
@@ -160,8 +160,8 @@ def test_an_impossible_usage_is_named_and_estimated(oxherd):
     oxherd.script = in_turn(a=[Reply(write("a.txt", "A\n"), finish(), usage=usage)])
     assert oxherd.run(task("a"))["status"] == "done"
     assert "impossible usage" in notices(oxherd)
-    (reply,) = oxherd.entries(Replied)
-    assert reply.event.input_tokens == oxherd.server.requests[0].size // 4
+    (reply,) = coders_replies(oxherd)
+    assert reply.event.input_tokens == oxherd.requests("coder")[0].size // 4
 
 
 def test_doctor_calls_the_models_only_when_asked_and_names_the_one_that_cannot_go_on(oxherd):

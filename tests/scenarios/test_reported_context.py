@@ -23,5 +23,5 @@ def test_through_errors_a_pause_and_a_compaction(oxherd, protocol):
     oxherd.script = in_turn(a=answers)
     oxherd.run(task("a"), code=3)
     oxherd("resume", "last")
-    asked = zip(oxherd.server.requests, answers, strict=True)
+    asked = zip(oxherd.requests("coder"), answers, strict=True)
     assert_reported_as_sent(oxherd, [request for request, answer in asked if isinstance(answer, Reply)])

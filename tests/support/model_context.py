@@ -8,11 +8,15 @@ from supervisor.journal.reader import Reader
 from supervisor.views.steps import step_in_context
 
 
+def coders_replies(oxherd):
+    return [entry for entry in oxherd.entries(Replied) if entry.role == "coder"]
+
+
 def assert_reported_as_sent(oxherd, requests):
-    """`requests` are those that the latest run's replies answered, in order."""
+    """`requests` are those that the latest run's coders had replies to, in order."""
     reader = Reader(Home(oxherd.home, oxherd.home / "config.toml"))
     try:
-        for entry, request in zip(oxherd.entries(Replied), requests, strict=True):
+        for entry, request in zip(coders_replies(oxherd), requests, strict=True):
             _, lines = step_in_context(reader, request.run, entry.seq)
             steps = [line.step for line in lines]
             assert [part for step in steps for part in _reported(step)] == list(_sent(request))
