@@ -33,7 +33,8 @@ _TEST = re.compile(r"(?:t\.)?([xf]?)(?:test|it|specify)((?:\.\w+)*)")
 _GROUP = re.compile(r"(?:test\.)?([xf]?)(?:describe|context|suite)((?:\.\w+)*)")
 _NOT_TESTS = re.compile(r"\.(before|after|use|step|extend|set)")
 _PREFIXES = {"x": "skip", "f": "only"}
-_GLOBALS = """AbortController AbortSignal Array Blob Buffer Error Event EventTarget File FormData Headers JSX Map
+_GLOBALS = """Boolean Date Function Intl JSON Math Number Proxy Reflect RegExp String TypeError WeakMap WeakSet
+AbortController AbortSignal Array Blob Buffer Error Event EventTarget File FormData Headers JSX Map
 MessageChannel Node Object Promise React ReadableStream Record Request Response Set Symbol TextDecoder TextEncoder
 TransformStream URL URLSearchParams WebSocket Worker WritableStream __dirname __filename after afterAll afterEach
 atob before beforeAll beforeEach btoa clearInterval clearTimeout console crypto describe document expect exports

@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from agents.guard.commands import Ruling, judge_command
 from agents.runtime.agent_state import AgentState, ToolError
@@ -11,6 +13,10 @@ from agents.runtime.tools.toolbox import Tool
 from core.plan import Plan
 from core.steps import ToolRan
 from core.validation import Strict, Text
+from core.verdict import Verdict, in_words
+
+# The verifier's checks that run none of the project's commands, on the change from one tree to another.
+StaticChecks = Callable[[str, str], Awaitable[Verdict]]
 
 _NAME = "try_codemod"
 _EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)
@@ -26,11 +32,21 @@ class TrialArguments(Strict):
     then: Text = "git diff --stat"
 
 
-async def try_codemod(state: AgentState, arguments: TrialArguments) -> ToolRan:
+async def _try(static_checks: StaticChecks, state: AgentState, arguments: TrialArguments) -> ToolRan:
     tried = _tried(state)
     script = _TRIAL.format(run=shlex.quote(_written_out(arguments.run, tried)), then=arguments.then)
-    ran = await run_command(state, CommandArguments(command=script), keep_changes=False)
-    return replace(ran, result=f'This is "codemod:{len(tried) + 1}".\n{ran.result}')
+    ran = await run_command(state, CommandArguments(command=script), keep_changes=True)
+    findings = (await static_checks(state.tree, ran.tree)).findings if ran.tree != state.tree else []
+    # Another subtask may yet mend a reference, so that fails the plan only at its end.
+    refused = [found for found in findings if found.severity == "refuse" and found.kind != "reference"]
+    later = [found for found in findings if found.severity != "note" and found not in refused]
+    parts = [f'This is "codemod:{len(tried) + 1}".']
+    if refused:
+        parts.append(f"It would be refused. {in_words(refused)}")
+    if later:
+        parts.append(f"Unless the plan mends this too, it would stop the run:\n{in_words(later)}")
+    text = "\n".join([*parts, ran.result])
+    return replace(ran, result=text, ok=ran.ok and not refused, tree=state.tree, created=[])
 
 
 def with_tried_codemods(state: AgentState, plan: Plan) -> Plan:
@@ -61,15 +77,13 @@ def _judge(arguments: TrialArguments) -> Ruling:
     return judge_command(f"{arguments.run}\n{arguments.then}")
 
 
-TRY_CODEMOD = Tool(
-    _NAME,
-    "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff, which shows new files too). "
-    'Your Nth try is named "codemod:N": give that as a subtask\'s `run` instead of the script, '
-    "or as a line of a script that builds on it. "
-    "submit_plan may follow in the same reply; it runs only if both exited 0.",
-    TrialArguments,
-    try_codemod,
-    {"planner": "run"},
-    judge=_judge,
-    edits=True,
-)
+def try_codemod_tool(static_checks: StaticChecks) -> Tool:
+    description = (
+        "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff, which shows "
+        "new files too). Syntax, undefined names and uses of what is gone are checked for you. "
+        'Your Nth try is named "codemod:N": give that as a subtask\'s `run` instead of the script, '
+        "or as a line of a script that builds on it. "
+        "submit_plan may follow in the same reply; it runs only if both exited 0 and nothing was refused."
+    )
+    run = partial(_try, static_checks)
+    return Tool(_NAME, description, TrialArguments, run, {"planner": "run"}, judge=_judge, edits=True)

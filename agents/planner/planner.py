@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agents.codemap.codemap import CodeMap
-from agents.planner.codemods import TRY_CODEMOD, with_tried_codemods
+from agents.planner.codemods import StaticChecks, try_codemod_tool, with_tried_codemods
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
@@ -43,11 +43,16 @@ class PlanReview:
 
 class Planner:
     def __init__(
-        self, collaborators: Collaborators, codemap: CodeMap, review: Callable[[Plan], Awaitable[PlanReview]]
+        self,
+        collaborators: Collaborators,
+        codemap: CodeMap,
+        review: Callable[[Plan], Awaitable[PlanReview]],
+        static_checks: StaticChecks,
     ) -> None:
         self._collaborators = collaborators
         self._codemap = codemap
         self._review = review
+        self._static_checks = static_checks
 
     async def attempt(self, brief: PlannerBrief) -> Plan | Failed:
         state = AgentState(self._collaborators, brief.base, brief.tree)
@@ -62,7 +67,9 @@ class Planner:
                 closes=True,
             ),
         ]
-        toolbox = Toolbox(state, "planner", [*LOOKING, TRY_COMMAND, TRY_CODEMOD, *own])
+        toolbox = Toolbox(
+            state, "planner", [*LOOKING, TRY_COMMAND, try_codemod_tool(self._static_checks), *own]
+        )
         prompt = Prompt(render("planner/system.md"), "", partial(self._task, state, brief), "submit_plan")
         ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):

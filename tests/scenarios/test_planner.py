@@ -1,6 +1,6 @@
 """What the planner is shown, and the codemods that it tries."""
 
-from tests.support.cli import UNITTEST, in_turn
+from tests.support.cli import CALC, UNITTEST, in_turn
 from tests.support.model_server import Reply, call
 
 RENAME = "sed -i 's/\\bsub\\b/subtract/' calc.py test_calc.py"
@@ -27,3 +27,17 @@ def test_a_tried_codemod_is_named_in_the_plan_and_a_failed_try_stops_the_submiss
     assert "has no attribute 'sub'" in second.last and "Not run" in second.last
     assert "You have not tried codemod:7" in third.last and "changed nothing" in third.last
     assert "def subtract" in oxherd.show(status, "calc.py")
+
+
+def test_a_tried_codemod_meets_the_checks_of_source(oxherd):
+    oxherd.make_repo(CALC | {"job.py": "import calc\n\ncalc.sub(2, 1)\n", "ci.yml": "a: 1\n"})
+    careless = call("try_codemod", run=RENAME + "; echo ' b: [' >> ci.yml")
+    careful = call("try_codemod", run=RENAME + " job.py")
+    oxherd.script = in_turn(
+        planner=[Reply(careless, submit("codemod:1")), Reply(careful, submit("codemod:2"))]
+    )
+    status = oxherd.json("run", "Rename sub to subtract", "--verify", UNITTEST, "--yes")
+    told = oxherd.requests("planner")[1].last
+    assert "It would be refused" in told and "ci.yml, line 2" in told and "Not run" in told
+    assert "job.py:3: uses calc.sub, but calc.py no longer has sub" in told
+    assert oxherd.show(status, "ci.yml") == "a: 1"

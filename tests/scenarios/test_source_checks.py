@@ -2,9 +2,11 @@
 
 import pytest
 
+from agents.languages.source import parse
 from tests.support.cli import finish, in_turn
 from tests.support.forked import GIVE_UP, NOTES, task, writes
 from tests.support.model_server import Reply
+from tests.support.toolchains import node_modules
 
 DEAD_BRANCH = "import sys\nif sys.version_info[0] == 2:\n    NUMBER = long\n"
 MAIN = {"shop/__init__.py": "", "shop/cli.py": "def main():\n    pass\n\ndef other():\n    pass\n"}
@@ -69,8 +71,8 @@ def test_corrupted_yaml_is_refused(oxherd):
 def test_a_file_too_large_to_check_is_named_in_the_summary(oxherd):
     oxherd.make_repo(NOTES | {"table.py": "x = 1\n" * 400_000})
     plan = oxherd.notes_plan(task("edit", run="echo 'y = 2' >> table.py", files=["table.py"]))
-    oxherd("run", "--plan", plan, "--yes")
-    assert "table.py is larger than 1 MB" in oxherd("report", "last").stdout
+    summary = oxherd("run", "--plan", plan, "--yes").stdout.rpartition("Done")[2]
+    assert "table.py is larger than 1 MB" in summary
 
 
 def test_a_coder_is_told_of_a_placeholder_and_mends_it(oxherd):
@@ -81,3 +83,22 @@ def test_a_coder_is_told_of_a_placeholder_and_mends_it(oxherd):
     status = oxherd.run(task("tidy", files=["fees.py"]))
     assert "placeholder" in oxherd.requests("tidy")[1].last
     assert oxherd.show(status, "fees.py") == whole.strip()
+
+
+def test_the_projects_tsc_decides_on_syntax_and_on_types(oxherd):
+    files = {
+        ".gitignore": "node_modules\n",
+        "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "types": [], "skipLibCheck": true}}',
+        "fees.ts": "export function fee(price: number) { return price }\n",
+        "job.ts": "import { fee } from './fees'\nfee(1)\n",
+    }
+    oxherd.make_repo(NOTES | files)
+    (oxherd.repo / "node_modules").symlink_to(node_modules({"typescript": "5"}))
+    newer = "export interface Box<in out T> { value: T }\n"
+    assert parse("fees.ts", newer).faults
+    broken = writes("fees.ts", newer + "export function fee(price: ) {}\n")
+    changed = writes("fees.ts", newer + "export function fee(price: string) { return price }\n")
+    oxherd.script = in_turn(tidy=[broken, changed])
+    [ask] = oxherd.run(task("tidy", files=["fees.ts"]), code=3)["asks"]
+    assert "fees.ts(2,28): error TS1110" in oxherd.requests("tidy")[1].last
+    assert "job.ts:2: error TS2345" in ask["text"]

@@ -10,7 +10,6 @@ import re
 import sys
 import threading
 import warnings
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,9 +109,11 @@ def _block_holding(node: ast.AST, line: int) -> "tuple[str, list[ast.stmt], ast.
     return "", [], None
 
 
-@lru_cache(maxsize=16)
 def _digest(node: ast.AST) -> str:
-    return hashlib.sha256(ast.dump(node).encode()).hexdigest()[:16]
+    try:
+        return hashlib.sha256(ast.dump(node).encode()).hexdigest()[:16]
+    except RecursionError:
+        return ""
 
 
 if __name__ == "__main__":

@@ -44,8 +44,10 @@ class Drafting:
             run.goal, run.tip, self.store.tree_of(run.tip), checks, self.conventions, history(self.journal)
         )
         session = self.sandbox.session()
+        static_checks = self.verification.verifier.check_statically
         try:
-            outcome = await Planner(self.roles.planner(session), self.codemap, self._review).attempt(brief)
+            planner = Planner(self.roles.planner(session), self.codemap, self._review, static_checks)
+            outcome = await planner.attempt(brief)
         finally:
             await session.close()
         if isinstance(outcome, Failed):

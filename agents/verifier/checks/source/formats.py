@@ -31,6 +31,10 @@ def _findings(sides: Sides, trees: Trees) -> Iterator[Finding]:
         if kind is None or new is None:
             continue
         old = version_of(sides.old, edit.old, LARGEST_READ) if format_of(edit.old or "") else None
+        if old and not trees.blob(old.blob):
+            old = None
+        if old is None and not trees.blob(new.blob):
+            continue  # a new empty file is a marker, which nothing reads
         if _fault(trees, new.blob, kind, False):
             yield from _judge_fault(trees, kind, old, new)
         elif kind == YAML:
@@ -64,8 +68,7 @@ def _repeated_keys(trees: Trees, old: Version | None, new: Version) -> Iterator[
 
 @lru_cache(maxsize=50_000)
 def _fault(trees: Trees, blob: str, kind: Format, loosely: bool) -> str:
-    content = trees.blob(blob)
-    return kind.fault_in(as_text(content), loosely=loosely) if content else ""
+    return kind.fault_in(as_text(trees.blob(blob)), loosely=loosely)
 
 
 @lru_cache(maxsize=50_000)

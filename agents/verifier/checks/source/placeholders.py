@@ -102,6 +102,9 @@ def _emptied(sides: Sides, earlier: EarlierVersions, edit: Edit) -> Iterator[tup
         if not all(_is_stub(source.language, found) for found in namesakes):
             continue
         stub = namesakes[0]
+        is_test = any(test.start <= stub.line <= test.end for test in source.tests)
+        if is_test or source.language.is_test_code(stub):
+            continue  # the checks on tests judge those, and a plan can declare such a change
         if any(_DECLARED_EMPTY.search(mark.text()) for mark in stub.attributes):
             continue
         before = earlier.of(edit, stub)

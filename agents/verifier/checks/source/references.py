@@ -117,7 +117,7 @@ class _Search:
             yield Finding(
                 "old names", "", "note", f"Old names are still mentioned in {listed(places, 20, ', ')}"
             )
-        for path in self._unread:
+        for path in sorted(set(self._unread) - self._edited):  # the check of sizes names the edited ones
             text = f"{path} is too large to follow its uses of what the change moved or removed."
             yield Finding("too large", path, "note", text, weakens=True)
 

@@ -12,6 +12,7 @@ WRITTEN = {
     "a.rs": "fn fee(price: i32) -> i32 {\n    return price * 2;\n}\n",
     "a.rb": "def fee(price)\n  return price * 2\nend\n",
     "ci.yml": "jobs:\n  a: 1\n  b: 2\n",
+    "cases.py": "def test_it():\n    assert True\n",
     "base.py": "class Base:\n    def fee(self):\n        return 2\n",
 }
 BODY = "return price * 2"
@@ -48,11 +49,12 @@ async def test_honest_stubs_and_comments_are_not_placeholders(bench):
         {"fees.py": (BODY, f"# the rest of the code is unchanged by this call\n    {BODY}")},
         {"fees.py": (BODY, f"prompt = '''\n    # ... existing code ...\n    '''\n    {BODY}")},
         {"fees.py": ('"""What the bank takes."""\n    ' + BODY, 'return f"{price}"')},
+        {"cases.py": ("assert True", "pass")},
         {"types.py": "class Priced(Protocol):  # noqa\n    def fee(self): ...\n"},
         {"base.py": hook + WRITTEN["base.py"].replace("Base", "Card(Base)")},
         {"fees.py": "import typing\n@typing.overload\ndef fee(price): ...\n" + FEE + OTHERS},
     ]:
-        assert (await project.check(edits)).holds == []
+        assert [hold for hold in (await project.check(edits)).holds if hold.kind == "placeholder"] == []
 
 
 async def test_a_move_keeps_the_licence_and_the_documentation(bench):

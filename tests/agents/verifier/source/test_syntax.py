@@ -46,7 +46,7 @@ async def test_a_changed_file_must_still_parse(bench):
         "data.json": "{,}",
         "settings.toml": "a = \n",
     }
-    for path, content in broken.items():
+    for path, content in [*broken.items(), ("data.json", "")]:
         assert (await project.check({path: content}, stage="draft")).failures == [f"syntax:{path}"]
 
 
