@@ -182,3 +182,12 @@ def test_markers_and_names_that_git_rejects_are_refused_but_a_file_about_markers
     assert "b.txt still holds conflict markers" in told and "c.txt holds a redaction marker" in told
     assert "git takes for .git" in told
     assert status["subtasks"][0]["changed"] == ["manual.md", "markers.md"]
+
+
+def test_a_slow_pattern_over_many_files_gets_a_message(oxherd):
+    oxherd.make_repo(NOTES | {f"rows/{number}.md": f"{'a' * 60}!{number}\n" for number in range(25)})
+    oxherd.script = in_turn(a=[Reply(edit("rows/9.md", "!", "?"), finish()), GIVE_UP])
+    slow = task("a", files=["rows"], verify=[{"absent": "(a|aa)+$"}])
+    stopped = oxherd("run", "--plan", oxherd.notes_plan(slow), code=None)
+    assert stopped.returncode in (1, 2, 3) and "Traceback" not in stopped.stderr
+    assert "took over 5 s on rows/" in oxherd("transcript", "last").stdout
