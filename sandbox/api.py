@@ -67,6 +67,8 @@ class Outcome:
     outputs: Mapping[str, bytes] = field(default_factory=dict)  # new regular files in the exchange folder
     node: str = ""  # the cluster node that ran it
     why_stopped: str = ""  # the limit in words, with the setting that raises it
+    reach: str = ""  # of an `online` command: what it could reach, and how the user can widen that
+    stale_builds: Mapping[str, str] = field(default_factory=dict)  # see `Sandbox.stale_builds`
 
 
 class Session(Protocol):
@@ -88,6 +90,12 @@ class Sandbox(Protocol):
 
         Without `sees_denied`, denied files are absent from the files and the history, and a captured tree
         keeps them as they were.
+        """
+
+    def stale_builds(self, tree: str) -> Mapping[str, str]:
+        """The ignored builds that the verifier's commands got for `tree` and that nothing could make again.
+
+        Each comes with a source of it that has changed since the run's start.
         """
 
     async def close(self) -> None: ...

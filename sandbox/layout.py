@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sandbox.api import Project
+from sandbox.digest import digest
 from sandbox.policy import Policy
 from sandbox.toolchain import SYSTEM, Toolchain, own_programs, within
 from sandbox.user_settings import settings_files
@@ -71,6 +72,18 @@ def made_file(project: Project, target: str, text: str) -> Mount:
         file.parent.mkdir(parents=True, exist_ok=True)
         disk.replace(file, os.fsencode(text))
     return Mount(str(file), target)
+
+
+def made_folder(project: Project, files: dict[str, str]) -> Path:
+    """One that holds these files, which may be run."""
+    folder = project.scratch / "mounted" / digest(sorted(files.items()))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    disk.make_folders(folder, "bin")
+    for path, text in files.items():
+        if not (folder / path).exists():
+            disk.make_folders(folder, os.path.dirname(path))
+            disk.replace(folder / path, text.encode(errors="replace"), 0o755)
+    return folder
 
 
 def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mount]:

@@ -2,22 +2,25 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from core.objects import Objects
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
+from sandbox.editable.following import Following
 from sandbox.environments import activated
 from sandbox.installs import is_shadowed
 from sandbox.layout import Additions
 from sandbox.network.routes import certificates, to_ports
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
+from sandbox.rebuilds.rebuilder import Rebuilder
+from sandbox.rebuilds.record import StaleBuilds
 from sandbox.runner import Runner
 from sandbox.script import SERVICE_FAILED
-from sandbox.session import Host, LocalSession, noted
+from sandbox.session import Host, LocalSession, Surroundings, noted
 from sandbox.setup.cache import SetupCache
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.locks import locked
@@ -35,6 +38,9 @@ class LocalSandbox:
         self.setup = SetupCache(host, extras, progress)
         self._turns = asyncio.Semaphore(self.capacity)
         self.sessions: set[PooledSession] = set()
+        self._following = Following(host)
+        self._rebuilder = Rebuilder(host, self._run_alone)
+        self._stale = StaleBuilds()
         self._held = AsyncExitStack()
         self._network = certificates(host.runner) if host.policy.network else Additions()
 
@@ -67,32 +73,51 @@ class LocalSandbox:
     async def close(self) -> None:
         await uninterrupted(self._close())
 
+    def stale_builds(self, tree: str) -> Mapping[str, str]:
+        return self._stale.of(tree)
+
     async def run(self, session: LocalSession, tree: str, command: Command) -> Outcome:
         if command.online:
             return await self._run_online(session, tree, command)
-        around, note = await self.setup.surroundings(tree), ""
+        around, note = await self._surroundings(tree), ""
         if isinstance(around, Outcome):
-            if session.sees_denied or self.host.project.setup:
+            if session.sees_denied:
                 return around
-            # A coder must still be able to look around and mend a manifest.
-            note = (
-                f"this ran on the old dependencies, as the new ones do not install:\n{around.stderr[-1500:]}"
-            )
-            around = await self.setup.of_base()
+            # A coder must still be able to look around, and to mend what broke.
+            said = f"{around.stdout[-1000:]}\n{around.stderr[-1500:]}".strip()
+            note = f"this ran on the old dependencies and builds, since making new ones fails:\n{said}"
+            around = self._following.adapt(await self.setup.of_base(), tree)
         async with self._turn():
             outcome = await session.run_in(around.plus(self._network), tree, command)
+        if session.sees_denied:
+            self._stale.note(tree, outcome)
         return noted(outcome, note) if note else outcome
+
+    async def _surroundings(self, tree: str) -> Surroundings | Outcome:
+        """An outcome means that the tree's dependencies do not install, or that it does not build."""
+        around = await self.setup.surroundings(tree)
+        if isinstance(around, Outcome):
+            return around
+        return await self._rebuilder.refresh(self._following.adapt(around, tree), tree)
+
+    async def _run_alone(self, around: Surroundings, tree: str, command: Command) -> Outcome:
+        session = LocalSession(self.host, self.pool, sees_denied=False)
+        try:
+            async with self._turn():
+                return await session.run_in(around, tree, command)
+        finally:
+            await session.close()
 
     async def _run_online(self, session: LocalSession, tree: str, command: Command) -> Outcome:
         command = replace(command, timeout=command.timeout or self.host.policy.setup_timeout)
         async with self._turn(), self.setup.for_locking() as around:
             outcome = await session.run_in(around, tree, command)
-        reach = self.setup.reach(tree) if outcome.exit_code else ""
-        return noted(outcome, reach) if reach else outcome
+        return replace(outcome, reach=self.setup.reach(tree))
 
     async def _close(self) -> None:
         await asyncio.gather(*(session.close() for session in list(self.sessions)))
         self.pool.close()
+        await self._rebuilder.close()
         await self._held.aclose()
         await self.host.runner.close()
 

@@ -47,6 +47,7 @@ class Surroundings:
     extras: Extras
     additions: Additions = field(default_factory=Additions)
     installing: bool = False  # it may reach the mirrors, and gets no services
+    stale_builds: dict[str, str] = field(default_factory=dict)
 
     def plus(self, additions: Additions) -> "Surroundings":
         return replace(self, additions=self.additions + additions)
@@ -148,6 +149,10 @@ class LocalSession:
         code, limit = await host.runner.run(job)
         seconds, outputs = time.monotonic() - began, workspace.take_outputs(command.inputs)
         outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, limit, outputs)
+        stale = {
+            path: source for path, source in around.stale_builds.items() if workspace.files.is_untouched(path)
+        }
+        outcome = replace(outcome, stale_builds=stale)
         if limit:
             reason = explain(limit, host.policy, timeout)
             outcome = noted(replace(outcome, why_stopped=reason), f"stopped: {reason}")

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -17,6 +17,7 @@ from sandbox.cluster.transfer import Assignment, Request
 from sandbox.digest import digest
 from sandbox.policy import Policy
 from sandbox.process import uninterrupted
+from sandbox.rebuilds.record import StaleBuilds
 from sandbox.workspace.extras import Extras
 from sandbox.workspace.history import whole_history
 
@@ -31,6 +32,7 @@ class ClusterSandbox:
         self.objects = objects
         self.base_tree = objects.tree_of(base)
         self.reservations = Reservations(link, fleet, policy.commands)
+        self.stale = StaleBuilds()
 
     @property
     def capacity(self) -> int:
@@ -38,6 +40,9 @@ class ClusterSandbox:
 
     def session(self, *, sees_denied: bool = False) -> "ClusterSession":
         return ClusterSession(self, sees_denied)
+
+    def stale_builds(self, tree: str) -> Mapping[str, str]:
+        return self.stale.of(tree)
 
     async def close(self) -> None:
         await uninterrupted(self._close())
@@ -100,6 +105,8 @@ class ClusterSession:
         outcome, changes = reply
         await transfer.store(sandbox.objects, changes)
         node.known.update(delta, changes)
+        if self._sees_denied:
+            sandbox.stale.note(tree, outcome)
         result: Outcome = replace(outcome, node=node.member.name)
         return result if command.capture else replace(result, tree=tree)
 

@@ -147,10 +147,11 @@ class Docker:
         listed = [*self._mounts, *workspace_mounts(workspace, self._checkout, self._home), *job.mounts]
         mounts = arrange(listed, self.owner)
         # A mount moves with its folder when a command renames one, and then the container is no longer right.
-        inside = [
+        places = [
             Path(m.target) for m in job.mounts if within(m.target, [str(self._checkout)]) and not m.writable
         ]
-        shape = mounts, [(workspace.root / path.relative_to(self._checkout)).stat().st_ino for path in inside]
+        found = [disk.lstat(workspace.root / place.relative_to(self._checkout)) for place in places]
+        shape = mounts, [entry and entry.st_ino for entry in found]
         if workspace not in self._boxes or self._boxes[workspace][0] != shape:
             await self.release(workspace)
             network = "default" if self._policy.network else "none"

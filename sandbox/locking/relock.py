@@ -24,7 +24,8 @@ class Step:
 class Relocked:
     tree: str
     ran: Sequence[tuple[str, Outcome]] = ()  # each script, for the transcript
-    problem: str = ""  # why a lock file is still stale. It holds a command's output, so redact it
+    problem: str = ""  # why a lock file is still stale, with what the user can do about it
+    output: str = ""  # of the command that failed
 
 
 def manifests_of(trees: Trees, tree: str, project: Project) -> Manifests:
@@ -55,7 +56,7 @@ async def relock(
         outcome = await _run(sandbox, tree, step)
         ran.append((step.script, outcome))
         if outcome.exit_code:
-            return Relocked(tree, ran, _explained(step, outcome))
+            return _failed(tree, ran, step)
         written = trees.changes(tree, outcome.tree)
         tree = trees.edit(tree, {change.path: change.new for change in written if change.path in step.writes})
     return Relocked(tree, ran)
@@ -84,8 +85,8 @@ async def _run(sandbox: Sandbox, tree: str, step: Step) -> Outcome:
         await session.close()
 
 
-def _explained(step: Step, outcome: Outcome) -> str:
+def _failed(tree: str, ran: list[tuple[str, Outcome]], step: Step) -> Relocked:
+    outcome = ran[-1][1]
+    problem = f"{step.locks} could not be brought up to date: `{step.script}` exited {outcome.exit_code}."
     output = f"{outcome.stdout.strip()}\n{outcome.stderr.strip()}".strip()[-_SHOWN_OUTPUT:]
-    return (
-        f"{step.locks} could not be brought up to date: `{step.script}` exited {outcome.exit_code}.\n{output}"
-    )
+    return Relocked(tree, ran, f"{problem} {outcome.reach}".strip(), output)

@@ -128,11 +128,11 @@ def read(path: str | Path) -> bytes:
         return file.read()
 
 
-def replace(path: Path, content: bytes) -> None:
+def replace(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Writes one of our own files so that a reader sees all of it or none."""
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
     try:
-        create(partial, content)
+        create(partial, content, mode=mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

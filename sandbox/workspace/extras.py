@@ -98,8 +98,18 @@ class Extras:
         return other
 
     def mount(self, path: str, source: str) -> None:
-        parent, slash, name = path.rpartition("/")
-        self.folders[parent + slash][name] = source, MOUNT
+        self.add(path, (source, MOUNT), path[: path.rfind("/") + 1])
+
+    def add_copy(self, path: str, source: str, anchor: str) -> None:
+        found = os.lstat(source)
+        self.add(path, (f"{found.st_size} {found.st_ctime_ns} {source}", COPY), anchor)
+
+    def add(self, path: str, node: Node, anchor: str) -> None:
+        """Hangs it from `anchor`, a tracked folder, so that it goes if a refactor removes that folder."""
+        while len(path) > len(anchor):
+            parent, slash, name = path.rpartition("/")
+            self.folders[parent + slash][name] = node
+            path, node = parent, ("", EXTRA_FOLDER)
 
     def lfs_content(self, path: str, blob: bytes) -> Path | None:
         """Where the user keeps the content that `blob` points to, if it is a pointer and they have it."""
@@ -165,22 +175,14 @@ class _Scan:
         if entry.is_dir(follow_symlinks=self.trusted) and is_dependency_folder(entry.path):
             source = os.path.realpath(entry.path)
             if not any(kept.resolve().is_relative_to(source) for kept in private_paths(project)):
-                self._add(path, (source, MOUNT), anchor)
+                self.extras.add(path, (source, MOUNT), anchor)
         elif entry.is_dir(follow_symlinks=False):
             if (needed or project.include.patterns) and not project.scratch.is_relative_to(entry.path):
                 for inner in self._entries(f"{path}/"):
                     self._untracked(inner, f"{path}/{inner.name}", anchor, needed)
         elif (needed or path in project.include) and (entry.is_symlink() or entry.is_file()):
             with suppress(FileNotFoundError):
-                found = entry.stat(follow_symlinks=False)
-                self._add(path, (f"{found.st_size} {found.st_ctime_ns} {entry.path}", COPY), anchor)
-
-    def _add(self, path: str, node: Node, anchor: str) -> None:
-        """Hangs it from `anchor`, a tracked folder, so that it goes if a refactor removes that folder."""
-        while len(path) > len(anchor):
-            parent, slash, name = path.rpartition("/")
-            self.extras.folders[parent + slash][name] = node
-            path, node = parent, ("", EXTRA_FOLDER)
+                self.extras.add_copy(path, entry.path, anchor)
 
     def _entries(self, prefix: str) -> list[os.DirEntry[str]]:
         try:

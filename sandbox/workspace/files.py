@@ -92,6 +92,11 @@ class Files:
         self._unsaved += 1
         return records[name]
 
+    def is_untouched(self, path: str) -> bool:
+        parent, slash, name = path.rpartition("/")
+        record, found = self.records.get(parent + slash, {}).get(name), disk.lstat(self.root + path)
+        return bool(record and found and record[1] == stamp_of(found))
+
     def start_capture(self) -> None:
         self._fresh, self._second = False, max(int(time.time()), self._second + 1)
 

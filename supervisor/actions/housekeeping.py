@@ -2,43 +2,35 @@
 
 import asyncio
 import fcntl
-import json
 import os
-import re
 import shutil
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 import tomli_w
 
 from agents.gateway.presets import TIERS, require_keys, resolve_models
+from agents.languages.files import Files
+from agents.verifier.runners.detection import usual_command
 from core.errors import UsageError
 from sandbox.backends import Diagnosis, diagnose, remove_orphans
 from sandbox.workspace.disk import remove
-from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings, user_config
-from supervisor.git.checkout import find_root, inspect
+from supervisor.config import REPOSITORY_FILE, UserConfig, user_config
+from supervisor.git.checkout import find_root
+from supervisor.git.process import git, paths
 from supervisor.home import Home
 from supervisor.journal.ownership import is_owned
 from supervisor.journal.reader import Reader
 from supervisor.journal.schema import transaction
 from supervisor.journal.writer import Journal, forget
 
-_TEST_COMMANDS = {
-    "Cargo.toml": "cargo test --offline",
-    "go.mod": "go test ./...",
-    "pom.xml": "mvn -o -q test",
-    "gradlew": "./gradlew --offline test",
-    **dict.fromkeys(
-        ["pytest.ini", "pyproject.toml", "setup.py", "setup.cfg", "conftest.py"], "python -m pytest -q"
-    ),
-}
 _OPTIONAL_SETTINGS = """
 # format = "ruff format {files}"   # run on each subtask's changed files
 # include = ["generated/**"]       # ignored files that the tests need
 # deny = ["config/prod/**"]        # files that no model may see
+# env = { APP_ENV = "test" }       # variables that the tests need
 """
 
 
@@ -48,7 +40,7 @@ def init(folder: Path) -> tuple[Path, str | None]:
     path = root / REPOSITORY_FILE
     if os.path.lexists(path):
         raise UsageError(f"{path} exists already, and was left as it is.")
-    command = next(_test_commands(root), None)
+    command = usual_command(_files(root))
     verify = tomli_w.dumps({"verify": [command]}) if command else '# verify = ["make test"]\n'
     try:
         path.write_text(f"# The commands that must keep passing.\n{verify}{_OPTIONAL_SETTINGS}", "utf-8")
@@ -57,20 +49,18 @@ def init(folder: Path) -> tuple[Path, str | None]:
     return path, command
 
 
-def _test_commands(root: Path) -> Iterator[str]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        # `npm init` writes a test script that only fails.
-        if "no test specified" not in json.loads((root / "package.json").read_bytes())["scripts"]["test"]:
-            yield "npm test"
-    yield from (command for name, command in _TEST_COMMANDS.items() if (root / name).exists())
-    if any(root.glob("test*/test_*.py")) or any(root.glob("test_*.py")):
-        yield _TEST_COMMANDS["pytest.ini"]
-    with suppress(OSError):
-        if re.search(rb"^test *:(?!=)", (root / "Makefile").read_bytes(), re.MULTILINE):
-            yield "make test"
+def _files(root: Path) -> Files:
+    listed = paths(git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+    return Files(
+        {path for path in listed if (root / path).is_file()}, lambda path: (root / path).read_bytes()
+    )
 
 
-def doctor(home: Home, folder: Path, *, live: bool = False) -> list[Diagnosis]:
+def doctor(
+    home: Home, folder: Path, progress: Callable[[str], None], *, live: bool = False
+) -> list[Diagnosis]:
+    from supervisor.actions.rehearsal import diagnose_repository
+
     found = [Diagnosis("git", bool(shutil.which("git")), shutil.which("git") or "Install git.")]
     config = UserConfig()
     try:
@@ -89,21 +79,13 @@ def doctor(home: Home, folder: Path, *, live: bool = False) -> list[Diagnosis]:
             found += asyncio.run(try_models(config.models, os.environ))
     except UsageError as error:
         found.append(Diagnosis("configuration", False, str(error)))
-    return found + asyncio.run(diagnose(config.sandbox)) + list(_repository(folder))
-
-
-def _repository(folder: Path) -> Iterator[Diagnosis]:
+    machine = asyncio.run(diagnose(config.sandbox))
     try:
         root = find_root(folder)
     except UsageError:
-        return
-    try:
-        verify = repository_settings(inspect(root).root).model_dump(mode="json")["verify"]
-        yield Diagnosis(
-            "repository", True, f"{root}; verify: {json.dumps(verify) if verify else 'left to the planner'}"
-        )
-    except UsageError as error:
-        yield Diagnosis("repository", False, str(error))
+        return found + machine
+    has_sandbox = all(part.ok for part in machine if part.name == "sandbox")
+    return [*found, *machine, *diagnose_repository(home, root, config, progress, has_sandbox=has_sandbox)]
 
 
 def clean(reader: Reader, forgotten: list[str]) -> tuple[int, int]:

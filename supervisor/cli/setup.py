@@ -38,14 +38,19 @@ def doctor(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check git, the configuration, the keys and the sandbox, and say how to fix what is wrong."""
+    """Check the configuration, the keys and the sandbox, run the project's tests there, and say what to fix."""
     from supervisor.actions import housekeeping
 
-    found = housekeeping.doctor(Home.find(), Path.cwd(), live=live)
+    found = housekeeping.doctor(Home.find(), Path.cwd(), lambda line: say(line, err=True), live=live)
     if as_json:
         emit_json([vars(diagnosis) for diagnosis in found])
     else:
-        table(("Part", "State", "Detail"), [(d.name, "ok" if d.ok else "problem", d.detail) for d in found])
+        rows = [(d.name, "ok" if d.ok else "problem", d.detail.partition("\n")[0]) for d in found]
+        table(("Part", "State", "Detail"), rows)
+        # Lines that are to be copied must keep their breaks.
+        for diagnosis in found:
+            if "\n" in diagnosis.detail:
+                say(f"\n{diagnosis.name}: {diagnosis.detail}")
     raise typer.Exit(0 if all(diagnosis.ok for diagnosis in found) else 2)
 
 

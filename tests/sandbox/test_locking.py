@@ -31,6 +31,8 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
         result = await relock(rig.sandbox, trees, project, base, edited)
         assert result.problem == ""
         assert [change.path for change in trees.changes(edited, result.tree)] == [locked.lock]
+        checked = await relock(rig.sandbox, trees, project, base, result.tree, only_check=True)
+        assert (checked.tree, checked.problem) == (result.tree, "")
         assert await rig.output(locked.show, result.tree, sees_denied=True) == "2\n"
         assert await rig.output(locked.show, sees_denied=True) == "1\n"
     assert git(repo, "status", "--short") == ""

@@ -58,9 +58,15 @@ async def test_pip_installs_from_a_mirror(tmp_path):
 async def test_a_failing_setup_stops_the_run_or_fails_the_change_that_broke_it(tmp_path):
     project = project_with(tmp_path, "grep one deps.lock || { echo no such package >&2; exit 7; }")
     async with open_rig(project) as rig:
-        outcome = await rig.run("echo ran", broken := rig.edited({"deps.lock": "bad"}))
+        outcome = await rig.run("echo ran", broken := rig.edited({"deps.lock": "bad"}), sees_denied=True)
+        coders = await rig.run("echo ran", broken)
     assert (outcome.exit_code, outcome.stdout, outcome.tree) == (7, "", broken)
     assert "no such package" in outcome.stderr
+    assert (
+        coders.stdout == "ran\n"
+        and "old dependencies" in coders.stderr
+        and "no such package" in coders.stderr
+    )
     with pytest.raises(SandboxUnavailable, match=r"`exit 3` exited with 3.*no network.*mirrors"):
         async with open_rig(project_with(tmp_path / "other", "exit 3")):
             pass

@@ -13,7 +13,7 @@ _SHOWN_PATCH = 3000
 
 class FreshLocks:
     title = "lock files agree with their manifests"
-    stages: tuple[Stage, ...] = ("landing", "final")
+    stages: tuple[Stage, ...] = ("subtask", "landing", "final")
     needs_runs = False
 
     def __init__(self) -> None:
@@ -28,8 +28,7 @@ class FreshLocks:
             return []
         result = await relock(case.sandbox, case.trees, case.project, change.old, change.new, only_check=True)
         if result.problem:
-            summary, _, output = result.problem.partition("\n")
-            return [Finding("lock file", "", "refuse", summary, witness=output)]
+            return [Finding("lock file", "", "refuse", result.problem, witness=result.output)]
         stale = [file.path for file in case.trees.changes(change.new, result.tree)]
         if not stale:
             self._fresh.append(blobs)

@@ -15,10 +15,7 @@ from sandbox.locking.relock import manifests_of
 _REQUIREMENT = re.compile(
     r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*((?:[<>=!~]=?=?\s*[\w.*+!-]+\s*,?\s*)*)"
 )
-_HEADING = (
-    "The tests ran on the packages that you have installed, and not on these. "
-    "To have them installed, add `setup` to oxherd.toml:"
-)
+_ADVICE = "but the tests ran on the version that you have. `setup` in oxherd.toml would install the new one"
 
 
 class InstalledRequirements:
@@ -41,9 +38,9 @@ class InstalledRequirements:
                 continue
             for name, versions in _requirements(new, path):
                 if versions and name in names and (name, versions) not in asked:
-                    text = f"{path} now asks for {name} {versions}"
+                    text = f"{path} now asks for {name} {versions}, {_ADVICE}"
                     findings.append(
-                        Finding("requirement", f"{path}:{name}", "hold", text, _HEADING, paths=(path,))
+                        Finding("requirement", f"{path}:{name}", "hold", text, paths=(path,))
                     )
         return findings
 
