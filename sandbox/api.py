@@ -1,6 +1,6 @@
 """What every backend offers: a command is a function of a git tree, giving output and a new tree."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -54,6 +54,8 @@ class Command:
     keep: Globs = field(default_factory=Globs)  # new files that are captured although git ignores them
     services: bool = True  # False spares their start, for a command that runs none of the project's code
     online: bool = False  # it may reach the package mirrors, to bring a lock file up to date
+    # Told, while it runs, how many bytes the files named progress-* in the exchange folder hold. Not on a cluster.
+    progress: Callable[[int], None] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import asyncio
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from core.globs import Globs
 from core.objects import Objects
+from core.tasks import in_background
 from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project, SandboxLost
 from sandbox.caches.loans import BuildCaches, Loan
 from sandbox.layout import (
@@ -146,7 +148,8 @@ class LocalSession:
         job = Job(workspace, mounts, timeout, Output(command.keep_bytes), Output(command.keep_bytes))
         self._loan.about_to_run(whole)
         began = time.monotonic()
-        code, limit = await host.runner.run(job)
+        async with in_background(_report_progress(workspace, command.progress)):
+            code, limit = await host.runner.run(job)
         seconds, outputs = time.monotonic() - began, workspace.take_outputs(command.inputs)
         outcome = Outcome(code, job.stdout.text(), job.stderr.text(), seconds, tree, limit, outputs)
         stale = {
@@ -231,6 +234,13 @@ class LocalSession:
             failed = replace(outcome, exit_code=outcome.exit_code or 1)
             return noted(failed, f"the command's changes were discarded: {error}")
         return replace(outcome, tree=host.objects.edit(host.objects.tree_of(outcome.tree), edits))
+
+
+async def _report_progress(workspace: Workspace, progress: Callable[[int], None] | None) -> None:
+    while progress:
+        found = map(disk.lstat, workspace.exchange.glob("progress-*"))
+        progress(sum(file.st_size for file in found if file))
+        await asyncio.sleep(0.5)
 
 
 def noted(outcome: Outcome, note: str) -> Outcome:

@@ -71,7 +71,7 @@ class ClusterSession:
         self._one_at_a_time = asyncio.Lock()
 
     async def run(self, tree: str, command: Command) -> Outcome:
-        command = replace(command, env=dict(command.env), inputs=dict(command.inputs))
+        command = replace(command, env=dict(command.env), inputs=dict(command.inputs), progress=None)
         async with self._one_at_a_time:
             for _ in range(_MOST_LOSSES):
                 async with self._sandbox.reservations.hold(self._home) as node:

@@ -1,5 +1,6 @@
 """Repositories as people have them: dependencies, submodules, LFS, shallow clones and toolchains."""
 
+import asyncio
 import hashlib
 import json
 import os
@@ -13,9 +14,12 @@ import pytest
 
 from core.globs import Globs
 from sandbox.api import Command, SandboxUnavailable
+from sandbox.environments import activated
+from sandbox.fingerprint import fingerprint
 from sandbox.ignored import mentioned_ignored_files
+from sandbox.policy import Policy
 from tests.support.repos import commit_files, git, make_repo, project_of, write_files
-from tests.support.sandboxes import open_rig
+from tests.support.sandboxes import open_rig, until
 
 PYTHON = os.path.realpath(sys.executable)
 
@@ -226,3 +230,56 @@ def test_a_failure_names_the_ignored_files_that_it_mentions(tmp_path):
         ModuleNotFoundError: No module named 'app.api_pb2'; Cannot find module '../gen/table'; other things"""
     project = project_of(checkout, tmp_path, include=Globs(["app/sent.json"]))[0]
     assert sorted(mentioned_ignored_files(project, output)) == sorted(ignored[:3])
+
+
+async def test_progress_is_reported_while_a_command_runs(tmp_path):
+    project = project_of(make_repo(tmp_path / "repo", {"a.txt": "a"}), tmp_path)[0]
+    sizes = []
+    async with open_rig(project) as rig:
+        script = 'cd "$OXHERD_EXCHANGE"; printf .. >progress-1; printf . >progress-2; sleep 100'
+        running = asyncio.ensure_future(rig.run(script, progress=sizes.append))
+        await until(lambda: 3 in sizes)
+        running.cancel()
+    assert sizes[0] == 0
+
+
+async def test_the_fingerprint_changes_with_the_dependencies_and_settings_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    checkout = make_repo(tmp_path / "repo", {".gitignore": ".venv\n"})
+    site = make_venv(checkout / ".venv")
+    project = project_of(checkout, tmp_path)[0]
+    first = fingerprint(Policy(), project)
+    write_files(site, {"__pycache__/a.pyc": ""})
+    assert fingerprint(Policy(), project) == first
+    assert fingerprint(Policy(), replace(project, env={"A": "1"})) != first
+    write_files(site, {"new.py": ""})
+    assert fingerprint(Policy(), project) not in (first, None)
+    assert fingerprint(Policy(ports=[5432]), project) is None
+
+
+def test_the_environments_of_pipenv_and_conda_are_found(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    pipenv, conda = tmp_path / ".local/share/virtualenvs/a-1", tmp_path / "conda/envs/shop"
+    write_files(pipenv, {".project": str(tmp_path / "a"), "pyvenv.cfg": ""})
+    write_files(conda, {"conda-meta/history": ""})
+    files = {"a/Pipfile": "", "b/Pipfile": "", "c/environment.yml": "\ufeffname: shop\r\n"}
+    write_files(tmp_path, files | {".conda/environments.txt": f"{conda}\n"})
+    assert activated(tmp_path / "a", {}) == {"VIRTUAL_ENV": str(pipenv)}
+    assert activated(tmp_path / "a", {"VIRTUAL_ENV": "/mine"}) == {"VIRTUAL_ENV": "/mine"}
+    assert activated(tmp_path / "b", {}) == {}
+    assert activated(tmp_path / "c", {"PATH": "/bin"})["PATH"] == f"{conda}/bin:/bin"
+
+
+async def test_cargo_and_maven_get_the_users_mirrors_without_credentials(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("CARGO_HOME", raising=False)
+    url = "https://me:hunter2@mirror.example/all"
+    mirror = f"<mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>{url}</url></mirror></mirrors>"
+    settings = {
+        ".cargo/config.toml": f'[registries.own]\nindex = "sparse+{url}"\ntoken = "hunter2"\n',
+        ".m2/settings.xml": f"<settings>{mirror}<servers><password>hunter2</password></servers></settings>",
+    }
+    write_files(tmp_path / "home", settings)
+    async with open_rig(project_of(make_repo(tmp_path / "repo", {"a.txt": "a"}), tmp_path)[0]) as rig:
+        seen = await rig.output("cat /.cargo/config.toml ~/.m2/settings.xml")
+    assert seen.count("https://mirror.example/all") == 2 and "hunter2" not in seen

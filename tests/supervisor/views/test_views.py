@@ -171,7 +171,7 @@ def test_forgetting_a_projects_last_run_removes_its_data_but_not_its_branch(oxhe
 @pytest.mark.parametrize(
     ("files", "verify"),
     [
-        ({"package.json": '{"scripts": {"test": "tap"}}', "setup.py": ""}, ["npm test"]),
+        ({"package.json": '{"scripts": {"test": "tap"}}', "setup.py": "", "a.js": ""}, ["npm test"]),
         ({"package.json": '{"directories": {"test": "t"}}', **CALC}, ["python -m pytest -q"]),
         ({"package.json": "{", "Makefile": "test: all\n"}, ["make test"]),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, []),

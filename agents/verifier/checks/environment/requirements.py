@@ -39,9 +39,7 @@ class InstalledRequirements:
             for name, versions in _requirements(new, path):
                 if versions and name in names and (name, versions) not in asked:
                     text = f"{path} now asks for {name} {versions}, {_ADVICE}"
-                    findings.append(
-                        Finding("requirement", f"{path}:{name}", "hold", text, paths=(path,))
-                    )
+                    findings.append(Finding("requirement", f"{path}:{name}", "hold", text, paths=(path,)))
         return findings
 
 
