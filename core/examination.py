@@ -76,6 +76,7 @@ class Examination:
     base: str = ""  # a tree, like `tree`
     tree: str = ""
     parts: tuple[Part, ...] = ()
+    mended: tuple[Difference, ...] = ()  # regressions that earlier examinations of the run found
 
     @property
     def probes(self) -> list[KeptProbe]:

@@ -73,7 +73,8 @@ class Examiner:
         to_sort = [one for one in regressions if (one.label, one.kind) not in seen]
         asked, judgements = await self._ask(brief, bench, groups, to_sort)
         kept = [_sorted(part, to_sort, judgements) for part in kept]
-        return Examination(brief.base, brief.tree, (*kept, *asked, *_left_out(omitted)))
+        found = Examination(brief.base, brief.tree, (*kept, *asked, *_left_out(omitted)))
+        return replace(found, mended=_mended(earlier, found))
 
     async def run_kept(self, examination: Examination, tree: str) -> Examination:
         """What the kept probes show on another tree. No model is asked."""
@@ -162,6 +163,12 @@ def _sorted(part: Part, to_sort: Sequence[Difference], judgements: Sequence[Judg
         differences = tuple(judged(one, judgements) if one in to_sort else one for one in kept.differences)
         probes.append(replace(kept, differences=differences))
     return replace(part, probes=tuple(probes))
+
+
+def _mended(earlier: Examination, found: Examination) -> tuple[Difference, ...]:
+    differing = {difference.label for difference in found.differences}
+    caught = {difference.label: difference for difference in (*earlier.mended, *earlier.regressions)}
+    return tuple(difference for label, difference in caught.items() if label not in differing)
 
 
 def _left_out(subjects: Sequence[Subject]) -> list[Part]:

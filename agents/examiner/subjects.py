@@ -74,14 +74,15 @@ class Subjects:
         section = _section(entry, old, new)
         if len(section) > LARGEST_CHARS:
             return Subject(entry, (), TOO_LARGE)
-        return Subject(entry, (section, *self._helpers(new, LARGEST_CHARS - len(section))))
+        return Subject(entry, (section, *self._helpers(entry.path, new, LARGEST_CHARS - len(section))))
 
-    def _helpers(self, lines: list[str], room: int) -> list[str]:
+    def _helpers(self, path: str, lines: list[str], room: int) -> list[str]:
         """Code that was taken out into a new function is still a part of what the caller does."""
         sections: list[str] = []
         words = list(dict.fromkeys(_WORD.findall("\n".join(lines))))
         for word in words:  # It grows, so that the helpers of helpers are found.
-            for entry in self._added.get(word, []):
+            named = self._added.get(word, [])
+            for entry in [one for one in named if one.path == path] or named:
                 body = None if self._is_denied(entry) else self._new(entry)
                 section = _section(entry, [], body or [])
                 if body and len(section) <= room and len(sections) < _MOST_HELPERS:

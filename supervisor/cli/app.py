@@ -8,19 +8,19 @@ import sys
 import typer
 
 from core.errors import UsageError
-from supervisor.cli import deploying, reading, running, serving, setup, steering
+from supervisor.cli import checking, deploying, reading, running, serving, setup, steering
 from supervisor.cli.output import emit_json, warn
 
 app = typer.Typer(
     name="oxherd",
     help="Turns a refactor in words into a verified branch.",
-    epilog='Start with: oxherd demo, or oxherd run "Rename get_user to fetch_user"',
+    epilog='Start with: oxherd demo, oxherd check, or oxherd run "Rename get_user to fetch_user"',
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (running, reading, steering, deploying, serving, setup):
+for group in (checking, running, reading, steering, deploying, serving, setup):
     app.add_typer(group.commands)
 
 

@@ -4,13 +4,14 @@ from collections import Counter
 
 from core.account import FILE, Account, AccountEntry
 from core.examination import Examination
-from core.listing import counted, in_a_row
+from core.listing import capped, counted, in_a_row
 
 _SHOWN_NAMES = 5
 _ORDER = (
     "proved the same",
     "changed and run by tests",
     "changed and only probed",
+    "changed and probed",
     "changed and not run by tests",
     "changed, and not known to be run by tests",
     "added",
@@ -34,7 +35,13 @@ def account_in_words(account: Account, examination: Examination) -> list[str]:
         for entries, noun in ((in_tests, "test definition"), (files, "other file"))
         if entries
     ]
-    return lines + ["; ".join(others)] * bool(others)
+    if others:
+        lines.append("; ".join(others))
+    mended = [
+        f"Caught and mended: {one.label} was {one.old}, and had become {one.new}"
+        for one in examination.mended
+    ]
+    return lines + capped(mended, _SHOWN_NAMES)
 
 
 def left_out_in_words(examination: Examination) -> list[str]:
@@ -55,10 +62,10 @@ def _standing(entry: AccountEntry, probed: set[tuple[str, str]]) -> str:
     if entry.ran:
         return "changed and run by tests"
     if (entry.path, entry.name) in probed:
-        return "changed and only probed"
-    return (
-        "changed, and not known to be run by tests" if entry.ran is None else "changed and not run by tests"
-    )
+        return "changed and probed" if entry.ran is None else "changed and only probed"
+    if entry.ran is None:
+        return "changed, and not known to be run by tests"
+    return "changed and not run by tests"
 
 
 def _briefly(entries: list[AccountEntry], noun: str) -> str:

@@ -47,7 +47,8 @@ class Examinations:
     async def regressions_left(self, tree: str, record: Record) -> Verdict:
         """The kept probes as a check, for the coder who is to mend what they showed."""
         examination = await self.examiner.run_kept(self.latest() or Examination(), tree)
-        verdict = Verdict(regressions_of(examination, "refuse"))
+        accepted = {hold.finding.key for hold in self.journal.run.accepted}
+        verdict = Verdict([one for one in regressions_of(examination, "refuse") if one.key not in accepted])
         record(
             Checked(
                 "the examiner's probes print what they did before the change",
