@@ -15,6 +15,8 @@ from core.trees import Change, Entry
 from supervisor.git.large_folders import LargeFolders
 
 _RENAME_CANDIDATES = 2_000
+_LARGE_BLOB_BYTES = 1_000_000
+_KEPT_LARGE_BLOBS = 4
 
 
 class GitTrees:
@@ -23,6 +25,7 @@ class GitTrees:
         self._listing = lru_cache(maxsize=4)(self._list)
         self._comparison = lru_cache(maxsize=64)(self._compare)
         self._objects = LargeFolders(store / "objects")
+        self._large_blobs: dict[str, bytes] = {}
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
@@ -49,7 +52,14 @@ class GitTrees:
         return {place: entry for place, entry in entries.items() if entry}
 
     def blob(self, blob: str) -> bytes:
-        return self._objects.read(blob)
+        content = self._large_blobs.get(blob)
+        if content is None:
+            content = self._objects.read(blob)
+            if len(content) > _LARGE_BLOB_BYTES:
+                # Each check reads both versions of a changed file, and unpacking a large one is slow.
+                latest = list(self._large_blobs.items())[-_KEPT_LARGE_BLOBS + 1 :]
+                self._large_blobs = dict([*latest, (blob, content)])
+        return content
 
     def store(self, content: bytes) -> str:
         return str(self.repo.create_blob(content))
