@@ -14,7 +14,7 @@ def calls():
         plan = rig.plan(coded, codemod | {"run": "sed -i s/get_user/fetch_user/ {files}"}, goal=GOAL)
         rig.time_run("--plan", plan, expected=work.after)
         requests = rig.requests(coded["id"])
-        others = rig.server.count - len(requests)
+        others = len(rig.requests(codemod["id"]))
         body = requests[0].body
         tokens = count_tokens(body["messages"][0]["content"] + json.dumps(body["tools"]), rig)
     yield Row(

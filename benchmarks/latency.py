@@ -1,4 +1,4 @@
-"""How soon the command answers, as a multiple of the time that importing the OpenAI SDK takes."""
+"""How soon the command answers, as a multiple of the time that importing a provider's SDK takes."""
 
 import sqlite3
 import sys
@@ -61,11 +61,11 @@ def _launch(work, planned, protocol):
         rig.configure(protocol)
         arguments = (GOAL, "--verify", UNITTEST, "--yes") if planned else ("--plan", rig.plan(fan_out()))
         began = rig.time_run(*arguments, expected=work.after).began
-        return arrivals[0] - began, _import_seconds(rig)
+        return arrivals[0] - began, _import_seconds(rig, sdk=protocol)
 
 
-def _import_seconds(rig):
-    return timed([sys.executable, "-c", "import openai"], rig.folder, rig.env).seconds
+def _import_seconds(rig, sdk="openai"):
+    return timed([sys.executable, "-c", f"import {sdk}"], rig.folder, rig.env).seconds
 
 
 def _compared(own, imports):

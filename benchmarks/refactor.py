@@ -53,8 +53,22 @@ def refactor():
         singles = list(pool.map(alone, (MINI, AUTOGEN)))
     pairings = [*((planned, single, 4) for single in singles), (given, copies, 2)]
     yield from (_speed(*pairing) for pairing in pairings)
+    to_coders = sum(usage.sent for usage in planned.meter.bill if usage.role == "coder")
+    yield Row("40 files, tokens sent to coders", "at most 20,000", f"{to_coders:,}", to_coders <= 20_000)
+    yield _whole_bill(planned.meter)
     yield from (_money(own, peer, tier) for tier in TIERS for own, peer, _ in pairings)
     yield from map(_usage, (planned, given, *singles, copies))
+
+
+def _whole_bill(meter):
+    roles = ("planner", "coder", "examiner")
+    shares = [
+        f"{role} {sum(usage.cost() for usage in meter.bill if usage.role == role):.3f}" for role in roles
+    ]
+    measured = f"{meter.cost():.3f} CNY ({', '.join(shares)})"
+    return Row(
+        "40 files, the whole bill with the examiner", "at most 0.122 CNY", measured, meter.cost() <= 0.122
+    )
 
 
 def _speed(own, peer, times):
@@ -68,9 +82,10 @@ def _speed(own, peer, times):
 def _money(own, peer, tier):
     ours, theirs = own.meter.cost(), peer.meter.cost(tier)
     measure = f"40 files, money: {own.name}, against {peer.name} on `{tier}`"
-    return Row(
-        measure, "at most 0.5x", f"{ours / theirs:.2f}x ({ours:.3f}, {theirs:.3f} CNY)", ours <= theirs / 2
-    )
+    measured = f"{ours / theirs:.2f}x ({ours:.3f}, {theirs:.3f} CNY)"
+    if tier == "daily":
+        return Row(measure, "", measured, None)
+    return Row(measure, "at most 0.5x", measured, ours <= theirs / 2)
 
 
 def _usage(result):

@@ -10,6 +10,10 @@ ABSENT = {"absent": r"users\.get_user\("}
 _OLD, _NEW = "users.get_user(", "users.fetch_user("
 _USERS = 'def fetch_user(key):\n    return {"key": key}\n\n\nget_user = fetch_user\n'
 _HELPER = '\n\ndef step_{0}(rows):\n    """Keeps the rows above {0}."""\n    return [row for row in rows if row > {0}]\n'
+_PROBE = """import importlib
+for name in {names}:
+    print(name + ":", importlib.import_module(name).load(7))
+"""
 _TEST = """import importlib
 import time
 import unittest
@@ -61,10 +65,20 @@ def model(delay=0):
     def script(request):
         if request.role == "planner":
             return Reply(call("submit_plan", done=[ABSENT], subtasks=[fan_out()]), delay=delay)
+        if request.role == "examiner":
+            return Reply(*_probe(request), delay=delay)
         shown = re.findall(r'<file path="([^"]+)">', request.text)
         return Reply(*(edit(path, _OLD, _NEW) for path in shown), finish(), delay=delay)
 
     return script
+
+
+def _probe(request):
+    """Calls each function that the examiner is shown, and ends in the same reply if none differs."""
+    paths = re.findall(r"^## changed: load in (\S+)\.py", request.text, re.MULTILINE)
+    content = _PROBE.format(names=[path.replace("/", ".") for path in paths])
+    probe = call("run_probe", files=[{"path": "probe.py", "content": content}], command="python probe.py")
+    return probe, call("submit_findings", findings=[], if_clean=True)
 
 
 def _module(path, call_text):

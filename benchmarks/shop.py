@@ -54,12 +54,12 @@ class ShopTest(unittest.TestCase):
 
 
 class Shop:
-    """`edits` holds the right answer for each file, as pairs of old and new text."""
+    """For each file, `edits` holds the right answer as pairs of old and new text, and `functions` their sites."""
 
     def __init__(self):
         chance = random.Random(1)
         self.before = {"shop/errors.py": _ERRORS, "test_shop.py": _TEST}
-        self.edits = {}
+        self.edits, self.functions = {}, {}
         for area in _AREAS:
             for noun in _NOUNS:
                 self._add(f"shop/{area}_{noun}.py", noun, chance)
@@ -68,10 +68,11 @@ class Shop:
     def _add(self, path, noun, chance):
         limits = chance.sample(range(1000), 28)
         parts = [_PLAIN.format(noun=noun, field=chance.choice(_FIELDS), limit=limit) for limit in limits]
-        self.edits[path] = []
+        self.edits[path], self.functions[path] = [], []
         for (kind, (verb, guard)), code in zip(_RAISING.items(), chance.sample(limits, 3), strict=True):
             message = f"cannot use this {noun} (E{code})"
             parts.append(_GUARDED.format(verb=verb, guard=guard, message=message))
+            self.functions[path].append(parts[-1].strip())
             self.edits[path].append((f'AppError("{message}")', f'{kind}("{message}")'))
         chance.shuffle(parts)
         self.before[path] = f'"""Rules for {path}."""\n\nfrom shop import errors\n' + "".join(parts)

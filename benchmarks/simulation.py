@@ -1,6 +1,7 @@
 """One simulated model for every tool: the same judgement, the same speed and the same meter."""
 
 import json
+import re
 import time
 from dataclasses import dataclass
 from os.path import commonprefix
@@ -15,11 +16,24 @@ TIERS = {"daily": (1, 2), "reasoning": (8, 28)}
 INSTRUCTION = "Replace each raise of errors.AppError with NotFound, Invalid or Conflict, whichever fits."
 ABSENT = {"absent": PATTERN}
 _SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+_SEARCH = f"for f in {{names}}; do echo $f; grep -B2 -A1 '{PATTERN}' $f; done"
+_PROBE = """import importlib
+for name in {modules!r}.split():
+    module = importlib.import_module("shop." + name)
+    for verb in ("find", "check", "reserve"):
+        for key in ("a", "b", 1):
+            try:
+                value = getattr(module, verb)({{"a": {{}}}}, key)
+            except Exception as error:
+                value = [kind.__name__ for kind in type(error).__mro__], str(error)
+            print(f"{{name}} {{verb}} {{key}}: {{value!r}}")
+"""
 _SUMMARY = "Raise specific errors."
 
 
 @dataclass(frozen=True)
 class Usage:
+    role: str  # blank for a peer
     tier: str
     sent: int  # with the cached tokens
     cached: int
@@ -45,7 +59,9 @@ class Meter:
         said = "\n".join(filter(None, [reply.text, *(one.arguments for one in reply.calls)]))
         self._cache.append((request.model, now + FIRST_TOKEN_SECONDS, f"{prompt}\n{said}"))
         lengths = (len(prompt), shared, len(said) + sum(len(one.name) for one in reply.calls))
-        usage = Usage(request.model.removesuffix("-model"), *(size // CHARS_PER_TOKEN for size in lengths))
+        usage = Usage(
+            request.role, request.model.removesuffix("-model"), *(size // CHARS_PER_TOKEN for size in lengths)
+        )
         self.bill.append(usage)
         reply.delay = FIRST_TOKEN_SECONDS + usage.written / TOKENS_PER_SECOND
         reply.usage = {
@@ -62,7 +78,7 @@ class Meter:
 
 
 class Model:
-    """It knows the right edits, but gives them only for files whose whole text is in its context."""
+    """It knows the right edits, but gives them only where the whole function is in its context."""
 
     def __init__(self, shop):
         self._shop = shop
@@ -70,12 +86,18 @@ class Model:
     def __call__(self, request):
         if request.role == "planner":
             return self._plan(request)
+        if request.role == "examiner":
+            return _examine(request)
         shell = "run_command" if request.role else "bash"
         assigned = request.text.partition("\nFiles: ")[2].partition("\n")[0]
         own = assigned.split(", ") if assigned else list(self._shop.edits)
-        if unseen := [path for path in own if self._shop.before[path] not in request.text]:
-            names = " ".join(unseen) if assigned else f"$(git grep -l '{PATTERN}')"
-            return Reply(call(shell, command=f"tail -n +1 {names}"))
+        unseen = [
+            path for path in own if not all(text in request.text for text in self._shop.functions[path])
+        ]
+        if unseen:
+            # The least context that shows each function whole, with each file's name only once.
+            names = " ".join(unseen) if assigned else "shop/*.py"
+            return Reply(call(shell, command=_SEARCH.format(names=names)))
         command = "\n".join(map(self._sed, own))
         # Whoever handed out the files also runs the tests, so the work can be handed in at once.
         if assigned:
@@ -95,6 +117,18 @@ class Model:
     def _sed(self, path):
         script = ";".join(f"s/{old}/{new}/" for old, new in self._shop.edits[path])
         return f"sed -i '{script}' {path}"
+
+
+def _examine(request):
+    """It probes the modules that it is shown. The errors' types differ, so sorting them takes a second reply."""
+    modules = sorted(set(re.findall(r"^## changed: \w+ in shop/(\w+)\.py", request.text, re.MULTILINE)))
+    if "Different (" in request.last:
+        reason = "The goal asks for a subclass."
+        findings = [{"label": f"{name} *", "kind": "intended", "reason": reason} for name in modules]
+        return Reply(call("submit_findings", findings=findings))
+    files = [{"path": "probe.py", "content": _PROBE.format(modules=" ".join(modules))}]
+    probe = call("run_probe", files=files, command="python probe.py")
+    return Reply(probe, call("submit_findings", findings=[], if_clean=True))
 
 
 def _submit():

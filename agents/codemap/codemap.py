@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from agents.codemap.batches import batches
-from agents.codemap.excerpt import excerpt
+from agents.codemap.excerpt import SMALL_FILE_CHARS, excerpt, sites_only
 from agents.codemap.outline import Outlines
 from agents.codemap.overview import overview
 from agents.codemap.references import references
@@ -25,9 +25,28 @@ class CodeMap:
     def references(self, files: Mapping[str, Entry], name: str) -> str:
         return references(self._trees, self._outlines, files, name)
 
-    def batches(self, files: Mapping[str, Entry], paths: Sequence[str], size: int | None) -> list[list[str]]:
-        """With a size, the fewest batches of at most that many files. Without, what suits one model call."""
-        return batches(self._trees, files, paths, size)
+    def batches(
+        self,
+        files: Mapping[str, Entry],
+        paths: Sequence[str],
+        size: int | None,
+        sites: Sequence[str] = (),
+        jobs: int = 1,
+    ) -> list[list[str]]:
+        """With a size, the fewest batches of at most that many files. Without, what suits one model call.
+
+        No batch spans two owners or two packages. `sites` are patterns for the lines that must change.
+        """
+        return batches(self._trees, files, paths, size, sites, jobs)
+
+    def sites(
+        self, path: str, entry: Entry, sites: Sequence[str], focus: Sequence[str], max_chars: int
+    ) -> str | None:
+        """The imports, each definition that matches, and an outline. None if the file serves better."""
+        text = as_text(self._trees.blob(entry.blob))
+        if not sites or len(text) <= SMALL_FILE_CHARS:
+            return None
+        return sites_only(text, self._outlines.of(path, entry), sites, focus, max_chars)
 
     def excerpt(self, path: str, entry: Entry, focus: Sequence[str], max_chars: int) -> str:
         """The whole file if it fits. Otherwise its imports, what matches `focus`, and an outline."""

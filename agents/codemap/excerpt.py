@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from agents.codemap.outline import Outline
-from agents.codemap.sources import clipped
+from agents.codemap.sources import clipped, within
 from core.listing import counted
 from core.search import SECONDS_PER_FILE
 
@@ -14,6 +14,11 @@ from core.search import SECONDS_PER_FILE
 _DETAIL = ((120, 12), (60, 8), (30, 5), (12, 3), (0, 2), (0, 1), (0, 0))
 _LONGEST_LINE, _MOST_MATCHING_LINES = 1_000, 5_000
 _NOTE_ROOM, _HEADING_ROOM = 260, 22
+
+SMALL_FILE_CHARS = 3_000  # leaving out a part of one saves less than a second reply would cost
+_WORTH_LEAVING_OUT = 0.4  # of a file
+_LEAST_OUTLINE_CHARS = 300
+_AROUND_LOOSE_LINES = 3
 
 Span = tuple[int, int]
 
@@ -39,12 +44,62 @@ def excerpt(text: str, outline: Outline, focus: Sequence[str], max_chars: int) -
         spans = _merged(
             head + _leading(lines, [(1, 60 if outline.definitions else len(lines))], room * 3 // 4)
         )
-    body = "".join(
-        f"[lines {start}-{end}]\n" + "\n".join(lines[start - 1 : end]) + "\n" for start, end in spans
-    )
+    body = _shown(lines, spans)
     cut = any(len(lines[number - 1]) > width for number in _covered(spans))
     note = _note(lines, matches, spans, cut)
     return (note + body + _outline_text(outline, spans, max_chars - len(note + body)))[:max_chars]
+
+
+def sites_only(
+    text: str, outline: Outline, sites: Sequence[str], focus: Sequence[str], max_chars: int
+) -> str | None:
+    """Every definition that matches is whole, or there is no result."""
+    lines = text.removesuffix("\n").split("\n")
+    imported = _covered(_merged(outline.imports))
+    at_sites = _matches(text, sites)
+    # A file that was chosen for an import alone, as when a library is replaced, has its work elsewhere.
+    if not outline.definitions or not at_sites.complete or imported.issuperset(_covered(at_sites.spans)):
+        return None
+    in_imports = "\n".join(lines[number - 1] for number in imported & _covered(at_sites.spans))
+    aliases = [rf"\b{name}\b" for name in regex.findall(r"\bas (\w+)", in_imports)]
+    others = _matches(text, [pattern for pattern in [*focus, *aliases] if pattern not in sites])
+    if not others.complete:
+        return None
+    matched = [span for span in at_sites.spans + others.spans if span[0] not in imported]
+    spans = _merged([*outline.imports, *_definitions_around(matched, outline, len(lines))])
+    body = _shown(lines, spans)
+    view = f"[sites of {counted(len(lines), 'line')}]\n{body}{_short_outline(outline, spans, body)}"
+    return view if len(view) <= min(max_chars, (1 - _WORTH_LEAVING_OUT) * len(text)) else None
+
+
+def _definitions_around(matched: list[Span], outline: Outline, last_line: int) -> Iterable[Span]:
+    """The innermost one for each match, with the first lines of those that it is inside."""
+    for start, end in matched:
+        around = [found for found in outline.definitions if found.start <= start <= found.end]
+        if not around:
+            yield max(start - _AROUND_LOOSE_LINES, 1), min(end + _AROUND_LOOSE_LINES, last_line)
+            continue
+        *outer, innermost = sorted(around, key=lambda found: found.depth)
+        yield innermost.start, max(innermost.end, end)
+        yield from ((found.line, found.line) for found in outer)
+
+
+def _short_outline(outline: Outline, spans: list[Span], body: str) -> str:
+    """What the shown code names comes first, since that is what a coder may have to read."""
+    covered, words = _covered(spans), set(regex.findall(r"\w+", body))
+    hidden = [found for found in outline.definitions if found.line not in covered]
+    hidden.sort(key=lambda found: (found.name not in words, found.depth))
+    room = max(_LEAST_OUTLINE_CHARS, len(body) // 2)
+    listed = within((f"{found.name} {found.start}-{found.end}" for found in hidden), room)
+    if len(listed) < len(hidden):
+        listed.append(f"{len(hidden) - len(listed)} more")
+    return f"[not shown: {', '.join(listed)}]\n" if listed else ""
+
+
+def _shown(lines: list[str], spans: list[Span]) -> str:
+    return "".join(
+        f"[lines {start}-{end}]\n" + "\n".join(lines[start - 1 : end]) + "\n" for start, end in spans
+    )
 
 
 def _matches(text: str, focus: Sequence[str]) -> _Matches:

@@ -25,6 +25,7 @@ class CoderBrief:
     files: Sequence[str]
     checks: Sequence[str]
     focus: Sequence[str]  # regular expressions for the regions that matter in a large file
+    sites: Sequence[str] = ()  # those of `focus` that match the lines which must change
     conventions: str = ""
     test_changes: Sequence[str] = ()
     neighbours: Sequence[str] = ()

@@ -103,6 +103,7 @@ class Coder:
             "prelude": prelude,
             "changed": changed[:_SHOWN_CHANGES],
             "preloaded": preloaded,
+            "has_sites": any(text.startswith("[sites of ") for _, text in preloaded),
             "unread": unread,
         }
         return render("coder/task.md", brief=brief, **values)

@@ -37,10 +37,13 @@ def preload(
         matching = _ranked(state, files, brief)
         chosen = list(matching)[: MAX_FILES if len(matching) <= MAX_FILES else SAMPLE_FILES]
     shown, room = [], FILE_CHARS if len(matching) > MAX_FILES else TOTAL_CHARS
+    # What failed after a codemod, a replay or an earlier attempt need not be at a site.
+    sites = () if state.results or brief.last_failure or brief.hint else brief.sites
     by_size = sorted(chosen, key=lambda path: len(collaborators.trees.blob(files[path].blob)))
     for index, path in enumerate(by_size):
         share = min(FILE_CHARS, room // (len(by_size) - index))
-        text = codemap.excerpt(path, files[path], brief.focus, share)
+        text = codemap.sites(path, files[path], sites, brief.focus, share)
+        text = text or codemap.excerpt(path, files[path], brief.focus, share)
         shown.append((path, text.removesuffix("\n")))
         room -= len(text)
     unread = [

@@ -1,5 +1,6 @@
 """A plan in words, as a tree."""
 
+import posixpath
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
@@ -7,9 +8,10 @@ from pathlib import PurePosixPath
 from core.plan import Plan, Subtask, Terms, describe
 
 _SHOWN_SUBTASKS = 200
+_SUBJECT_CHARS, _PLACE_CHARS = 72, 24
 
 
-def headline(subtask: Subtask, width: int = 72) -> str:
+def headline(subtask: Subtask, width: int = _SUBJECT_CHARS) -> str:
     text = (subtask.title or subtask.instruction).strip().partition("\n")[0]
     sentence = " ".join(text.partition(". ")[0].partition("。")[0].split()).rstrip(".:")
     if len(sentence) <= width:
@@ -18,9 +20,17 @@ def headline(subtask: Subtask, width: int = 72) -> str:
 
 
 def batch_headline(batch: Subtask, number: int) -> str:
-    """Names the batch's files, where they fit on a subject line."""
-    named = f"{headline(batch)} ({', '.join(PurePosixPath(path).stem for path in batch.files)})"
-    return named if len(named) <= 72 and named.isprintable() else f"{headline(batch, 60)} (part {number})"
+    """Says where the batch's files are, and names them if that fits on a subject line."""
+    paths = [PurePosixPath(path) for path in batch.files]
+    folder = posixpath.commonpath([path.parent for path in paths]) if paths else ""
+    names = ", ".join(path.stem for path in paths)
+    named = f"{headline(batch)} ({folder}: {names})" if folder else f"{headline(batch)} ({names})"
+    if len(named) <= _SUBJECT_CHARS and named.isprintable():
+        return named
+    while len(folder) > _PLACE_CHARS:
+        folder = folder.partition("/")[2]
+    place = f" ({folder}, part {number})" if folder and folder.isprintable() else f" (part {number})"
+    return headline(batch, _SUBJECT_CHARS - len(place)) + place
 
 
 def terms_in_words(terms: Terms) -> list[str]:

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -18,16 +19,18 @@ def request(text, role="", model="daily-model"):
     return Request("/v1/chat/completions", {"X-Oxherd-Role": role}, json.dumps(body))
 
 
-def test_the_model_makes_the_same_edit_for_every_tool_and_only_after_seeing_the_whole_file():
+def test_the_model_makes_the_same_edit_for_every_tool_and_only_after_seeing_each_whole_function(tmp_path):
     shop, task = Shop(), f"Do it.\nFiles: {PATH}\n"
 
     def command(shown, role):
         return json.loads(Model(shop)(request(task + shown, role)).calls[0].arguments)["command"]
 
-    whole = shop.before[PATH]
-    assert command(whole[:-50], "coder") == command(whole[:-50], "") == f"tail -n +1 {PATH}"
-    assert command(whole, "coder") == command(whole, "")
-    assert command(whole, "").startswith("sed -i")
+    nearly = "\n".join(shop.functions[PATH])[:-3]
+    assert command(nearly, "coder") == command(nearly, "")
+    found = timed(["sh", "-c", command(nearly, "")], make_repo(tmp_path, shop.before), os.environ).stdout
+    assert len(found) < len(shop.before[PATH]) / 10
+    assert command(found, "coder") == command(found, "")
+    assert command(found, "").startswith("sed -i")
 
 
 def test_a_prefix_costs_a_tenth_once_the_same_model_has_read_it(monkeypatch):

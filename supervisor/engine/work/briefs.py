@@ -4,11 +4,12 @@ import itertools
 
 import regex
 
+from agents.codemap.sites import site_patterns
 from agents.codemap.words import identifiers
 from agents.coder.brief import Carried, CoderBrief
 from agents.runtime.tools.clipping import head_and_tail
 from core.globs import Globs
-from core.plan import Absent, Subtask, describe
+from core.plan import Subtask, describe
 from core.search import files_matching
 from core.shell import with_files
 from supervisor.git.store import Store
@@ -38,6 +39,9 @@ class Briefs:
         tree, terms = self._store.tree_of(subtask.base), run.agreed
         siblings = self._first_batches(subtask.parent)
         checks = [*spec.verify, *(terms.verify if terms.gate == "each" else [])]
+        each = self._journal.state.subtasks[subtask.parent].spec.each if subtask.parent else None
+        sites = site_patterns(spec, each)
+        names = [rf"(?<!\w){regex.escape(word)}(?!\w)" for word in identifiers(spec.instruction)]
         return CoderBrief(
             id=subtask.id,
             goal=run.goal,
@@ -46,7 +50,8 @@ class Briefs:
             tree=tree,
             files=spec.files,
             checks=list(dict.fromkeys(map(describe, checks))),
-            focus=self._focus(subtask, spec),
+            focus=list(dict.fromkeys([*sites, *names])),
+            sites=sites,
             conventions=self._conventions,
             test_changes=[f"{change.tests}: {change.reason}" for change in terms.test_changes],
             neighbours=self._neighbours(subtask),
@@ -58,14 +63,6 @@ class Briefs:
             codemod_approved=subtask.approved,
             carried=self._carried(subtask),
         )
-
-    def _focus(self, subtask: SubtaskState, spec: Subtask) -> list[str]:
-        patterns = [check.absent for check in spec.verify if isinstance(check, Absent)]
-        each = self._journal.state.subtasks[subtask.parent].spec.each if subtask.parent else None
-        if each and each.contains:
-            patterns.append(each.contains)
-        patterns += [rf"(?<!\w){regex.escape(word)}(?!\w)" for word in identifiers(spec.instruction)]
-        return list(dict.fromkeys(patterns))
 
     def _neighbours(self, subtask: SubtaskState) -> list[str]:
         at = self._index.get(subtask.parent or subtask.id, 0)

@@ -5,6 +5,7 @@ import itertools
 from dataclasses import dataclass, replace
 
 from agents.codemap.codemap import CodeMap
+from agents.codemap.sites import site_patterns
 from core.globs import Globs
 from core.search import PatternTooSlow
 from supervisor.git.store import Store
@@ -40,7 +41,8 @@ class FanOuts:
             journal.append(Finished(parent.id, "unchanged", summary="No file matched."))
             return
         visible = {path: entry for path, entry in self.store.entries(tree).items() if path not in self.denied}
-        groups = await asyncio.to_thread(self.codemap.batches, visible, paths, each.batch) if paths else []
+        sites = site_patterns(parent.spec, each)
+        groups = await asyncio.to_thread(self.codemap.batches, visible, paths, each.batch, sites, self.jobs)
         # A trial costs time only when the batches would not all have started in the first two rounds anyway.
         needs_trial = len(groups) > 2 * self.jobs and not earlier
         going_first = min(self.jobs, MOST_TRIAL_BATCHES) if needs_trial else len(groups)

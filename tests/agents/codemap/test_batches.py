@@ -38,3 +38,25 @@ def test_without_a_size_batches_are_bounded_by_files_and_bytes(codemap, stored):
     assert [len(batch) for batch in codemap.batches(small, list(small), None)] == [5, 5]
     assert [len(batch) for batch in codemap.batches(large, list(large), None)] == [1] * 10
     assert codemap.batches(small, [], None) == []
+
+
+def test_with_sites_the_edits_are_balanced_and_not_the_bytes(codemap, stored):
+    busy = {f"busy{n}.py": "old()\n" * 12 for n in range(2)}
+    files = stored(busy | {f"long{n}.py": "old()\n" + "#" * 30_000 for n in range(6)})
+    batches = codemap.batches(files, list(files), None, ["old"])
+    assert [(batch[0], len(batch)) for batch in batches] == [("busy0.py", 4), ("busy1.py", 4)]
+
+
+def test_the_last_round_of_jobs_is_filled_unless_a_size_is_given(codemap, stored):
+    files = stored({f"{n}.py": "old()\n" * 3 for n in range(24)})
+    assert [len(batch) for batch in codemap.batches(files, list(files), None, ["old"], 4)] == [3] * 8
+    assert len(codemap.batches(files, list(files), None, ["old"], 8)) == 5
+    assert len(codemap.batches(files, list(files), 5, ["old"], 4)) == 5
+
+
+def test_a_batch_keeps_to_one_owner_and_one_package(codemap, stored):
+    rules = "\ufeff/pay/ @org/pay @ada\r\n[bad @x\r\n/ads/ @org/ads # was @bob\r\n/fees/ @ada @org/pay\r\nseo/ @org/ads\r\n"
+    expected = [["ads/a.py", "seo/a.py"], ["fees/a.py", "pay/a.py"], ["pay/web/src/a.js"], ["top.py"]]
+    paths = [path for batch in expected for path in batch]
+    files = stored(dict.fromkeys([*paths, "pay/web/package.json"], "") | {".github/CODEOWNERS": rules})
+    assert codemap.batches(files, paths, 5) == expected

@@ -50,3 +50,41 @@ def test_a_minified_line_is_cut_around_its_match(excerpt):
     text = excerpt(["needle"], 2000, "a();" * 9000 + "needle();" + "b();" * 9000, "a.js")
     assert "a();needle();b();" in text
     assert "Long lines are cut" in text
+
+
+@pytest.fixture
+def sites(codemap, stored):
+    def view(source, patterns, focus=(), path="a.py"):
+        return codemap.sites(path, stored({path: source})[path], patterns, focus, 24_000)
+
+    return view
+
+
+def test_a_site_comes_with_its_whole_definition_its_class_and_what_it_calls_first_in_the_outline(sites):
+    method = "    @cached\n    def total(self):\n" + "        f59(1)\n" * 200 + "        return old(self)\n"
+    text = sites(f"{SOURCE}class Cart(Base):\n    def other(self):\n        pass\n\n{method}", [r"old\("])
+    assert all(part in text for part in ("import os\nimport sys\n", "class Cart(Base):\n", method))
+    assert "def other" not in text and "def f59" not in text
+    assert "[not shown: f59 1951-1982, f0 4-35" in text
+
+
+def test_uses_under_an_alias_and_names_from_the_instruction_are_shown_too(sites):
+    source = f"from lib import old as short\n{SOURCE}def a():\n    old()\n\ndef b():\n    short()\n"
+    text = sites(source, [r"\bold\b"], [r"\bf3\b"])
+    assert all(f"def {name}(" in text for name in ("a", "b", "f3")) and "def f4(" not in text
+
+
+@pytest.mark.parametrize(
+    ("source", "pattern", "path"),
+    [
+        (SOURCE, "import os", "a.py"),
+        (SOURCE, "value", "a.py"),
+        (SOURCE, "nowhere", "a.py"),
+        (SOURCE, "(", "a.py"),
+        (SOURCE, r"\bf7\b", "a.txt"),
+        (SOURCE[:2000], r"\bf1\b", "a.py"),
+    ],
+    ids=["only an import", "most of it", "no site", "bad pattern", "no outline", "small"],
+)
+def test_the_file_is_preferred_where_sites_would_mislead_or_save_little(sites, source, pattern, path):
+    assert sites(source, [pattern], path=path) is None
