@@ -9,7 +9,7 @@ from functools import cached_property
 
 from core import shell
 from core.listing import capped, counted, in_a_row
-from core.results import DOCTEST, CheckRun, Report, Result, TestId
+from core.results import DOCTEST, CheckRun, Result, TestId
 from core.verdict import Tally
 
 
@@ -60,14 +60,6 @@ class Suite:
     @cached_property
     def script(self) -> str:
         return shell.with_files(self.command, ["."])
-
-    @property
-    def gathered(self) -> bool:
-        return self.run.gathered
-
-    @property
-    def reports(self) -> tuple[Report, ...]:
-        return self.run.reports
 
     def part(self, selection: Selection | None) -> list[Result]:
         """What a run of the selection is to be compared with."""
@@ -123,10 +115,6 @@ class Baseline:
     def python(self) -> str:
         reports = (report for suite in self.suites for report in suite.run.reports)
         return next((report.python for report in reports if report.python), "")
-
-    @property
-    def commands(self) -> tuple[Suite, ...]:
-        return self.suites
 
     def suite(self, script: str) -> Suite | None:
         return next((suite for suite in self.suites if suite.script == script), None)

@@ -5,13 +5,12 @@ import re
 from collections.abc import Sequence
 
 from agents.verifier.declared import Declared
-from core.baseline import Suite, by_cause, is_many
+from core.baseline import by_cause, is_many
 from core.errors import UsageError
 from core.listing import counted, in_a_row
 from core.plan import TestChange
 from core.results import LOAD, CheckRun, Result
 
-BaselineCommand = Suite
 _TAIL_LINES = 30
 
 

@@ -36,7 +36,6 @@ class Commands(Runs):
     def __init__(self, sandbox: Sandbox, trees: Trees, redact: Redact, timeout: float) -> None:
         super().__init__(sandbox, trees, redact, timeout)
         self._failed_retries: Counter[Job] = Counter()
-        self.flaky: set[str] = set()
 
     async def judge(
         self,

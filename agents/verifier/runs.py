@@ -17,7 +17,6 @@ from core.results import LOAD, CheckRun, Report, Result, TestId
 from core.trees import Trees
 from sandbox.api import Command, Outcome, Sandbox
 
-Run = CheckRun
 OUTPUT_LIMIT = 60_000
 _STREAM_LIMIT = 16_000_000  # TAP on standard output has to be read whole
 _SEARCH = re.compile(r"\b([ef]?grep|rg)\s")

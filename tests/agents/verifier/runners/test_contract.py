@@ -1,10 +1,12 @@
 """What every runner owes the verifier, tried on the real tool."""
 
+from dataclasses import replace
+
 import pytest
 
 from core.baseline import Selection
 from core.results import ASSERTION, LOAD
-from tests.support.toolchains import KITS
+from tests.support.toolchains import KITS, python_tools
 
 IDS = {
     "pytest": ["tests/test_calc.py::test_add", "tests/test_calc.py::test_sub"],
@@ -50,3 +52,62 @@ async def test_a_runner_names_tests_tells_failures_apart_and_runs_a_chosen_one(b
     unloaded = await project.run_suite({kit.source: UNLOADABLE[kit.source.partition(".")[2]]})
     assert [result.cause for result in unloaded.results] == [LOAD], unloaded.output
     assert "gone" in unloaded.results[0].message
+
+
+LAUNCHERS = {
+    "tox.ini": "[testenv]\nskip_install = true\nallowlist_externals = pytest\ncommands = pytest\n",
+    "noxfile.py": "import nox\n@nox.session(python=False)\ndef tests(session):\n"
+    "    session.run('pytest', env={'PYTHONPATH': None})\n",
+    "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.9"\n',
+    "poetry.toml": "[virtualenvs]\ncreate = false\n",
+}
+
+
+@pytest.mark.parametrize("command", ["tox -e py", "nox", "uv run --no-project pytest", "poetry run pytest"])
+async def test_pytest_is_reached_through_the_tools_that_start_it(bench, monkeypatch, command):
+    monkeypatch.setenv("VIRTUAL_ENV", str(python_tools().parent))
+    kit = replace(KITS["pytest"].with_files(LAUNCHERS, command), programs=python_tools)
+    assert [result.id for result in (await bench(kit)).verifier.baseline.results] == IDS["pytest"]
+
+
+async def test_doctests_keep_their_ids_when_lines_move(bench):
+    example = "/// ```\n/// assert_eq!(calc::add(1, 2), 3);\n/// ```\n"
+    kit = KITS["cargo"]
+    project = await bench(kit.with_files({kit.source: example * 2 + kit.files[kit.source]}))
+    moved = await project.run_suite({kit.source: "\n\n" + example * 2 + kit.files[kit.source]})
+    assert set(moved.results) == set(project.verifier.baseline.results)
+    assert [result.id for result in moved.results[2:]] == [
+        "src/lib.rs::doctest::add",
+        "src/lib.rs::doctest::add[2]",
+    ]
+
+
+@pytest.mark.parametrize("name", ["pytest", "unittest", "mocha"])
+async def test_shards_run_each_test_once(bench, name):
+    project = await bench(KITS[name])
+    commands, baseline = project.verifier.commands, project.verifier.baseline
+    job = commands.job(project.tree({"note.txt": ""}), baseline.suites[0].script, baseline)
+    shards = [
+        await commands.run(replace(job, selection=Selection(shard=n, shards=2)), baseline) for n in (0, 1)
+    ]
+    assert sorted(result.id for run, _ in shards for result in run.results) == list(IDS[name])
+    joined, _ = await commands.run_in_shards(job, baseline, 2)
+    assert (sorted(result.id for result in joined.results), joined.exit_code) == (list(IDS[name]), 0)
+
+
+async def test_a_selection_is_judged_alone_unless_it_fails_for_being_a_part(bench):
+    kit = KITS["unittest"]
+    counting = f"{kit.command} 2>log; grep 'Ran 2' log"
+    project = await bench(kit.files, kit.command, counting)
+    commands, baseline = project.verifier.commands, project.verifier.baseline
+    subtracts = Selection.of([baseline.results[1].test])
+
+    async def judge(edits, script):
+        return await commands.judge(
+            project.tree(edits), script, baseline, project.steps.append, selection=subtracts
+        )
+
+    part = await judge(kit.break_add, kit.command)
+    assert (part.found.refused, part.run.results) == (False, baseline.suites[0].part(subtracts))
+    whole = await judge({"note.txt": ""}, counting)
+    assert (whole.found.refused, whole.selection, len(whole.run.results)) == (False, None, 2)
