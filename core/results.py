@@ -102,3 +102,16 @@ class CheckRun:
             return None
         found: Counter[str] = Counter(result.status for result in self.results)
         return {"passed": 0, "failed": 0, "skipped": 0, "xfailed": 0} | found
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one running check has come."""
+
+    job: int  # tells apart checks that run at the same time
+    command: str
+    finished: int  # tests; stays 0 where the runner or the backend cannot tell
+    total: int | None  # as in the baseline
+    seconds: float
+    expected_seconds: float | None
+    ended: bool = False

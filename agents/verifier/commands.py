@@ -65,10 +65,9 @@ class Commands(Runs):
         if judged.found.refused and job.selection is not None and not judged.failed and not judged.run.fault:
             # Part of a suite can fail for being a part, as on a threshold of coverage.
             return await self.judge(tree, script, baseline, record, final=final, retry=retry)
-        # Neither tracing nor sharding may be what decides.
-        if judged.found.refused and (
-            tracing or shards > 1 or (retry and _deserves_a_retry(judged, job, baseline))
-        ):
+        # Tracing or sharding may itself be why it failed.
+        is_unusual = bool(tracing) or shards > 1
+        if judged.found.refused and retry and (is_unusual or _deserves_a_retry(judged, job, baseline)):
             judged = await self._retry(job, judged, hearing)
         if judged.forgiven and final and baseline and await self.aims_at_red_tests(script, baseline, record):
             return await self._attempt(job, replace(hearing, forgive=False))

@@ -45,11 +45,12 @@ begin_report "$runner"
     >"$report" 2>/dev/null
 if [ "$runner" = cargo ]; then
     keeping_code "$program" $toolchain $before test --no-fail-fast --message-format=json-render-diagnostics "$@" 2>&1 |
-        tee -a "$report" | grep -av '^{"reason":'
+        tee -a "$report" | counting '^test .* \.\.\. ' | grep -av '^{"reason":'
     exit_as_kept '^test result: FAILED|^error: (test failed|could not compile)'
 fi
 export NEXTEST_EXPERIMENTAL_LIBTEST_JSON=1
 [ ! -e "$probe/cargo-skip" ] || export NEXTEST_NO_TESTS=pass
-keeping_code "$program" $toolchain $before nextest run --no-fail-fast --message-format=libtest-json "$@" >>"$report"
+keeping_code "$program" $toolchain $before nextest run --no-fail-fast --message-format=libtest-json "$@" |
+    counting '"type":"test","event":"(ok|failed)"' >>"$report"
 echo "{\"type\":\"exit\",\"code\":$(cat "$probe/${report##*/}.code")}" >>"$report"
 exit_as_kept '"event":"failed"'

@@ -25,5 +25,5 @@ as_text() {
 }
 
 begin_report go
-keeping_code "$program" test -json "$@" | tee "$report" | as_text "$@"
+keeping_code "$program" test -json "$@" | tee "$report" | counting '"Action":"(pass|fail|skip)".*"Test"' | as_text "$@"
 exit_as_kept '"Action":"fail"'

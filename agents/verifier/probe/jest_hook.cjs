@@ -40,7 +40,18 @@ async function recordedRun(runCLI, argv, projects) {
   return outcome
 }
 
+function countFiles(reporter) {
+  const testFinished = reporter.testFinished
+  reporter.countedByOxherd = true
+  reporter.testFinished = function (config, suite, ...rest) {
+    require('./recording.cjs').countFinished(suite.testResults.length)
+    return testFinished.call(this, config, suite, ...rest)
+  }
+}
+
 module.exports = () => (request, loaded) => {
+  const reporter = request === '@jest/reporters' && loaded.DefaultReporter && loaded.DefaultReporter.prototype
+  if (reporter && reporter.testFinished && !reporter.countedByOxherd) countFiles(reporter)
   if (request !== '@jest/core' || !loaded.runCLI) return undefined
   const runCLI = (argv, projects) => recordedRun(loaded.runCLI, argv, projects)
   return Object.create(loaded, { runCLI: { value: runCLI, enumerable: true } })

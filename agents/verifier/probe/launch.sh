@@ -24,6 +24,11 @@ keeping_code() {
     echo $? >"$probe/${report##*/}.code"
 }
 
+# Passes its input on, and counts the lines that match $1 as finished tests.
+counting() {
+    LC_ALL=C sed -E -e "/$1/{h;s/.*//;w ${probe%/*}/progress-${report##*/}" -e 'g;}'
+}
+
 # Exits as that command did. If told to be lenient, it exits 0 when $1 finds a failure in the report.
 exit_as_kept() {
     if [ -e "$probe/lenient" ] && grep -Eq "$1" "$report"; then exit 0; fi

@@ -60,6 +60,7 @@ function listen(runner, setAside) {
   const seen = new Set()
   const add = (test, status, error) => {
     seen.add(test)
+    recording.countFinished(1)
     const file = test.file || (test.parent && test.parent.file) || '.'
     recording.add(file, test.titlePath(), status, error && describeError(error))
   }

@@ -2,7 +2,7 @@
 'use strict'
 const path = require('path')
 const { fileURLToPath } = require('url')
-const { describeError, isChosenFile, resultOf } = require('./recording.cjs')
+const { countFinished, describeError, isChosenFile, resultOf } = require('./recording.cjs')
 
 function statusOf(type, data) {
   if (data.skip) return 'skipped'
@@ -38,6 +38,7 @@ module.exports = async function* (events) {
       Object.assign(result, failureOf(data.details.error, printed.get(file) || '', fileHasTests))
     }
     results.push(result)
+    countFinished(1)
   }
   yield JSON.stringify({ unfinished: '', results })
 }

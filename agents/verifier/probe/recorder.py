@@ -54,6 +54,9 @@ def install() -> None:
     for name in [name for name in WATCHERS if name in sys.modules]:
         wake(WATCHERS.pop(name), sys.modules[name])
     sys.meta_path.insert(0, ImportWatcher())
+    tracer = os.path.join(os.path.dirname(HERE), "coverage", "python")
+    if os.path.isdir(tracer):
+        sys.path.insert(0, tracer)  # its sitecustomize is the next in line, and takes itself off the path
     this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")  # the one that this file stands in front of

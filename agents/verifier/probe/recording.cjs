@@ -3,6 +3,7 @@
 const fs = require('fs')
 const path = require('path')
 
+const { openSync, writeSync } = fs // tests may replace them with mocks
 const exchange = path.dirname(__dirname)
 const root = fs.readFileSync(path.join(exchange, 'root'), 'utf8').slice(0, -1)
 // Exit 0 despite failing tests, so that whatever follows the runner gets its turn. The report still tells.
@@ -10,7 +11,8 @@ const lenient = fs.existsSync(path.join(__dirname, 'lenient'))
 const choice = path.join(__dirname, 'selection.json')
 const selection = fs.existsSync(choice) ? JSON.parse(fs.readFileSync(choice, 'utf8')) : null
 
-const fromRoot = (file) => path.relative(root, path.resolve(file))
+const started = process.cwd() // a test may move elsewhere
+const fromRoot = (file) => path.relative(root, path.resolve(started, file))
 
 function isChosenFile(file) {
   return !selection || selection.shards > 1 || fromRoot(file) in selection.files
@@ -36,6 +38,12 @@ function describeError(error) {
   return { exception: error.name || 'Error', text: lines.filter(Boolean).join('\n') }
 }
 
+let progress = 0
+function countFinished(tests) {
+  progress = progress || openSync(path.join(exchange, 'progress-node'), 'a')
+  writeSync(progress, '.'.repeat(tests))
+}
+
 function resultOf(file, titles, status, failure) {
   return { file: fromRoot(file), titles, status, ...failure }
 }
@@ -45,6 +53,7 @@ class Recording {
     this.results = []
     this.file = path.join(exchange, `${runner}-${require('crypto').randomBytes(8).toString('hex')}`)
     this.end('the process ended before its tests did')
+    this.countFinished = countFinished
     process.env.OXHERD_IN_TESTS = '1'
     if (process.env.PYTEST_ADDOPTS) {
       process.env.PYTEST_ADDOPTS = process.env.PYTEST_ADDOPTS.replace(`--junitxml=${exchange}/pytest.xml`, '')
@@ -64,4 +73,4 @@ class Recording {
   }
 }
 
-module.exports = { Recording, chosenFiles, describeError, isChosenFile, lenient, resultOf, selection, titlePattern }
+module.exports = { Recording, chosenFiles, countFinished, describeError, isChosenFile, lenient, resultOf, selection, titlePattern }

@@ -33,6 +33,10 @@ function record(file, task, titles, errorsAbove) {
 }
 
 export default class Reporter {
+  onTestCaseResult() {
+    recording.countFinished(1)
+  }
+
   // Vitest 4 calls only this one, and versions before 3 only the next.
   onTestRunEnd(modules, errors) {
     this.onFinished(modules.map((each) => each.task), errors)

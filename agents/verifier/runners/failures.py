@@ -6,7 +6,7 @@ from agents.verifier.text import head_and_tail, without_colours
 from core.results import ASSERTION, LOAD, REFERENCE, Result, TestId
 
 _LONGEST_MESSAGE = 1500
-_LONGEST_TRACE = 2500
+_LONGEST_TRACE = 4000
 _MOST_FRAMES = 6
 
 BROKEN_REFERENCE = re.compile(

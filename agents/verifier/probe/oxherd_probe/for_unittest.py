@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .recording import LENIENT, Places, Recording, chosen, failure, read_selection
+from .recording import LENIENT, Places, Prints, Recording, chosen, failure, read_selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def keep_only(suite: Any, kept: set[int]) -> None:
 class UnittestRecorder:
     def __init__(self, suite: Any) -> None:
         self.recording = Recording("unittest")
+        self.prints = Prints()
         cases = chosen(list(cases_of(suite)), unittest_place)
         self.places = {id(case): (case, unittest_place(case)) for case in cases}
         if read_selection() is not None and hasattr(suite, "_tests"):
@@ -73,6 +74,13 @@ class UnittestRecorder:
         ):
             if hasattr(result, method):
                 setattr(result, method, self.recorded(getattr(result, method), status))
+        start = result.startTest
+
+        def start_test(test: Any) -> None:
+            start(test)
+            self.prints.text = ""
+
+        result.startTest = start_test
         if LENIENT:
             result.wasSuccessful = lambda: True
             result.stop = lambda: None
@@ -97,7 +105,13 @@ class UnittestRecorder:
         elif status == "failed" and detail:
             message = "".join(traceback.format_exception_only(detail[0], detail[1])).strip()
             frames = [frame for frame in traceback.extract_tb(detail[2]) if not is_plumbing(frame[0])]
-            result.update(failure(detail[0].__name__, message, "".join(traceback.format_list(frames))))
+            result.update(
+                failure(
+                    detail[0].__name__,
+                    message,
+                    "".join(traceback.format_list(frames)) + self.prints.section(),
+                )
+            )
         places = [self.places[id(test)][1] if id(test) in self.places else unittest_place(test)]
         name = places[0]["titles"][0]
         if type(test).__name__ == "_FailedTest":
@@ -108,7 +122,8 @@ class UnittestRecorder:
         if name.startswith(("setUpClass (", "setUpModule (")):  # it stands for every test beneath it
             owner = name.partition("(")[2][:-1] + "."
             places = [place for case, place in self.places.values() if case.id().startswith(owner)] or places
-        self.recording.results += [dict(place, **result) for place in places]
+        for place in places:
+            self.recording.add(dict(place, **result))
 
 
 def watch(module: Any) -> None:

@@ -15,6 +15,7 @@ EXCHANGE = os.path.dirname(HERE)
 # Run every test and exit 0, so that whatever follows the runner gets its turn. The report still tells.
 LENIENT = os.path.exists(os.path.join(HERE, "lenient"))
 LONGEST_TEXT = 6000
+real_open = open  # a test may replace it with a mock, and count the calls
 
 
 class Recording:
@@ -28,11 +29,20 @@ class Recording:
         self.write("the process ended before its tests did")
         os.mkdir(running_mark(self.pid))
         self.hidden = hide_from_children()
+        self.progress = os.path.join(EXCHANGE, "progress-python")
 
     @classmethod
     def wanted(cls) -> bool:
         started_by_a_test = os.environ.get("OXHERD_IN_TESTS") or os.path.exists(running_mark(os.getppid()))
         return not cls.active and not started_by_a_test
+
+    def add(self, result: dict[str, Any]) -> None:
+        self.results.append(result)
+        try:
+            with real_open(self.progress, "ab") as progress:
+                progress.write(b".")
+        except OSError:
+            return
 
     def write(self, unfinished: str) -> None:
         import json
@@ -51,6 +61,28 @@ class Recording:
         os.rmdir(running_mark(self.pid))
         os.environ.update(self.hidden)
         Recording.active = False
+
+
+class Prints:
+    """Keeps the end of what is printed, for a runner that does not. The streams stay the same objects."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "__dict__"):
+                vars(stream)["write"] = self.keeping(stream.write)
+
+    def keeping(self, write: Callable[[str], int]) -> Callable[[str], int]:
+        def keep(text: str) -> int:
+            written = write(text)
+            if isinstance(text, str):
+                self.text = (self.text + text)[-LONGEST_TEXT:]
+            return written
+
+        return keep
+
+    def section(self) -> str:
+        return f"\nIt printed:\n{self.text}" if self.text.strip() else ""
 
 
 def running_mark(pid: int) -> str:

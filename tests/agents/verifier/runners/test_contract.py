@@ -32,7 +32,7 @@ UNLOADABLE = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in KITS if name != "gradle"])
+@pytest.mark.parametrize("name", KITS)
 async def test_a_runner_names_tests_tells_failures_apart_and_runs_a_chosen_one(bench, name):
     kit = KITS[name]
     project = await bench(kit)
