@@ -67,6 +67,7 @@ class Report:
     results: tuple[Result, ...]
     unfinished: str = ""  # why some tests may not have run
     python: str = ""  # the interpreter that ran them
+    prints_in_log: bool = False  # what a failing test printed is only in the log, and not in its trace
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class BeforeTheChange:
         redness = None if cause else too_red(run, known_failures)
         cause = cause or redness or self._hidden(job, run)
         self._commands.record(record, job, run, cached, not cause)
-        advice = await asyncio.to_thread(expected.advise, _evidence(run)) if cause or run.failed else []
+        advice = await asyncio.to_thread(_advice, run, expected.advise) if cause or run.failed else []
         if cause:
             raise BadBaseline(
                 self._redact(command), self._redact(cause), "" if redness else run.output, advice
@@ -156,11 +156,10 @@ def _unusable(found: Findings) -> str:
     return next((finding.text for finding in found if finding.kind == UNUSABLE), "")
 
 
-def _evidence(run: CheckRun) -> str:
-    """What the failures and skips said. The log is searched only where they said nothing."""
+def _advice(run: CheckRun, advise: Callable[[str], list[str]]) -> list[str]:
+    """From what the failures and skips said. The log also holds what passing tests printed, so it comes second."""
     said = dict.fromkeys(f"{result.message}\n{result.trace}" for result in run.results if result.message)
-    speaks = run.failed and all(result.message for result in run.failed)
-    return "\n".join(said if speaks else [*said, run.output])
+    return advise("\n".join([run.fault, *said])) or advise(run.output)
 
 
 def _for_keeping(run: CheckRun) -> CheckRun:

@@ -13,6 +13,7 @@ from core.results import CheckRun, Result
 from core.verdict import Finding, Tally
 
 _TESTS_SHOWN_IN_FULL = 10
+_LOG_SHOWN = 6000
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def refusals(job: Job, run: CheckRun, problem: str, failed: list[Result]) -> Fin
         details.append(f"Other tests may not have run: {run.unfinished}.")
     if run.fault or not all(result.message for result in failed):
         details.append(run.output)
+    elif not runners_of(run) or any(report.prints_in_log for report in run.reports):
+        details = [head_and_tail(run.output, _LOG_SHOWN), *details]
     found.refuse_each("test", heading, texts, "\n\n".join(details))
     return found
 

@@ -45,14 +45,20 @@ async def run_clean(sandbox: Sandbox, tree: str, command: Command) -> Outcome:
 
 
 async def execute(
-    sandbox: Sandbox, job: Job, timeout: float, trees: Trees, redact: Redact, choosing: Mapping[str, bytes]
+    sandbox: Sandbox,
+    job: Job,
+    timeout: float,
+    trees: Trees,
+    redact: Redact,
+    choosing: Mapping[str, bytes],
+    count: Callable[[int], None],
 ) -> CheckRun:
-    """`choosing` holds the files through which the runners make the job's selection."""
+    """`choosing` holds the files through which the runners make the job's selection. `count` hears of finished tests."""
     probe = {**_probe_files(), **choosing}
     if job.lenient:
         probe["lenient"] = b""
     inputs = {f"probe/{name}": content for name, content in probe.items()} | dict(job.tracing)
-    command = Command(_wrapped(job), timeout, inputs=inputs, keep_bytes=_STREAM_LIMIT)
+    command = Command(_wrapped(job), timeout, inputs=inputs, keep_bytes=_STREAM_LIMIT, progress=count)
     outcome = await run_clean(sandbox, job.tree, command)
     return await asyncio.to_thread(_read, outcome, Sources(trees, job.tree), redact)
 

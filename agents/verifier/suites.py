@@ -2,16 +2,18 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from agents.verifier.progress import Meter
 from agents.verifier.red_steps import is_one_runner
 from agents.verifier.runners.protocol import Sources
 from agents.verifier.runners.registry import runners_of
 from agents.verifier.runs import OUTPUT_LIMIT, Job, Redact, execute
 from agents.verifier.text import head_and_tail
 from core.baseline import Baseline, Selection, Suite
-from core.results import CheckRun, Report, Result
+from core.results import CheckRun, Progress, Report, Result
 from core.steps import Checked, Record
 from core.tasks import SharedResults, together
 from core.trees import Trees, read
@@ -30,6 +32,7 @@ class Runs:
     def __init__(self, sandbox: Sandbox, trees: Trees, redact: Redact, timeout: float) -> None:
         self._sandbox, self._trees, self._redact, self._timeout = sandbox, trees, redact, timeout
         self._runs: SharedResults[CheckRun] = SharedResults(_CACHE_BYTES, _weight)
+        self.on_progress: Callable[[Progress], None] = lambda progress: None
 
     def job(
         self, tree: str, script: str, baseline: Baseline | None, selection: Selection | None = None
@@ -90,11 +93,15 @@ class Runs:
 
     async def _execute(self, job: Job, suite: Suite | None, timeout: float) -> CheckRun:
         selection = job.selection
-        if selection is None or not suite:
-            return await execute(self._sandbox, job, timeout, self._trees, self._redact, {})
-        choosing = await asyncio.to_thread(self._choosing, job.tree, suite, selection)
-        run = await execute(self._sandbox, job, timeout, self._trees, self._redact, choosing)
-        return run if selection.shards > 1 else _only(run, selection)
+        choosing = {}
+        if suite and selection is not None:
+            choosing = await asyncio.to_thread(self._choosing, job.tree, suite, selection)
+        meter = Meter(job, self._redact(head_and_tail(job.script, 300)), suite, self.on_progress)
+        try:
+            run = await execute(self._sandbox, job, timeout, self._trees, self._redact, choosing, meter.count)
+        finally:
+            meter.end()
+        return run if selection is None or selection.shards > 1 else _only(run, selection)
 
     def _choosing(self, tree: str, suite: Suite, selection: Selection) -> dict[str, bytes]:
         files: dict[str, bytes] = {}

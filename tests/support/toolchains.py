@@ -18,6 +18,7 @@ from pathlib import Path
 import platformdirs
 import pytest
 
+from supervisor.home import Home
 from tests.support import calculator
 from tests.support.repos import make_repo, write_files
 
@@ -108,6 +109,7 @@ class Kit:
     modules: Callable | None = None  # gives its node_modules
     packages: Callable | None = None  # gives its Maven repository
     variables: dict = field(default_factory=dict)
+    shares_builds: bool = False  # with every other test, since Go would compile its library afresh for each
 
     @property
     def break_add(self):
@@ -135,9 +137,17 @@ class Kit:
             path = f"{self.programs()}{os.pathsep}{path}"
         return {"HOME": str(home), "PATH": path} | self.variables
 
+    def share_builds(self, scratch):
+        if self.shares_builds:
+            scratch.mkdir(parents=True, exist_ok=True)
+            (scratch / "builds").symlink_to(cached("builds", self.needs, Path.mkdir))
+
     def set_up(self, oxherd):
         """Makes this the project of the `oxherd` fixture."""
         oxherd.env |= self.environment(Path(oxherd.env["HOME"]), oxherd.env["PATH"])
+        self.share_builds(
+            Home(oxherd.home, oxherd.home / "config.toml").project(str(oxherd.repo)) / "scratch"
+        )
         return self.make_repo(oxherd.repo)
 
 
@@ -221,6 +231,7 @@ GO = Kit(
     "calc.go",
     "calc_test.go",
     "go",
+    shares_builds=True,
 )
 
 RUST_SOURCE = """pub fn add(a: i32, b: i32) -> i32 {

@@ -29,7 +29,13 @@ class RecordedRunner(TestRunner):
         try:
             report = json.loads(text)
             results = tuple(_result(each, remains) for each in report["results"])
-            return Report(self.name, results, report["unfinished"], report.get("python", ""))
+            return Report(
+                self.name,
+                results,
+                report["unfinished"],
+                report.get("python", ""),
+                report.get("prints_in_log", False),
+            )
         except (ValueError, KeyError, TypeError):
             return Report(self.name, (), "its test report is cut short")
 

@@ -75,6 +75,7 @@ async def bench(tmp_path, monkeypatch):
         if isinstance(files, Kit):
             for name, value in files.environment(tmp_path / "person", os.environ["PATH"]).items():
                 monkeypatch.setenv(name, value)
+            files.share_builds(folder / "scratch")
             repo, verify = files.make_repo(folder / "repo"), verify or (files.command,)
         else:
             repo = make_repo(folder / "repo", files)

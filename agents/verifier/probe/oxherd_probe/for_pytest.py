@@ -7,7 +7,6 @@ import os
 from .recording import (
     LENIENT,
     Places,
-    Prints,
     Recording,
     add_to_path,
     chosen,
@@ -84,7 +83,7 @@ class PytestRecorder:
     def pytest_sessionstart(self, session: Any) -> None:
         self.place = PytestPlace(session.config)
         self.unfinished = "pytest was interrupted"
-        self.prints = Prints() if getattr(session.config.option, "capture", "") == "no" else None
+        self.recording.prints_in_log = getattr(session.config.option, "capture", "no") == "no"
         if LENIENT:
             session.config.option.continue_on_collection_errors = True
             session.config.option.maxfail = 0
@@ -99,10 +98,6 @@ class PytestRecorder:
             result.update(failure("load", "\n".join(errors) or text, text))
         if result not in self.recording.results:  # each xdist worker reports it
             self.recording.results.append(result)
-
-    def pytest_runtest_setup(self) -> None:
-        if self.prints:
-            self.prints.text = ""
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         name, status = report.nodeid, report.outcome
@@ -146,7 +141,6 @@ class PytestRecorder:
         crash = getattr(report.longrepr, "reprcrash", None)
         message = str(crash.message if crash else report.longrepr).strip()
         printed = "".join(f"\n{title}:\n{text}" for title, text in report.sections)
-        printed += self.prints.section() if self.prints else ""
         exception = message.partition("\n")[0].partition(":")[0]
         if not exception.replace(".", "").isidentifier():
             is_doctest = str(report.location[2]).startswith("[doctest]")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .recording import LENIENT, Places, Prints, Recording, chosen, failure, read_selection
+from .recording import LENIENT, Places, Recording, chosen, failure, read_selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,6 @@ def keep_only(suite: Any, kept: set[int]) -> None:
 class UnittestRecorder:
     def __init__(self, suite: Any) -> None:
         self.recording = Recording("unittest")
-        self.prints = Prints()
         cases = chosen(list(cases_of(suite)), unittest_place)
         self.places = {id(case): (case, unittest_place(case)) for case in cases}
         if read_selection() is not None and hasattr(suite, "_tests"):
@@ -74,13 +73,6 @@ class UnittestRecorder:
         ):
             if hasattr(result, method):
                 setattr(result, method, self.recorded(getattr(result, method), status))
-        start = result.startTest
-
-        def start_test(test: Any) -> None:
-            start(test)
-            self.prints.text = ""
-
-        result.startTest = start_test
         if LENIENT:
             result.wasSuccessful = lambda: True
             result.stop = lambda: None
@@ -109,7 +101,7 @@ class UnittestRecorder:
                 failure(
                     detail[0].__name__,
                     message,
-                    "".join(traceback.format_list(frames)) + self.prints.section(),
+                    "".join(traceback.format_list(frames)),
                 )
             )
         places = [self.places[id(test)][1] if id(test) in self.places else unittest_place(test)]

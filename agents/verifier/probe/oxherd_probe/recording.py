@@ -24,6 +24,7 @@ class Recording:
     def __init__(self, runner: str) -> None:
         Recording.active = True
         self.pid = os.getpid()
+        self.prints_in_log = True
         self.results: list[dict[str, Any]] = []
         self.path = os.path.join(EXCHANGE, f"{runner}-{os.urandom(8).hex()}")
         self.write("the process ended before its tests did")
@@ -48,7 +49,15 @@ class Recording:
         import json
 
         with open(self.path, "w") as file:
-            json.dump({"results": self.results, "unfinished": unfinished, "python": sys.executable}, file)
+            json.dump(
+                {
+                    "results": self.results,
+                    "unfinished": unfinished,
+                    "python": sys.executable,
+                    "prints_in_log": self.prints_in_log,
+                },
+                file,
+            )
 
     def end(self, unfinished: str | None) -> None:
         """With None, no tests were asked for, as by `pytest --version`."""
@@ -61,28 +70,6 @@ class Recording:
         os.rmdir(running_mark(self.pid))
         os.environ.update(self.hidden)
         Recording.active = False
-
-
-class Prints:
-    """Keeps the end of what is printed, for a runner that does not. The streams stay the same objects."""
-
-    def __init__(self) -> None:
-        self.text = ""
-        for stream in (sys.stdout, sys.stderr):
-            if hasattr(stream, "__dict__"):
-                vars(stream)["write"] = self.keeping(stream.write)
-
-    def keeping(self, write: Callable[[str], int]) -> Callable[[str], int]:
-        def keep(text: str) -> int:
-            written = write(text)
-            if isinstance(text, str):
-                self.text = (self.text + text)[-LONGEST_TEXT:]
-            return written
-
-        return keep
-
-    def section(self) -> str:
-        return f"\nIt printed:\n{self.text}" if self.text.strip() else ""
 
 
 def running_mark(pid: int) -> str:

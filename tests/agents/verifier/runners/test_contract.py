@@ -1,9 +1,12 @@
 """What every runner owes the verifier, tried on the real tool."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from agents.verifier.runners.registry import RUNNERS
 from core.baseline import Selection
 from core.results import ASSERTION, LOAD
 from tests.support.toolchains import KITS, python_tools
@@ -43,11 +46,14 @@ async def test_a_runner_names_tests_tells_failures_apart_and_runs_a_chosen_one(b
     ]
     adds = min(result.test for result in suite.run.results)
 
+    heard = []
+    project.verifier.commands.on_progress = heard.append
     broken = await project.run_suite(kit.break_add, Selection.of([adds]))
     assert len(broken.results) == 1, broken.output
     [failure] = broken.results
     assert (failure.test, failure.cause, broken.exit_code, broken.unfinished) == (adds, ASSERTION, 0, "")
     assert "-1" in failure.message
+    assert (heard[0].total, heard[0].ended, heard[-1].ended) == (1, False, True)
 
     unloaded = await project.run_suite({kit.source: UNLOADABLE[kit.source.partition(".")[2]]})
     assert [result.cause for result in unloaded.results] == [LOAD], unloaded.output
@@ -111,3 +117,17 @@ async def test_a_selection_is_judged_alone_unless_it_fails_for_being_a_part(benc
     assert (part.found.refused, part.run.results) == (False, baseline.suites[0].part(subtracts))
     whole = await judge({"note.txt": ""}, counting)
     assert (whole.found.refused, whole.selection, len(whole.run.results)) == (False, None, 2)
+
+
+@pytest.mark.parametrize("name", ["pytest", "unittest", "jest", "mocha", "node", "go", "cargo"])
+async def test_finished_tests_are_counted_where_the_sandbox_looks(bench, name):
+    counted = 'test "$(cat "$OXHERD_EXCHANGE"/progress-* | wc -c)" = 2'
+    project = await bench(KITS[name], f"{KITS[name].command} && {counted}")
+    assert project.verifier.baseline.tallies[0].exit_code == 0
+
+
+def test_the_manual_lists_every_runner_and_says_which_can_shard():
+    manual = (Path(__file__).parents[4] / "docs" / "runners.md").read_text()
+    listed = re.findall(r"^\| (\w+).* \| (yes|no) \|$", manual, re.MULTILINE)
+    assert listed == [(runner.name, "yes" if runner.can_shard else "no") for runner in RUNNERS]
+    assert [runner.name for runner in RUNNERS] == list(KITS)
