@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from supervisor.home import Home
 from supervisor.journal.notices import Notices
 from supervisor.journal.reader import Reader
 from supervisor.journal.schema import transaction
+from supervisor.journal.state import ACTIVE, ENDED, Run
 from supervisor.journal.team import DEFAULT_RATE, Team, Tenant
 from supervisor.money import ANY_CURRENCY, parse_money, show_amounts
 
@@ -69,19 +71,23 @@ def set_tenant(
 ) -> None:
     """Make a tenant, or change one."""
     reader, added = Reader(Home.find()), dict(map(_checkout, repo or ()))
-    team = Team(reader.db)
+    team, runs = Team(reader.db), reader.runs()
     with transaction(reader.db):
         others = {other.name: other for other in team.tenants()}
         tenant = others.pop(name, Tenant(_name(name, "A tenant's name")))
-        for other in others.values():
-            # A sandbox can read its repository's whole history, results included.
-            if shared := set(added.values()) & set(other.repositories.values()):
-                raise UsageError(f"{shared.pop()} belongs to {other.name}. Give {name} a clone of its own.")
+        for path in added.values():
+            _require_unshared(path, name, others.values(), runs)
         if unknown := set(drop_repo or ()) - tenant.repositories.keys():
             raise UsageError(f"{name} has no repository {unknown.pop()!r}. See: oxherd tenant list")
         kept = {key: path for key, path in tenant.repositories.items() if key not in (drop_repo or ())}
         money = tenant.cap if cap is None else _cap(cap)
         team.save(replace(tenant, repositories=kept | added, cap=money, rate=rate or tenant.rate))
+    lost = set(tenant.repositories.values()) - set((kept | added).values())
+    for run in runs:
+        if run.tenant == name and run.repo in lost and run.status not in ENDED:
+            warn(
+                f"{name} can no longer act on its unfinished run {run.id}. End it with: oxherd cancel {run.id}"
+            )
     list_tenants()
 
 
@@ -172,6 +178,27 @@ def _checkout(given: str) -> tuple[str, str]:
     name, _, path = given.partition("=") if re.match(r"[^/=]+=", given) else ("", "", given)
     root = inspect(Path(path).expanduser()).root
     return _name(name or root.name, "A repository's name"), str(root)
+
+
+def _require_unshared(path: str, name: str, others: Iterable[Tenant], runs: list[Run]) -> None:
+    """A sandbox can read its repository's whole history, results included, and worktrees share one."""
+    history = _history_of(path)
+    for other in others:
+        if history in map(_history_of, other.repositories.values()):
+            raise UsageError(f"{path} belongs to {other.name}. Give {name} a clone of its own.")
+    for run in runs:
+        if run.tenant not in ("", name) and run.status in ACTIVE and _history_of(run.repo) == history:
+            raise UsageError(
+                f"{run.tenant} still has a run at work in {path}. End it with: oxherd cancel {run.id}"
+            )
+
+
+def _history_of(checkout: str) -> Path:
+    from supervisor.git.process import git_text
+
+    if not (Path(checkout) / ".git").exists():
+        return Path(checkout)
+    return Path(git_text(Path(checkout), "rev-parse", "--path-format=absolute", "--git-common-dir"))
 
 
 def _cap(text: str) -> dict[str, float]:

@@ -76,10 +76,13 @@ def answer(visit: Visit, run: str, body: bodies.Answer) -> None:
 
 
 def tell(visit: Visit, run: str, body: bodies.Note) -> None:
+    _require_repository(visit, run)
     steer.tell(visit.reader, run, visit.caller.name, body.text)
 
 
 def cancel(visit: Visit, run: str) -> None:
+    # Cancelling writes what has landed to a branch, so it too acts in the repository.
+    _require_repository(visit, run)
     steer.cancel(visit.reader, run, visit.caller.name)
 
 
@@ -103,6 +106,7 @@ def _go_on(
     visit: Visit, run_id: str, act: Callable[[], Journal | None], asked: dict[str, float] | None = None
 ) -> None:
     """`asked` is None for a reply to the run, which is never refused for want of money: the run pauses."""
+    _require_repository(visit, run_id)
     _require_sandbox(visit)
     name, budget = visit.reader.run(run_id).tenant, asked
     with _one_at_a_time(visit, name):
@@ -147,6 +151,11 @@ def _require_tables(visit: Visit, model: str | None, plan: WrittenPlan | None) -
     names = [name for name in (model, *(s.model for s in (plan.subtasks if plan else ()))) if name]
     if visit.tenant and (unknown := [name for name in names if name not in visit.models]):
         raise UsageError(f"There is no model {unknown[0]!r}. Choose from: {', '.join(visit.models)}.")
+
+
+def _require_repository(visit: Visit, run: str) -> None:
+    if refusal := visit.why_read_only(visit.reader.run(run)):
+        raise Refusal(403, refusal)
 
 
 def _require_sandbox(visit: Visit) -> None:

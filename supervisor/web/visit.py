@@ -66,6 +66,15 @@ class Visit:
         names = (name for name, path in self.repositories.items() if path == run.repo)
         return next(names, Path(run.repo).name)
 
+    def why_read_only(self, run: Run) -> str:
+        """Empty when the caller may act on the run."""
+        if not self.tenant or run.repo in self.tenant.repositories.values():
+            return ""
+        return (
+            f"This run's repository is no longer registered to {self.tenant.name}, so the run can only be read. "
+            "The server's owner can register it again, or cancel the run."
+        )
+
     def run_json(self, run: Run) -> Json:
         return run_json(run) | self._public(run)
 

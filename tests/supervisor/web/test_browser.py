@@ -155,7 +155,8 @@ def test_two_runs_are_compared_by_cost_with_scripts_off(shared, served, browser,
         for each in served.owner.get("/api/runs").json()
     ]
     expect(page.locator(".figure")).to_have_text([show_amount(cost["total"], "CNY") for cost in totals])
-    expect(page.locator(".totals")).to_contain_text("40% of input cached")
+    cached, sent = (sum(row[name] for row in totals[0]["rows"]) for name in ("cached_tokens", "input_tokens"))
+    expect(page.locator(".totals")).to_contain_text(f"{cached / sent:.0%} of input cached")
     new, old = (
         bar.bounding_box()["width"]
         for bar in page.locator("#by-role .bars", has_text="coder").locator("rect").all()

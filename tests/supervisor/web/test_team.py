@@ -188,6 +188,34 @@ def test_a_release_its_live_link_and_its_request_are_shown_to_their_own_tenant_o
         shared("preview", "--stop", code=None)
 
 
+def test_a_tenant_can_only_read_its_runs_in_a_repository_that_it_has_lost(shared, served):
+    former, folder = served.client(new_tenant(shared, "former")), shared.folder / "former"
+    asking = threading.Event()
+    shared.script = lambda _: (asking.wait(60), Reply(call("ask_human", question="Sure?")))[1]
+    run = former.post("/api/runs", json={"plan": PLAN}).json()["id"]
+    # Its old name now stands for another checkout.
+    admin(shared, "tenant", "set", "former", "--repo", f"app={make_repo(shared.folder / 'next', FILES)}")
+    with pytest.raises(UsageError, match="former still has a run at work"):
+        admin(shared, "tenant", "set", "heir", "--repo", folder)
+    asking.set()
+    waiting = served.stopped(run)
+    admin(shared, "tenant", "set", "heir", "--repo", folder)
+    git(folder, "worktree", "add", "-q", "../side")
+    with pytest.raises(UsageError, match="belongs to heir"):
+        admin(shared, "tenant", "set", "former", "--repo", shared.folder / "side")
+
+    fields = {"answer": {"text": "Yes"}, "tell": {"text": "Hurry"}, "rerun": {"subtask": "swap"}}
+    for action in ACTIONS:
+        for answer in (
+            former.post(f"/api/runs/{run}/{action}", json=fields.get(action, {})),
+            former.post(f"/runs/{run}/{action}", data=fields.get(action, {})),
+        ):
+            assert (answer.status_code, "no longer registered" in answer.text) == (403, True), action
+    assert served.stopped(run) == waiting
+    assert former.get(f"/api/runs/{run}").json()["status"] == "waiting_human"
+    assert served.owner.post(f"/api/runs/{run}/cancel").json()["status"] == "cancelled"
+
+
 def test_the_rate_limit_is_the_tenants_own(shared, served, red):
     slow = served.client(new_tenant(shared, "slow", "--rate", 2))
     answers = [slow.get("/api/me") for _ in range(3)]
