@@ -88,6 +88,11 @@ class Baseline:
     outdated: bool = False  # an earlier version named its tests in another way, so it must be taken again
 
     @property
+    def seconds(self) -> float:
+        """Of the slowest command, since they run side by side."""
+        return max((suite.run.seconds for suite in self.suites), default=0.0)
+
+    @property
     def tallies(self) -> list[Tally]:
         return [tally(suite.command, suite.run) for suite in self.suites]
 

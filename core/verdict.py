@@ -24,6 +24,7 @@ class Finding:
     heading: str = ""  # findings that share one are listed under it, so advice is given once
     witness: str = ""  # the output that shows it. One that several findings share goes on the first
     paths: tuple[str, ...] = ()  # of a hold: an approval covers the change to these files, and no other
+    subtask: str = ""  # of a hold: who caused it, where the check knows better than the files tell
     weakens: bool = False  # of a note: "done" proves less for it, so every summary shows it
 
     @property

@@ -10,9 +10,13 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", __file__, *sys.argv[1:]])
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-    from supervisor.cli.app import main as run_command_line
+    try:
+        from supervisor.cli.app import main as run_command_line
 
-    run_command_line()
+        run_command_line()
+    except KeyboardInterrupt:
+        print("oxherd: interrupted.", file=sys.stderr)
+        sys.exit(130)
 
 
 if __name__ == "__main__":

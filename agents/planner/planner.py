@@ -12,7 +12,6 @@ from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
 from agents.runtime.progress import normalised
 from agents.runtime.prompts import render
-from agents.runtime.tools.editing import as_text
 from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.references import references_tool
 from agents.runtime.tools.running import TRY_COMMAND
@@ -20,6 +19,7 @@ from agents.runtime.tools.toolbox import Tool, Toolbox, result
 from core.plan import Plan
 from core.plan_format import WrittenPlan
 from core.steps import ToolRan
+from core.text import as_text
 from core.trees import SUBMODULE
 
 WHOLE_REPOSITORY_CHARS = 10_000

@@ -1,9 +1,11 @@
 """What the verifier is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agents.verifier.runs import Tracing
+from core.baseline import Selection
 from core.plan import Check, Subtask, Terms, TestChange
 
 #   draft: a change that may be half of one that is only green when whole, under `gate = "end"`
@@ -38,6 +40,12 @@ class CheckBrief:
     # Set when the change is one subtask's: the globs that it was given, which are empty if it may edit anywhere.
     scope: Sequence[str] | None = None
     plan_checks: Sequence[Check] = ()  # every check of the plan, also those that do not run at this stage
-    approved: Sequence[str] = ()  # globs of the files that a person saw named in a plan
+    # Globs of the files that a person saw named in a plan. Few changes need them, so they are found on demand.
+    approved: Callable[[], Sequence[str]] = tuple
     terms: Terms = field(default_factory=Terms)  # at the final gate
     planned: Sequence[PlannedWork] = ()  # at the final gate: every subtask, in the order of their commits
+    # How the baseline's commands are run.
+    selection: Selection | None = None  # None: every test
+    retry: bool = True  # whether a failure that may be a flake gets a second run
+    shards: int = 1  # the most to use
+    tracing: Tracing = ()

@@ -20,7 +20,7 @@ from core.trees import Trees, read
 from sandbox.api import Sandbox
 
 _CACHE_BYTES = 64_000_000
-_SLOWDOWN_ALLOWED = 3
+SLOWDOWN_ALLOWED = 3
 _SHORTEST_SHARD = 2.0  # seconds; below it, starting the runner costs more than sharing saves
 
 
@@ -52,7 +52,7 @@ class Runs:
             return suite.run, True
         # Any other check may hold the suites within it, so it gets as long as they all need.
         usual = suite.run.seconds if suite else sum(each.run.seconds for each in suites)
-        limit = timeout or max(self._timeout, _SLOWDOWN_ALLOWED * usual)
+        limit = timeout or max(self._timeout, SLOWDOWN_ALLOWED * usual)
         return await self._runs.get(job, partial(self._execute, job, suite, limit))
 
     async def run_suite(

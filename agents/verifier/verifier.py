@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agents.guard.secrets import Redactor
 from agents.verifier.before import BeforeTheChange
@@ -16,15 +16,38 @@ from agents.verifier.commands import Commands
 from agents.verifier.findings import Findings
 from agents.verifier.judgement import Judged
 from agents.verifier.steps import recorded
+from agents.verifier.suites import SLOWDOWN_ALLOWED, can_select
 from core import shell
-from core.baseline import Baseline
+from core.baseline import Baseline, Selection
 from core.plan import Absent, describe
-from core.results import CheckRun
+from core.results import CheckRun, TestId
 from core.steps import Checked, Record, Step
 from core.tasks import in_background, together
 from core.trees import Trees
 from core.verdict import Finding, Tally, Verdict
 from sandbox.api import Project, Sandbox
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict, with the run of each command behind it."""
+
+    verdict: Verdict
+    runs: Mapping[str, Judged]
+
+    @property
+    def failed_tests(self) -> list[TestId]:
+        """Empty unless failing tests are all that is wrong."""
+        failed = [result.test for one in self.runs.values() for result in one.failed]
+        only_tests = all(finding.kind == "test" for finding in self.verdict.refusals)
+        return list(dict.fromkeys(failed)) if only_tests else []
+
+    @property
+    def passing_files(self) -> frozenset[str]:
+        """Those whose tests were all seen to run, with none failing."""
+        finished = [one.run for one in self.runs.values() if not one.run.unfinished and not one.run.fault]
+        ran = {result.test.file for run in finished for result in run.results}
+        return frozenset(ran - {result.test.file for one in self.runs.values() for result in one.failed})
 
 
 class Verifier:
@@ -34,10 +57,11 @@ class Verifier:
         self.baseline: Baseline | None = None
         self._sandbox, self._trees, self._redactor, self._project = sandbox, trees, redactor, project
         self.commands = Commands(sandbox, trees, redactor.redact, timeout)
+        self._timeout = timeout
         self._rules = [make() for make in RULES]
         self.before = BeforeTheChange(self.commands, trees, redactor.redact, project.denied)
 
-    async def check(self, brief: CheckBrief, record: Record) -> Verdict:
+    async def judge(self, brief: CheckBrief, record: Record) -> Judgement:
         passed_runs: asyncio.Future[Mapping[str, CheckRun]] = asyncio.get_running_loop().create_future()
         case = self._case(brief, record, passed_runs)
         rules = [rule for rule in self._rules if brief.stage in rule.stages]
@@ -45,7 +69,8 @@ class Verifier:
         searched = await self._search(case)
         found += [finding for findings in searched.values() for finding in findings]
         if found.refused:
-            return self._verdict(found, [], [name for name, findings in searched.items() if findings.refused])
+            failed = [name for name, findings in searched.items() if findings.refused]
+            return Judgement(self._verdict(found, [], failed), {})
         beside = together(self._apply(rule, case) for rule in rules if rule.needs_runs)
         async with in_background(beside) as later:
             judged = await self._run_commands(case)
@@ -53,8 +78,35 @@ class Verifier:
             if not found.refused:
                 passed_runs.set_result({script: one.run for script, one in judged.items()})
                 found += [finding for findings in await later for finding in findings]
+        return self._judgement(found, judged)
+
+    async def run_tests(self, tree: str, selection: Selection, record: Record) -> Judgement:
+        """Only these of the baseline's tests, once, and no built-in check."""
+        scripts = (
+            [suite.script for suite in self.baseline.suites if can_select(suite)] if self.baseline else []
+        )
+        judged = await together(
+            self.commands.judge(tree, script, self.baseline, record, selection=selection, retry=False)
+            for script in scripts
+        )
+        found = Findings(finding for one in judged for finding in one.found)
+        return self._judgement(found, dict(zip(scripts, judged, strict=True)))
+
+    async def run_ahead(self, brief: CheckBrief, timeout: float) -> None:
+        """Runs the commands before there is a baseline to judge them by, so that their runs are in the cache."""
+        scripts = [shell.with_files(check, ["."]) for check in brief.checks if isinstance(check, str)]
+        jobs = [
+            replace(self.commands.job(brief.tree, script, None), tracing=brief.tracing) for script in scripts
+        ]
+        await together(self.commands.run(job, None, timeout) for job in jobs)
+
+    def patience(self, baseline: Baseline) -> float:
+        """How long a run of the baseline's commands may take."""
+        return max(self._timeout, SLOWDOWN_ALLOWED * baseline.seconds)
+
+    def _judgement(self, found: Findings, judged: Mapping[str, Judged]) -> Judgement:
         failed = [one.tally.command for one in judged.values() if one.found.refused]
-        return self._verdict(found, [one.tally for one in judged.values()], failed)
+        return Judgement(self._verdict(found, [one.tally for one in judged.values()], failed), judged)
 
     async def check_statically(self, since: str, tree: str) -> Verdict:
         """The checks that run no test, on a change that is only being tried."""
@@ -121,11 +173,23 @@ class Verifier:
         if brief.files and any("{files}" in command for command in commands):
             files = list(await asyncio.to_thread(existing, case.change, brief.files))
         scripts = list(dict.fromkeys(shell.with_files(command, files) for command in commands))
-        judged = await together(
-            self.commands.judge(brief.tree, script, self.baseline, case.record, final=brief.stage == "final")
-            for script in scripts
-        )
+        judged = await together(self._run_command(case, script) for script in scripts)
         return dict(zip(scripts, judged, strict=True))
+
+    async def _run_command(self, case: Case, script: str) -> Judged:
+        brief = case.brief
+        is_suite = case.baseline is not None and case.baseline.suite(script) is not None
+        return await self.commands.judge(
+            brief.tree,
+            script,
+            case.baseline,
+            case.record,
+            final=brief.stage == "final",
+            selection=brief.selection,
+            retry=brief.retry,
+            shards=brief.shards,
+            tracing=brief.tracing if is_suite else (),
+        )
 
     def _verdict(self, found: Findings, tallies: list[Tally], failed: list[str]) -> Verdict:
         redact = self._redactor.redact

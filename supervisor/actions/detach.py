@@ -3,10 +3,12 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
-from supervisor import launch
 from supervisor.journal.events import Resumed
 from supervisor.journal.writer import Journal
+
+_CONSOLE_SCRIPT = Path(__file__).parents[1] / "launch.py"
 
 
 def detach(journal: Journal) -> None:
@@ -16,7 +18,7 @@ def detach(journal: Journal) -> None:
         command = [
             sys.executable,
             "-P",
-            launch.__file__,
+            str(_CONSOLE_SCRIPT),
             "drive",
             journal.run.id,
             "--lock",

@@ -1,6 +1,5 @@
 """Working out which commits a rerun or an update can keep, and how the other subtasks are done again."""
 
-import re
 from dataclasses import dataclass, field
 
 from core.plan import Subtask, TestChange
@@ -9,8 +8,6 @@ from supervisor.journal.events import RerunStarted
 from supervisor.journal.reader import NoSuchRun, Reader
 from supervisor.journal.state import FINISHED, Planned, Restart, SubtaskState, TaskState
 from supervisor.plans.graph import dependants, dependency_graph
-
-_RUN_TRAILER = re.compile(r"^Oxherd-Run: (\w+)$", re.MULTILINE)
 
 
 def rerun_of(state: TaskState, store: Store, targets: list[str], restart: Restart) -> RerunStarted:
@@ -92,19 +89,17 @@ def inherited_work(reader: Reader, state: TaskState, store: Store, onto: str) ->
     makers = set()
     for number, commit in enumerate(store.commits_between(run.head, run.base), 1):
         message = store.message_of(commit)
-        maker = _RUN_TRAILER.search(message)
+        maker = store.run_of(commit)
         # The one with no run is the snapshot of uncommitted work, which an update leaves out.
         if not maker or commit == onto or store.repo.descendant_of(onto, commit):
             continue
-        makers.add(maker[1])
+        makers.add(maker)
         files = [
             change.path
             for change in store.changes(store.tree_of(store.parent_of(commit)), store.tree_of(commit))
         ]
         instruction = f"Carry this change of an earlier run over to the newer code:\n{message}"
-        spec = Subtask(
-            f"from.{maker[1]}.{number}", instruction, title=message.partition("\n")[0], files=files
-        )
+        spec = Subtask(f"from.{maker}.{number}", instruction, title=message.partition("\n")[0], files=files)
         work.restarts[spec.id] = Restart(replay=commit, replay_after=list(work.restarts)[-1:])
         work.subtasks.append(Planned(spec, [0, number], [], approved=True, inherited=True))
     for name in sorted(makers):

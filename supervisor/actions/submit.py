@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from agents.coder.outsider_loading import load_custom_coder
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.guard.secrets import Redactor, denied_globs
 from core.codec import encode
@@ -51,6 +52,8 @@ class Submission:
 
 
 def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
+    if config.coder:
+        load_custom_coder(config.coder)
     goal = checked_text(
         given.goal or (given.plan.goal if given.plan else ""), "The goal", blank=bool(given.plan)
     )

@@ -51,6 +51,11 @@ def main() -> None:
         if "--json" in sys.argv:
             emit_json({"error": str(error)})
         sys.exit(2)
+    except SystemExit as end:
+        # This is how typer ends on Ctrl-C.
+        if end.code == 128 + signal.SIGINT:
+            warn("oxherd: interrupted.")
+        raise
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)

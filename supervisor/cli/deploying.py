@@ -106,9 +106,9 @@ def preview(
 ) -> None:
     """Serve a directory target's live release on loopback, in the background, and print the link."""
     from supervisor.config import user_config
-    from supervisor.deploy.preview import start_preview, stop_preview
-    from supervisor.deploy.records import target_folder
     from supervisor.deploy.targets import deployed_target
+    from supervisor.releases.preview import start_preview, stop_preview
+    from supervisor.releases.records import target_folder
 
     home = Home.find()
     name, chosen = deployed_target(home, user_config(home), target)
@@ -200,7 +200,7 @@ def deploy_result(journal: "Journal", config: "UserConfig") -> Json:
 
 
 def show_result(result: Json, *, err: bool) -> None:
-    from supervisor.deploy.preview import IDLE_MINUTES
+    from supervisor.releases.preview import IDLE_MINUTES
 
     status, tell = result["status"], partial(say, err=err)
     if status == "refused":
@@ -244,7 +244,7 @@ def _progress(line: str) -> None:
 
 
 def _show_request(home: Home, request: "Request", destination: str, err: bool) -> None:
-    from supervisor.deploy.records import ledgers
+    from supervisor.releases.records import ledgers
     from supervisor.views.releases import request_state
 
     facts = {

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
@@ -11,12 +11,13 @@ from core.codec import Json
 from supervisor.actions.detach import detach
 from supervisor.cli.deploying import EXIT_CODES, deploy_result, show_result
 from supervisor.cli.output import emit_json, say, warn
-from supervisor.cli.progress import progress_line
+from supervisor.cli.progress import ProgressLog
 from supervisor.cli.prompts import reply_at_prompt
 from supervisor.cli.summary import show_outcome
 from supervisor.config import UserConfig
 from supervisor.engine.ending import Stop
-from supervisor.journal.reader import Entry, Reader
+from supervisor.journal.events import StatusChanged
+from supervisor.journal.reader import Reader
 from supervisor.journal.writer import Journal
 from supervisor.views.status import status_json
 
@@ -59,10 +60,16 @@ def carry_on(
 
 
 def watch(journal: Journal, config: UserConfig, *, stays: bool) -> Stop:
-    from supervisor.engine.driver import drive
+    try:
+        from supervisor.engine.driver import drive
 
-    with _progress(journal):
-        return drive(journal, config, stays=stays)
+        with _progress(journal):
+            return drive(journal, config, stays=stays)
+    except KeyboardInterrupt:
+        # The driver has a handler of its own, so this came just before its work or just after.
+        stop = Stop("paused", "It was interrupted.")
+        journal.append(StatusChanged(stop.status, stop.reason))
+        return stop
 
 
 def exit_code(stop: Stop) -> int:
@@ -82,17 +89,14 @@ def _progress(journal: Journal) -> Iterator[None]:
             yield
         return
 
-    def print_line(entry: Entry) -> None:
-        # Whoever was reading may have gone, and that must not stop the run.
-        with suppress(OSError):
-            if line := progress_line(entry):
-                warn(line)
-
-    journal.listeners.append(print_line)
+    log = ProgressLog()
+    journal.listeners.append(log.print_entry)
+    journal.progress_listeners.append(log.print_progress)
     try:
         yield
     finally:
-        journal.listeners.remove(print_line)
+        journal.listeners.remove(log.print_entry)
+        journal.progress_listeners.remove(log.print_progress)
 
 
 def _watch_and_ask(journal: Journal, config: UserConfig) -> tuple[Journal, Stop]:

@@ -19,6 +19,7 @@ from supervisor.journal.reader import Entry
 from supervisor.journal.state import FINISHED, SubtaskState
 from supervisor.journal.writer import Journal
 from supervisor.money import show_amounts
+from supervisor.views.testing import progress_in_words
 
 _URGENCY = {"failed": 0, "waiting": 0, "coding": 1, "verifying": 1, "merging": 1, "pending": 2}
 
@@ -73,13 +74,12 @@ class _Board:
             s for s in list(self._journal.state.subtasks.values()) if s.status not in ("expanded", "dropped")
         ]
         finished = sum(subtask.status in FINISHED for subtask in subtasks)
-        stage = (
-            f"{finished}/{len(subtasks)} subtasks"
-            if subtasks and not run.planning
-            else "baseline"
-            if not run.planner_attempts or run.proposed
-            else f"planning, step {self._steps[''] + 1}"
-        )
+        if subtasks and not run.planning:
+            stage = f"{finished}/{len(subtasks)} subtasks"
+        elif run.planning:
+            stage = f"planning, step {self._steps[''] + 1}"
+        else:
+            stage = "checking" if run.options.check_only else "baseline"
         footer = Table.grid(padding=(0, 1))
         summary = Text(f"{stage}  {run.working_seconds():.0f} s  {self._cost(None)}")
         if not self.stopped:
@@ -90,7 +90,10 @@ class _Board:
                 summary,
                 Text(self._doing.get("", "") if run.planning else "", "dim", no_wrap=True),
             )
-        return Group(self._rows(subtasks), footer) if subtasks else footer
+        testing = [
+            Text(harmless(progress_in_words(each)), "dim") for each in list(self._journal.testing.values())
+        ]
+        return Group(*([self._rows(subtasks)] if subtasks else []), *testing, footer)
 
     def _rows(self, subtasks: list[SubtaskState]) -> Table:
         room = max(3, self._console.height - 6)

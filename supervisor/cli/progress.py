@@ -1,8 +1,35 @@
 """A run's progress as plain lines, for a pipe or a log."""
 
-from supervisor.cli.output import one_line
+import time
+from contextlib import suppress
+
+from core.listing import counted
+from core.results import Progress
+from supervisor.cli.output import one_line, warn
 from supervisor.journal import events as e
 from supervisor.journal.reader import Entry
+from supervisor.views.testing import progress_in_words
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class ProgressLog:
+    def __init__(self) -> None:
+        self._last_line = time.monotonic()
+
+    def print_entry(self, entry: Entry) -> None:
+        self._print(progress_line(entry))
+
+    def print_progress(self, progress: Progress) -> None:
+        if time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._print(progress_in_words(progress))
+
+    def _print(self, line: str | None) -> None:
+        # Whoever was reading may have gone, and that must not stop the run.
+        with suppress(OSError):
+            if line:
+                warn(line)
+                self._last_line = time.monotonic()
 
 
 def progress_line(entry: Entry) -> str | None:
@@ -33,6 +60,8 @@ def progress_line(entry: Entry) -> str | None:
             return f"{event.subtask}: failed. {one_line(event.reason, 160)}"
         case e.Asked() if event.subtask:
             return f"{event.subtask} asks: {one_line(event.text, 300)}"
+        case e.GateJudged() if event.verdict.passed and event.holds:
+            return f"final gate: the checks pass, with {counted(len(event.holds), 'hold')}"
         case e.GateJudged():
             return f"final gate: {'passed' if event.verdict.passed else 'failed'}"
     return None

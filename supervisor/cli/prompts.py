@@ -29,6 +29,9 @@ def reply_at_prompt(reader: Reader, run_id: str, ask: Ask) -> Journal | None:
             ).strip()
         except typer.Abort:
             return None
+        except UnicodeDecodeError:
+            warn("oxherd: That is not valid UTF-8 text. Check your terminal's encoding.")
+            continue
         if not text:
             return None
         try:

@@ -11,6 +11,7 @@ from supervisor.views.cost import REPLAYED, cost_json, money_in_words, money_of
 from supervisor.views.evidence import Evidence, evidence, heading_of
 from supervisor.views.next_steps import next_commands
 from supervisor.views.status import commit_of, shown_subtasks
+from supervisor.views.testing import progress_in_words
 
 if TYPE_CHECKING:
     from supervisor.engine.ending import Stop
@@ -86,6 +87,7 @@ def _facts(reader: Reader, state: TaskState, proof: Evidence) -> dict[str, list[
         "Differences": _first(differences, _SHOWN_NOTES),
         "Changed": _changed(state),
         "Left": _left(state),
+        "Testing": [progress_in_words(progress) for progress in reader.testing(state.run)],
         "Proof": checks if proof.gate == "passed" else [],
         # These are never cut short, because the word "done" must not stand without them.
         "Weakened by": [one_line(caveat, _WIDTH) for caveat in proof.caveats],

@@ -10,12 +10,12 @@ from core.errors import UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.deploy.dispatch import Dispatcher, Progress
-from supervisor.deploy.records import FILES, builds
 from supervisor.deploy.requests import write_request
 from supervisor.deploy.targets import Chosen, require_usable, settings_of
 from supervisor.home import Home
 from supervisor.journal.state import Run
 from supervisor.journal.writer import Journal
+from supervisor.releases.records import FILES, builds
 
 
 def require_done(run: Run) -> str:

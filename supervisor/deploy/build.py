@@ -18,9 +18,9 @@ from sandbox.api import EXCHANGE_VARIABLE, Command, Outcome, Project
 from sandbox.backends import open_sandbox
 from sandbox.policy import Policy
 from supervisor.deploy.artifacts import TOO_LARGE, refuse_secrets, unpack
-from supervisor.deploy.records import FILES, builds
 from supervisor.home import Home
 from supervisor.journal.state import Run
+from supervisor.releases.records import FILES, builds
 
 _ARCHIVE_BYTES = MAX_BYTES + 50 * 10**6  # room for tar's headers, within what the exchange folder returns
 _SHOWN_OUTPUT = 4000

@@ -11,11 +11,11 @@ from agents.deployer.orders import Order, Outcome
 from agents.guard.secrets import Redactor
 from core.codec import Json
 from core.steps import ToolRan
-from supervisor.deploy.preview import start_preview, stop_preview
-from supervisor.deploy.records import LEDGER, target_folder
 from supervisor.deploy.targets import Chosen
 from supervisor.home import Home
 from supervisor.journal.writer import Journal
+from supervisor.releases.preview import start_preview, stop_preview
+from supervisor.releases.records import LEDGER, target_folder
 from supervisor.views.releases import link
 
 Progress = Callable[[str], None]

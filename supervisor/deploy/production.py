@@ -8,10 +8,10 @@ from core.codec import Json
 from core.errors import UsageError
 from core.validation import Strict
 from supervisor.deploy.dispatch import Dispatcher, Progress
-from supervisor.deploy.records import FILES
 from supervisor.deploy.requests import Request
 from supervisor.deploy.targets import Chosen, require_usable
 from supervisor.home import Home
+from supervisor.releases.records import FILES
 from supervisor.toml_files import read_toml
 
 CONFIRM_CHARS = 12

@@ -11,9 +11,9 @@ from agents.deployer.settings import Health
 from core.errors import UsageError
 from core.problems import explain
 from core.validation import Strict
-from supervisor.deploy.records import REQUEST, builds
 from supervisor.home import Home
 from supervisor.journal.writer import Journal
+from supervisor.releases.records import REQUEST, builds
 from supervisor.views.evidence import evidence
 from supervisor.views.releases import releases_json
 

@@ -9,9 +9,9 @@ from agents.deployer.deployer import credentials_of
 from agents.deployer.settings import DeploySettings, DirectoryTarget, KodoTarget
 from core.errors import UsageError
 from supervisor.config import REPOSITORY_FILE, UserConfig, repository_settings
-from supervisor.deploy.records import embedded_site, ledgers
 from supervisor.home import Home
 from supervisor.journal.state import Run
+from supervisor.releases.records import embedded_site, ledgers
 
 EMBEDDED = "local"
 _PRODUCTION = re.compile(r"(?i)prod(uction)?")

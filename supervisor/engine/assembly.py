@@ -7,15 +7,20 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from agents.codemap.codemap import CodeMap
 from agents.examiner.examiner import Examiner
 from agents.runtime.tools.mcp import McpTool, connect
+from agents.verifier.impact import Impact
 from agents.verifier.verifier import Verifier
 from sandbox.api import Project, Sandbox
 from sandbox.backends import open_sandbox
+from sandbox.fingerprint import fingerprint
 from supervisor.config import RepositorySettings, UserConfig
+from supervisor.engine.baselines import Baselines, KeptBaselines
 from supervisor.engine.conventions import read_conventions
 from supervisor.engine.landing.examination import Examinations
 from supervisor.engine.landing.final_gate import FinalGate
 from supervisor.engine.landing.merge_queue import MergeQueue
 from supervisor.engine.landing.stack_tests import StackTests
+from supervisor.engine.landing.tip import Tip
+from supervisor.engine.landing.whole_runs import WholeRuns
 from supervisor.engine.models.metered import Models
 from supervisor.engine.people import People
 from supervisor.engine.phases import Phases
@@ -50,7 +55,9 @@ async def assemble(journal: Journal, config: UserConfig, models: Models) -> Asyn
         )
         stack.push_async_callback(sandbox.close)
         mcp_tools = await stack.enter_async_context(connect(config.mcp, os.environ))
-        yield _wire(journal, config, models, project, sandbox, mcp_tools)
+        phases = _wire(journal, config, models, project, sandbox, mcp_tools)
+        stack.push_async_callback(phases.baselines.close)
+        yield phases
 
 
 def _wire(
@@ -71,7 +78,10 @@ def _wire(
     people = People(journal, redact)
     roles = Roles(journal, config, models, people, store, project, redact, mcp_tools)
     verifier = Verifier(sandbox, store, redactor, project, config.sandbox.timeout)
-    verification = Verification(journal, store, verifier, project, config.limits.seconds)
+    verifier.commands.on_progress = journal.note_progress
+    kept = KeptBaselines(project.scratch / "baselines", lambda: fingerprint(config.sandbox, project))
+    baselines = Baselines(journal, store, verifier.before, project, kept, config.limits.seconds)
+    verification = Verification(journal, store, verifier, baselines)
     examinations = Examinations(
         journal, store, models, Examiner(sandbox, store, codemap, denied, redact, roles.examiner)
     )
@@ -82,8 +92,10 @@ def _wire(
     )
     approval = Approval(journal, store, denied, models, people, reviewer, verification, config.routing)
 
-    queue = MergeQueue(journal, store, StackTests(journal, store, verification), lambda: sandbox.capacity)
-    finishing = Finishing(store, sandbox, verification, settings, redact)
+    whole_runs = WholeRuns(journal, store, verification, lambda: sandbox.capacity)
+    stack_tests = StackTests(journal, store, verification, whole_runs, Impact(store))
+    queue = MergeQueue(journal, Tip(journal, store), stack_tests, lambda: sandbox.capacity)
+    finishing = Finishing(store, sandbox, project, verification, settings, redact)
     attempts = Attempts(
         journal=journal,
         sandbox=sandbox,
@@ -96,5 +108,7 @@ def _wire(
         fan_outs=FanOuts(journal, store, denied, codemap, models.jobs),
         hand_in=HandIn(journal, store, finishing, verification, examinations, queue, redact),
     )
-    gate = FinalGate(journal, store, verification, examinations, people, config.limits.repairs)
-    return Phases(journal, config.limits, people, verification, drafting, approval, attempts, gate)
+    gate = FinalGate(
+        journal, store, verification, whole_runs, stack_tests, examinations, people, config.limits.repairs
+    )
+    return Phases(journal, config.limits, people, baselines, drafting, approval, attempts, gate)

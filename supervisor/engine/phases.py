@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from core.errors import NeedsPerson, RunFailed
 from supervisor.config import Limits
+from supervisor.engine.baselines import Baselines
 from supervisor.engine.landing.final_gate import FinalGate, Objection, Passed
 from supervisor.engine.people import People
 from supervisor.engine.planning.approval import Approval
 from supervisor.engine.planning.drafting import Drafting
-from supervisor.engine.verification import Verification
 from supervisor.engine.work.attempts import Attempts
 from supervisor.journal.events import PlanningStarted, StatusChanged
 from supervisor.journal.state import IN_PROGRESS, RunStatus
@@ -23,7 +23,7 @@ class Phases:
     journal: Journal
     limits: Limits
     people: People
-    verification: Verification
+    baselines: Baselines
     drafting: Drafting
     approval: Approval
     attempts: Attempts
@@ -47,8 +47,10 @@ class Phases:
 
     async def _all_has_landed(self) -> bool:
         state = self.journal.state
-        await self.verification.baseline(state.run.agreed.verify, state.run.agreed.known_failures)
-        await self.attempts.run()
+        await self.baselines.if_quick(state.run.agreed)
+        # An unfit baseline ends the work at once, and a run that stops to ask still keeps its baseline.
+        await self.baselines.beside(state.run.agreed, self.attempts.run())
+        await self.baselines.of(state.run.agreed)
         if state.having(*IN_PROGRESS):
             return False  # an answer came just as the work ran out
         if state.having("waiting"):

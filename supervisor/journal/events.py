@@ -109,6 +109,7 @@ class Finished:
     changed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     holds: list[Hold] = field(default_factory=list)  # all that stand on the commit
+    partly_tested: bool = False  # only the tests that it can affect were run
     rests_on_all_before: bool = False  # it was handed back on a newer tip, and mended there
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from core.errors import UsageError
+from core.results import Progress
 from core.steps import Step
 from supervisor.home import Home
 from supervisor.journal import ownership
@@ -109,6 +110,11 @@ class Reader:
     def progress(self, run: str) -> dict[str, int]:
         rows = self.db.execute("SELECT status, count(*) FROM subtasks WHERE run = ? GROUP BY 1", (run,))
         return {status: count for status, count in rows if status not in ("expanded", "dropped")}
+
+    def testing(self, run: Run) -> list[Progress]:
+        """The checks that have been running for a while."""
+        row = self.db.execute("SELECT data FROM progress WHERE run = ?", (run.id,)).fetchone()
+        return from_stored(list[Progress], row["data"]) if row and run.status in ACTIVE else []
 
     def spend(self, run: str) -> list[Spend]:
         columns = ", ".join(Spend._fields)

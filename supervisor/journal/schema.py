@@ -80,6 +80,8 @@ MIGRATIONS = [
     """,
     """
     CREATE TABLE checkpoints (run TEXT PRIMARY KEY, data TEXT NOT NULL);
+    -- How far each running check has come. It changes twice a second, and is no part of the record.
+    CREATE TABLE progress (run TEXT PRIMARY KEY, data TEXT NOT NULL);
     DROP TRIGGER queue_notice;
     CREATE TRIGGER queue_notice AFTER INSERT ON events WHEN CASE new.kind
         WHEN 'asked' THEN 1

@@ -123,6 +123,7 @@ class Run:
     repairs: int = 0
 
     tip: str = ""  # the newest commit that has landed, in the private repository
+    partly_tested: bool = False  # the whole suite has not been seen to pass on the tip
     passed_tip: str = ""  # the tip that passed the final gate
     mended_tips: list[str] = field(default_factory=list)  # those that the final gate sent back to coders
     holds: list[Hold] = field(default_factory=list)  # those that stand on the tip, accepted or not

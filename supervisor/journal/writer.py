@@ -8,6 +8,7 @@ from typing import Self
 
 from core.codec import to_json
 from core.errors import UsageError
+from core.results import Progress
 from core.steps import Checked, Replied, Role, Step, ToolRan
 from supervisor.home import Home
 from supervisor.journal import ownership, tables
@@ -18,6 +19,7 @@ from supervisor.journal.reducer import apply
 from supervisor.journal.schema import transaction
 from supervisor.journal.state import Run, SubtaskState, TaskState
 
+_QUIET_SECONDS = 2
 _ADD_SPEND = """
     INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
         calls = calls + excluded.calls, input_tokens = input_tokens + excluded.input_tokens,
@@ -40,6 +42,8 @@ class Journal:
         self.state = state
         self.lock = lock
         self.listeners: list[Callable[[Entry], None]] = []
+        self.testing: dict[object, Progress] = {}  # the checks that have been running for a while
+        self.progress_listeners: list[Callable[[Progress], None]] = []
         self._db = reader.db
 
     @classmethod
@@ -57,6 +61,7 @@ class Journal:
         """`lock` is a descriptor that a parent process handed over."""
         lock = _own(home, run) if lock is None else lock
         reader = Reader(home)
+        reader.db.execute("DELETE FROM progress WHERE run = ?", (run,))
         return cls(reader, reader.stored_state(run), lock)
 
     def __enter__(self) -> Self:
@@ -100,6 +105,19 @@ class Journal:
             if spend := _spend(step, role):
                 self._db.execute(_ADD_SPEND, (self.run.id, role, subtask, *spend))
         self._announce([entry])
+
+    def note_progress(self, progress: Progress) -> None:
+        was_shown = self.testing.pop(progress.job, None) if progress.ended else None
+        if not progress.ended and progress.seconds >= _QUIET_SECONDS:
+            self.testing[progress.job] = progress
+            for listener in self.progress_listeners:
+                listener(progress)
+        elif not was_shown:
+            return
+        self._db.execute(
+            "INSERT OR REPLACE INTO progress VALUES (?, ?)",
+            (self.run.id, to_json(list(self.testing.values()))),
+        )
 
     def messages(self) -> list[tuple[int, float, str, Message]]:
         """What waits in the inbox: its id, time, sender and content."""
@@ -150,7 +168,7 @@ def is_taken(reader: Reader, message: int) -> bool:
 def forget(journal: Journal) -> None:
     db = journal.reader.db
     with transaction(db):
-        for table in ("events", "links", "subtasks", "checkpoints", "spend", "inbox"):
+        for table in ("events", "links", "subtasks", "checkpoints", "progress", "spend", "inbox"):
             db.execute(f"DELETE FROM {table} WHERE run = ?", (journal.run.id,))
         db.execute("DELETE FROM runs WHERE id = ?", (journal.run.id,))
 

@@ -112,7 +112,10 @@ def _check_rows(run: Run, baseline: BaselineTaken | None, judged: GateJudged | N
     for check in verify:
         name = describe(check)
         rows.append(CheckRow("verify", name, before.get(name, "passes"), *_after(check, judged)))
-    rows += [CheckRow("done", describe(check), "fails", *_after(check, judged)) for check in run.agreed.done]
+    on_the_base = "not run" if run.options.check_only else "fails"
+    rows += [
+        CheckRow("done", describe(check), on_the_base, *_after(check, judged)) for check in run.agreed.done
+    ]
     return rows
 
 
@@ -137,6 +140,10 @@ def _unchecked(run: Run) -> list[str]:
     unchecked = list(terms.unchecked)
     if not terms.done and not run.options.check_only:
         unchecked.append("The plan has no `done` check, so no command shows that the whole goal is met.")
+    if run.partly_tested and run.passed_tip != run.tip:
+        unchecked.append(
+            "The whole suite has not passed on this branch: only the tests that its changes can affect have."
+        )
     if not terms.verify:
         unchecked.append("The plan has no `verify`, so only the subtasks' own checks guard behaviour.")
     return unchecked

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from agents.deployer.ledger import Ledger
 from core.codec import Json
-from supervisor.deploy.preview import preview_url
-from supervisor.deploy.records import REQUEST, builds, ledgers
 from supervisor.home import Home
+from supervisor.releases.preview import preview_url
+from supervisor.releases.records import REQUEST, builds, ledgers
 
 
 def releases_json(home: Home, tenant: str | None = None, run: str | None = None) -> Json:

@@ -9,8 +9,8 @@ import tomli_w
 from core.plan_format import WrittenPlan
 from supervisor.actions.submit import Submission, submit
 from supervisor.config import UserConfig
-from supervisor.deploy.preview import stop_preview
 from supervisor.home import Home
+from supervisor.releases.preview import stop_preview
 from supervisor.toml_files import read_toml
 from tests.agents.deployer.rig import get
 from tests.support.forked import NOTES, task

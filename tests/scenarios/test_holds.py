@@ -41,7 +41,7 @@ def test_a_confirmed_hold_is_asked_once_and_lands_when_approved(oxherd, held):
     assert set(states(status).values()) == {"landed"}
 
     assert oxherd.json("rerun", "last", "before")["status"] == "done"
-    oxherd.script = lambda request: INSIST if "tests are weaker" in request.last else DELETE
+    oxherd.script = lambda request: INSIST if "needs a person" in request.last else DELETE
     assert "test_sub" in oxherd.json("rerun", "last", "drop", code=3)["asks"][0]["text"]
     assert oxherd.json("deny", "last", code=1)["status"] == "done"
 
@@ -55,7 +55,7 @@ def test_a_denied_hold_is_put_right_by_a_repair(oxherd, held):
 
 def test_the_rerun_of_a_held_subtask_is_told_of_the_hold_afresh_and_can_undo_it(oxherd, held):
     undo = Reply(write("test_calc.py", CALC["test_calc.py"]), edit("calc.py", "a + b", "b + a"), finish())
-    oxherd.script = lambda request: undo if "tests are weaker" in request.last else DELETE
+    oxherd.script = lambda request: undo if "needs a person" in request.last else DELETE
     status = oxherd.json("rerun", "last", "drop")
     assert (status["status"], status["asks"]) == ("done", [])
     assert "test_sub" in oxherd.show(status, "test_calc.py")

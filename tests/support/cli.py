@@ -47,10 +47,14 @@ def shell(command):
 
 
 def in_turn(**replies):
-    """A script from a list of replies for each subtask and for `planner`. The last of a list repeats."""
+    """A script from a list of replies for each subtask or role. The last of a list repeats."""
 
     def script(request):
-        own = replies.get(request.subtask or request.role) or [Reply(text="I have nothing to add.")]
+        own = (
+            replies.get(request.subtask)
+            or replies.get(request.role)
+            or [Reply(text="I have nothing to add.")]
+        )
         return own[min(request.step, len(own) - 1)]
 
     return script

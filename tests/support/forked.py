@@ -83,7 +83,10 @@ class Forked(Oxherd):
         return self.plan(*subtasks, **{"verify": [SOUND]} | terms)
 
     def run(self, *subtasks, code=0, options=(), **terms):
-        return self.json("run", "--plan", self.notes_plan(*subtasks, **terms), *options, code=code)
+        plan = self.notes_plan(*subtasks, **terms)
+        # A repository of text files has no behaviour to probe.
+        no_code = all(path.suffix in (".txt", ".md", ".sh") for path in self.repo.glob("[!.]*"))
+        return self.json("run", "--plan", plan, *options, *["--no-examine"] * no_code, code=code)
 
     def entries(self, kind=object, run=None):
         reader = Reader(Home(self.home, self.home / "config.toml"))

@@ -5,9 +5,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from core.text import LINE_END, Reading, declared_encoding, readings, with_lf
-from core.text import as_text as as_text
-from core.text import is_binary as is_binary
+from core.text import LINE_END, Reading, as_text, declared_encoding, is_binary, readings, with_lf
 
 _WORD_PART = re.compile(r"[A-Za-z][a-z]*|\d+|\S")
 _SHOWN_LINES, _SHOWN_WIDTH, _COMPARED_LINES = 30, 300, 12

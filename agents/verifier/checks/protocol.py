@@ -8,7 +8,7 @@ from agents.guard.secrets import Redactor
 from agents.verifier.brief import CheckBrief, Stage
 from agents.verifier.change import TreeChange
 from agents.verifier.commands import Commands
-from core.baseline import Baseline
+from core.baseline import Baseline, Selection
 from core.globs import Globs
 from core.results import CheckRun
 from core.steps import Record
@@ -34,6 +34,10 @@ class Case:
     record: Record
     # Each of the brief's commands with its run. For a rule that `needs_runs`; it returns once all have passed.
     runs: Callable[[], Awaitable[Mapping[str, CheckRun]]]
+
+    def selection_of(self, script: str) -> Selection | None:
+        """The tests that a command was asked to run, or None for all of them."""
+        return self.commands.job(self.brief.tree, script, self.baseline, self.brief.selection).selection
 
     @property
     def trees(self) -> Trees:

@@ -1,8 +1,10 @@
 """What goes into the merge queue, and what comes out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agents.verifier.brief import CheckBrief
+from core.results import TestId
 from core.verdict import Finding, Verdict
 from core.work import Work
 from supervisor.journal.events import Finished
@@ -22,6 +24,16 @@ class Candidate:
 class Layer:
     candidate: Candidate
     tree: str  # the tip with this change and all below it in the stack
+
+
+@dataclass(frozen=True)
+class Tested:
+    """What came of testing a stack."""
+
+    verdict: Verdict
+    partly: bool = False  # only some of the suite was run
+    failed: Sequence[TestId] = ()  # empty unless failing tests are all that is wrong
+    passing_files: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """The one place that can say "done"."""
 
-import asyncio
 import hashlib
 from dataclasses import dataclass, replace
 
-from agents.verifier.account.build import build_account
 from agents.verifier.brief import CheckBrief, PlannedWork
 from core.errors import NeedsPerson
+from core.results import TestId
 from core.tasks import in_background
 from core.verdict import Hold
 from supervisor.engine.landing.examination import REGRESSION, Examinations, regressions_of
 from supervisor.engine.landing.holds import approved_files, bind
-from supervisor.engine.landing.mending import mending_of_regressions
+from supervisor.engine.landing.mending import mending_of_regressions, mending_of_tests
+from supervisor.engine.landing.stack_tests import StackTests
+from supervisor.engine.landing.whole_runs import WholeRuns
 from supervisor.engine.people import People
 from supervisor.engine.verification import Verification
 from supervisor.git.store import Store
@@ -37,6 +38,8 @@ class FinalGate:
     journal: Journal
     store: Store
     verification: Verification
+    whole_runs: WholeRuns
+    stack_tests: StackTests
     examinations: Examinations
     people: People
     most_mendings: int
@@ -52,8 +55,14 @@ class FinalGate:
                 f"The user did not accept these, so they must be put right:\n{listed}\n{run.denial.feedback}".rstrip()
             )
         if run.passed_tip != run.tip:
-            judged = await self._judge()
+            judged, failed_tests = await self._judge()
             self.journal.append(judged)
+            if failed_tests and run.partly_tested and self._may_mend():
+                culprits = await self.stack_tests.landed_culprits(failed_tests)
+                self.journal.append(
+                    MendingStarted([mending_of_tests(self.journal.state, culprits, judged.verdict.output)])
+                )
+                return SentBack()
             if not judged.verdict.passed:
                 return Objection(f"The final gate failed.\n{judged.verdict.output}")
         regressions = [hold for hold in run.open_holds if hold.finding.kind == REGRESSION]
@@ -71,16 +80,21 @@ class FinalGate:
         run = self.journal.run
         return run.tip not in run.mended_tips and len(run.mended_tips) < self.most_mendings
 
-    async def _judge(self) -> GateJudged:
-        state, brief = self.journal.state, self._brief()
-        account = await asyncio.to_thread(build_account, self.store, brief.since, brief.tree)
-        async with in_background(self.examinations.examine(account)) as examining:
-            verdict = await self.verification.verify(brief, "final gate")
+    async def _judge(self) -> tuple[GateJudged, list[TestId]]:
+        """With the failing tests, if they are all that is wrong."""
+        state, brief = self.journal.state, await self.whole_runs.as_whole_run(self._brief())
+        async with in_background(
+            self.examinations.examine(await self.whole_runs.account(brief.tree))
+        ) as examining:
+            judgement = await self.verification.judge(brief, "final gate")
+            verdict = judgement.verdict
             if verdict.passed:
                 verdict = replace(
                     verdict, findings=verdict.findings + regressions_of(await examining, "hold")
                 )
-        return GateJudged(state.run.tip, verdict, bind(state, self.store, brief.tree, verdict.holds), account)
+        holds = bind(state, self.store, brief.tree, verdict.holds)
+        account = await self.whole_runs.account_with_ran(brief.tree, judgement)
+        return GateJudged(state.run.tip, verdict, holds, account), judgement.failed_tests
 
     def _brief(self) -> CheckBrief:
         run, terms = self.journal.run, self.journal.run.agreed
@@ -92,7 +106,7 @@ class FinalGate:
             checks=checks,
             test_changes=terms.test_changes,
             plan_checks=checks,
-            approved=approved_files(self.journal.state),
+            approved=lambda: approved_files(self.journal.state),
             terms=terms,
             planned=self._planned_work(),
         )
@@ -131,4 +145,11 @@ class FinalGate:
 
 
 def _listed(holds: list[Hold]) -> str:
-    return "\n".join(f"- {hold.finding.text}" for hold in holds)
+    findings = [hold.finding for hold in holds]
+    headings = dict.fromkeys(finding.heading for finding in findings)
+    lines = []
+    for heading in sorted(headings, key=bool):
+        lines += [heading] * bool(heading) + [
+            f"- {each.text}" for each in findings if each.heading == heading
+        ]
+    return "\n".join(lines)

@@ -17,7 +17,7 @@ def bind(
     holds = []
     for finding in findings:
         versions = [(_version(trees, run.base, path), _version(trees, tree, path)) for path in finding.paths]
-        cause = causes.get(finding.key) or newest or _likely_cause(state, finding)
+        cause = finding.subtask or causes.get(finding.key) or newest or _likely_cause(state, finding)
         holds.append(Hold(finding, cause, digest_of(finding, versions)))
     return holds
 
@@ -35,7 +35,7 @@ def approved_files(state: TaskState, landing: Iterable[tuple[SubtaskState, Finis
 def _likely_cause(state: TaskState, finding: Finding) -> str:
     """The first to change one of its files, so that no commit with any of the held change is delivered."""
     if not finding.paths:
-        return finding.place if finding.place in state.subtasks else ""
+        return ""
     commits, paths = state.committed(), set(finding.paths)
     suspects = [subtask for subtask in commits if not paths.isdisjoint(subtask.changed)] or commits
     return suspects[0].id if suspects else ""

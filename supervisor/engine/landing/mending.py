@@ -1,9 +1,13 @@
 """Subtasks that the final gate adds, to send what it found straight back to a coder."""
 
 import itertools
+from collections.abc import Mapping, Sequence
 
+from agents.runtime.tools.clipping import head_and_tail
 from core.examination import Examination
+from core.listing import in_a_row
 from core.plan import Subtask
+from core.results import TestId
 from supervisor.journal.state import Mending, Planned, TaskState
 
 _REGRESSIONS = """\
@@ -12,6 +16,25 @@ back, and keep the refactor. `finish` runs the probe below, which you cannot cha
 differences, give_up and say so, and a person will decide.
 
 {witnesses}"""
+
+_TESTS = """\
+Every subtask of the refactor has landed, and the whole suite shows that some of them broke tests. Mend the code so \
+that these pass again, and keep the refactor.
+
+{culprits}
+
+{output}"""
+
+
+def mending_of_tests(state: TaskState, culprits: Mapping[str, Sequence[TestId]], output: str) -> Planned:
+    subtasks = [state.subtasks[name] for name in culprits]
+    sections = [
+        f"Subtask {s.id} broke {in_a_row([*map(str, culprits[s.id])], 10)}. It was told: {s.spec.instruction}"
+        for s in subtasks
+    ]
+    instruction = _TESTS.format(culprits="\n\n".join(sections), output=head_and_tail(output, 8_000))
+    files = sorted({path for subtask in subtasks for path in (*subtask.changed, *subtask.spec.files)})
+    return _planned(state, "tests", f"Mend the tests that {in_a_row(culprits, 3)} broke", instruction, files)
 
 
 def mending_of_regressions(state: TaskState, examination: Examination) -> Planned:

@@ -1,12 +1,14 @@
-"""Stacks every ready change on the tip, tests the stack once, and bisects when it fails."""
+"""Stacks the ready changes on the tip, tests the stack once, and finds who is to blame when it fails."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import Literal, Protocol
+from typing import Protocol
 
+from core.results import TestId
 from core.tasks import together
-from core.verdict import Hold, Verdict
+from core.verdict import Verdict
+from supervisor.engine.landing.batch_size import FailureRates
 from supervisor.engine.landing.candidates import (
     Candidate,
     Conflicted,
@@ -15,21 +17,37 @@ from supervisor.engine.landing.candidates import (
     Layer,
     QueueOutcome,
     Refused,
+    Tested,
 )
-from supervisor.engine.landing.holds import bind
-from supervisor.git.store import Store
+from supervisor.engine.landing.company import is_all_that_is_left, wait_for_company
+from supervisor.engine.landing.tip import Tip
 from supervisor.journal.writer import Journal
+
+# Below this many suspects, testing several prefixes side by side saves less than it costs.
+_FEWEST_FOR_PARALLEL_SEARCH = 6
 
 
 class Tester(Protocol):
-    async def test(self, stack: list[Layer]) -> Verdict: ...
+    def seconds_of_a_run(self) -> float | None: ...
+
+    def can_blame(self) -> bool: ...
+
+    async def test(
+        self, stack: Sequence[Layer], *, last: bool = False, retry: bool = True, seen: Collection[str] = ()
+    ) -> Tested: ...
+
+    async def culprits(self, stack: Sequence[Layer], failed: Sequence[TestId]) -> dict[int, list[TestId]]: ...
+
+    async def confirm(self, layer: Layer, tests: Sequence[TestId]) -> Verdict: ...
 
 
 class MergeQueue:
-    def __init__(self, journal: Journal, store: Store, tester: Tester, at_once: Callable[[], int]) -> None:
+    def __init__(self, journal: Journal, tip: Tip, tester: Tester, at_once: Callable[[], int]) -> None:
         """`at_once` is how many tests can run side by side, which changes with a cluster's size."""
-        self._journal, self._store, self._tester, self._at_once = journal, store, tester, at_once
+        self._journal, self._tip, self._tester, self._at_once = journal, tip, tester, at_once
         self._waiting: dict[Candidate, asyncio.Future[QueueOutcome]] = {}
+        self._wrongly_blamed: set[Candidate] = set()
+        self._rates = FailureRates()
         self._worker: asyncio.Task[None] | None = None
 
     async def submit(self, candidate: Candidate) -> QueueOutcome:
@@ -43,10 +61,21 @@ class MergeQueue:
         return self._waiting[candidate]
 
     async def step(self) -> None:
-        """Lands or hands back at least one of the changes that wait."""
-        stack = self._stack()
-        if stack:
-            await self._settle(stack)
+        """Tests one stack of the changes that wait, and lands or hands back what that decides."""
+        stack = self._next_stack()
+        if not stack:
+            return
+        last = self._is_last(stack)
+        may_blame = self._wrongly_blamed.isdisjoint(layer.candidate for layer in stack)
+        # Searching a stack for its culprit is a second try at its tests, so a flake needs no other.
+        retried = len(stack) == 1 or not may_blame
+        tested = await self._tester.test(stack, last=last, retry=retried)
+        if self._tip.is_clean(stack[-1], tested):
+            self._land(stack, tested)
+        elif tested.failed and not retried and self._tester.can_blame():
+            await self._blame(stack, tested)
+        else:
+            await self._bisect(stack, tested, retried, whole=last and not may_blame)
 
     async def close(self) -> None:
         if self._worker:
@@ -57,6 +86,7 @@ class MergeQueue:
     async def _work(self) -> None:
         try:
             while self._waiting:
+                await wait_for_company(self._journal, self._tester.seconds_of_a_run)
                 await self.step()
         except Exception as error:
             while self._waiting:
@@ -64,79 +94,90 @@ class MergeQueue:
                 if not outcome.done():
                     outcome.set_exception(error)
 
-    def _stack(self) -> list[Layer]:
+    def _is_last(self, stack: list[Layer]) -> bool:
+        return is_all_that_is_left(self._journal.state, [layer.candidate.subtask for layer in stack])
+
+    def _next_stack(self) -> list[Layer]:
         """What clashes only with a change that has not landed yet stays for the next round."""
-        store, tip = self._store, self._journal.run.tip
+        candidates = sorted(self._waiting, key=lambda candidate: candidate.subtask.position)
+        if not self._tester.can_blame():
+            candidates = candidates[
+                : self._rates.batch_size([candidate.subtask.id for candidate in candidates])
+            ]
         stack: list[Layer] = []
-        for candidate in sorted(self._waiting, key=lambda candidate: candidate.subtask.position):
-            below = stack[-1].tree if stack else store.tree_of(tip)
-            merged = store.merge(store.tree_of(candidate.work.base), below, candidate.work.tree)
-            if not merged.conflicts and merged.tree != below:
+        for candidate in candidates:
+            merged = self._tip.merge(candidate, stack)
+            if not merged.conflicts and merged.tree != self._tip.tree_with(stack):
                 stack.append(Layer(candidate, merged.tree))
             elif not stack and merged.conflicts:
-                self._answer(candidate, Conflicted(tip, merged.tree, merged.describe()))
+                self._answer(candidate, Conflicted(self._tip.commit, merged.tree, merged.describe()))
             elif not stack:
                 self._journal.append(replace(candidate.finished, changed=[]))
                 self._answer(candidate, Landed(None))
         return stack
 
-    async def _settle(self, stack: list[Layer]) -> None:
-        """Land the longest part of the stack that was seen to pass, and deal with the change above it."""
-        verdicts = {len(stack): await self._tester.test(stack)}
+    async def _blame(self, stack: list[Layer], tested: Tested) -> None:
+        """Hands back every culprit at once, and lands the rest on the tests that were not seen to pass."""
+        culprits, tip = await self._tester.culprits(stack, tested.failed), self._tip.commit
 
-        def is_clean(size: int) -> bool:
-            return verdicts[size].passed and not self._new_holds(stack[size - 1], verdicts[size])
+        async def hand_back(candidate: Candidate, alone: list[Layer], tests: list[TestId]) -> None:
+            verdict = await self._tester.confirm(alone[0], tests) if alone else Verdict()
+            if verdict.passed:
+                self._wrongly_blamed.add(candidate)
+            else:
+                self._answer(candidate, Refused(tip, alone[0].tree, verdict))
 
-        if is_clean(len(stack)):
-            self._land(stack, verdicts[len(stack)])
-            return
+        async def land(rest: list[Layer]) -> None:
+            again = await self._tester.test(rest, retry=False, seen=tested.passing_files) if rest else None
+            if again and self._tip.is_clean(rest[-1], again):
+                self._land(rest, again)
+
+        blamed = {stack[at].candidate: tests for at, tests in culprits.items()}
+        others = self._tip.stack([layer.candidate for layer in stack if layer.candidate not in blamed])
+        handing_back = [hand_back(one, self._tip.stack([one]), tests) for one, tests in blamed.items()]
+        await together([*handing_back, land(others)])
+
+    async def _bisect(self, stack: list[Layer], tested: Tested, retried: bool, whole: bool) -> None:
+        """Lands the longest part of the stack that was seen to pass, and deals with the change above it.
+
+        `whole` is for a failure that the failing tests do not show when they run alone.
+        """
+        results = {len(stack): tested}
         good, bad = 0, len(stack)
         while bad - good > 1:
-            parts = min(self._at_once() + 1, bad - good)
+            parts = min(self._at_once() + 1, bad - good) if bad - good >= _FEWEST_FOR_PARALLEL_SEARCH else 2
             sizes = sorted({good + (bad - good) * part // parts for part in range(1, parts)})
-            verdicts |= zip(
-                sizes, await together(self._tester.test(stack[:size]) for size in sizes), strict=True
+            tries = await together(self._tester.test(stack[:size], last=whole, retry=False) for size in sizes)
+            results |= zip(sizes, tries, strict=True)
+            bad = next(
+                (size for size in sizes if not self._tip.is_clean(stack[size - 1], results[size])), bad
             )
-            bad = next((size for size in sizes if not is_clean(size)), bad)
             good = max([good, *(size for size in sizes if size < bad)])
+        failed_twice = retried or bad < len(stack)
+        if not failed_twice and not results[bad].verdict.passed:
+            results[bad] = await self._tester.test(stack, last=self._is_last(stack), retry=True)
         if good:
-            self._land(stack[:good], verdicts[good])
-        self._hand_back_or_hold(stack[good], verdicts[bad])
+            self._land(stack[:good], results[good])
+        self._hand_back_or_land(stack[good], results[bad])
 
-    def _hand_back_or_hold(self, culprit: Layer, verdict: Verdict) -> None:
-        work, tip = culprit.candidate.work, self._journal.run.tip
-        findings = [hold.finding for hold in self._new_holds(culprit, verdict)]
-        if not verdict.passed:
-            self._answer(culprit.candidate, Refused(tip, culprit.tree, verdict))
+    def _hand_back_or_land(self, layer: Layer, tested: Tested) -> None:
+        work, tip = layer.candidate.work, self._tip.commit
+        findings = [hold.finding for hold in self._tip.new_holds(layer, tested)]
+        if not tested.verdict.passed:
+            self._answer(layer.candidate, Refused(tip, layer.tree, tested.verdict))
         elif work.can_be_asked and any(finding.key not in work.warned_of for finding in findings):
-            self._answer(culprit.candidate, Held(tip, culprit.tree, findings))
+            self._answer(layer.candidate, Held(tip, layer.tree, findings))
         else:
-            self._land([culprit], verdict)
+            self._land([layer], tested)
 
-    def _holds(self, top: Layer, verdict: Verdict) -> list[Hold]:
-        return bind(self._journal.state, self._store, top.tree, verdict.holds, top.candidate.subtask.id)
-
-    def _new_holds(self, top: Layer, verdict: Verdict) -> list[Hold]:
-        """Those that nobody has accepted, and that do not already keep the tip off the branch."""
-        run = self._journal.run
-        accepted, standing = run.accepted_digests, {hold.finding.key for hold in run.open_holds}
-        return [
-            h for h in self._holds(top, verdict) if h.digest not in accepted and h.finding.key not in standing
-        ]
-
-    def _land(self, layers: list[Layer], verdict: Verdict) -> None:
-        run, holds = self._journal.run, self._holds(layers[-1], verdict)
-        status: Literal["held", "landed"] = "held" if self._new_holds(layers[-1], verdict) else "landed"
-        commit, events = run.tip, []
-        for layer in layers:
-            commit = self._store.commit(layer.tree, commit, layer.candidate.message, run.author)
-            events.append(replace(layer.candidate.finished, status=status, commit=commit, holds=holds))
-        # One transaction, so the tip is never a commit from the middle of the stack, which was not tested.
-        self._journal.append(*events)
-        for layer, event in zip(layers, events, strict=True):
-            self._answer(layer.candidate, Landed(event.commit))
+    def _land(self, layers: list[Layer], tested: Tested) -> None:
+        for layer, commit in zip(layers, self._tip.land(layers, tested), strict=True):
+            self._answer(layer.candidate, Landed(commit))
 
     def _answer(self, candidate: Candidate, outcome: QueueOutcome) -> None:
+        if isinstance(outcome, Landed | Refused):
+            self._rates.note(candidate.subtask.id, passed=isinstance(outcome, Landed))
+        self._wrongly_blamed.discard(candidate)
         waiting = self._waiting.pop(candidate)
         if not waiting.done():
             waiting.set_result(outcome)

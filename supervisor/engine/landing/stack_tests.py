@@ -1,14 +1,27 @@
-"""Testing a stack of changes on the tip."""
+"""Testing a stack of changes on the tip: with the whole suite if that is quick, or else with the tests that matter."""
 
-from dataclasses import dataclass, replace
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
+from agents.languages.registry import is_test_file
 from agents.verifier.brief import CheckBrief
+from agents.verifier.impact import Impact
+from agents.verifier.suites import can_select
+from agents.verifier.verifier import Judgement
+from core.baseline import Baseline, Selection
+from core.results import TestId
 from core.tasks import together
 from core.verdict import Verdict
-from supervisor.engine.landing.candidates import Layer
+from supervisor.engine.baselines import is_slow
+from supervisor.engine.landing.blame import blame
+from supervisor.engine.landing.candidates import Layer, Tested
 from supervisor.engine.landing.holds import approved_files
+from supervisor.engine.landing.whole_runs import WholeRuns
 from supervisor.engine.verification import Verification
 from supervisor.git.store import Store
+from supervisor.journal.state import SubtaskState
 from supervisor.journal.writer import Journal
 
 
@@ -17,13 +30,111 @@ class StackTests:
     journal: Journal
     store: Store
     verification: Verification
+    whole_runs: WholeRuns
+    impact: Impact
+    # Tests that a change which has landed broke unseen. They are for the final gate to blame.
+    _broken_on_the_tip: set[TestId] = field(default_factory=set)
 
-    async def test(self, stack: list[Layer]) -> Verdict:
-        brief = self._brief(stack)
-        verdict = await self.verification.verify(brief, "merge", [layer.candidate.subtask for layer in stack])
-        if brief.checks or not verdict.passed:
+    def seconds_of_a_run(self) -> float | None:
+        """Zero for a quick suite, and None while the baseline is still being taken."""
+        terms = self.journal.run.agreed
+        if terms.gate == "end":
+            return 0.0
+        baseline = self.verification.baselines.if_taken(terms)
+        if baseline is None:
+            return None
+        return baseline.seconds if is_slow(baseline) else 0.0
+
+    def can_blame(self) -> bool:
+        baseline = self.verification.baselines.if_taken(self.journal.run.agreed)
+        return baseline is not None and self._selects(baseline)
+
+    async def test(
+        self, stack: Sequence[Layer], *, last: bool = False, retry: bool = True, seen: Collection[str] = ()
+    ) -> Tested:
+        """`last`: nothing else is left to land. `seen`: files whose tests passed in a stack that held all of this."""
+        brief = replace(self._brief(stack), retry=retry)
+        if not brief.checks:
+            return Tested(await self._test_without_a_suite(stack, brief))
+        baselines, terms = self.verification.baselines, self.journal.run.agreed
+        if last and not baselines.if_taken(terms):
+            await self.whole_runs.run_beside_the_baseline(brief)
+        baseline = await baselines.of(terms)
+        if last:
+            brief = await self.whole_runs.as_whole_run(brief)
+        elif self._selects(baseline):
+            brief = replace(brief, selection=await asyncio.to_thread(self._selection, baseline, brief, seen))
+        judgement = await self.verification.judge(brief, "merge", _subtasks(stack))
+        return await self._excusing_the_tip(judgement, stack)
+
+    async def culprits(self, stack: Sequence[Layer], failed: Sequence[TestId]) -> dict[int, list[TestId]]:
+        baseline = await self.verification.baselines.of(self.journal.run.agreed)
+        trees = [self.store.tree_of(self.journal.run.tip), *(layer.tree for layer in stack)]
+
+        def reach_of_each() -> list[Selection | None]:
+            return [self.impact.affected(baseline, below, tree) for below, tree in pairwise(trees)]
+
+        reaches = await asyncio.to_thread(reach_of_each)
+        everyone = list(range(len(stack)))
+        suspects = {
+            test: [at for at, reach in enumerate(reaches) if reach is None or reach.touches(test)] or everyone
+            for test in failed
+        }
+        return await blame(suspects, lambda at, tests: self.failing(stack[at].tree, tests))
+
+    async def confirm(self, layer: Layer, tests: Sequence[TestId]) -> Verdict:
+        """Of a suspect that is alone on the tip, with only the tests that it is blamed for."""
+        judgement = await self.verification.run_tests(layer.tree, Selection.of(tests), _subtasks([layer]))
+        return judgement.verdict if judgement.failed_tests else Verdict()
+
+    async def failing(self, tree: str, tests: Sequence[TestId]) -> set[TestId]:
+        failed = (await self.verification.run_tests(tree, Selection.of(tests))).failed_tests
+        return {test for test in tests if any(Selection.of([test]).touches(other) for other in failed)}
+
+    async def landed_culprits(self, failed: Sequence[TestId]) -> dict[str, list[TestId]]:
+        """For tests that selection did not run when they broke, so every commit is a suspect."""
+        commits = self.journal.state.committed()
+        trees = [self.store.tree_of(subtask.commit or "") for subtask in commits]
+        suspects = dict.fromkeys(failed, range(len(commits)))
+        found = await blame(suspects, lambda at, tests: self.failing(trees[at], tests))
+        return {commits[at].id: tests for at, tests in found.items()}
+
+    def _selects(self, baseline: Baseline) -> bool:
+        return (
+            self.journal.run.agreed.gate == "each"
+            and is_slow(baseline)
+            and any(map(can_select, baseline.suites))
+        )
+
+    def _selection(self, baseline: Baseline, brief: CheckBrief, seen: Collection[str]) -> Selection | None:
+        affected = self.impact.affected(baseline, brief.since, brief.tree)
+        if affected is None and not seen:
+            return None
+        files = {result.test.file for result in baseline.results} if affected is None else affected.files
+        # Tests are compared with the baseline's across the whole change, since they may move between files.
+        changed = (change.path for change in self.store.changes(baseline.tree, brief.tree))
+        edited = {path for path in changed if path in baseline.test_files or is_test_file(path)}
+        return Selection(frozenset(files).difference(seen) | edited)
+
+    async def _excusing_the_tip(self, judgement: Judgement, stack: Sequence[Layer]) -> Tested:
+        """A test that fails without the stack as well is not the stack's fault, unless it is there to mend it."""
+        run, verdict, failed = self.journal.run, judgement.verdict, judgement.failed_tests
+        partly = any(one.selection is not None for one in judgement.runs.values())
+        if failed and run.partly_tested and not any(subtask.mends for subtask in _subtasks(stack)):
+            unknown = [test for test in failed if test not in self._broken_on_the_tip]
+            if unknown:
+                self._broken_on_the_tip.update(await self.failing(self.store.tree_of(run.tip), unknown))
+            excused = {str(test) for test in failed if test in self._broken_on_the_tip}
+            findings = [f for f in verdict.findings if f.severity != "refuse" or f.place not in excused]
+            verdict, partly = replace(verdict, findings=findings), partly or bool(excused)
+            failed = [test for test in failed if str(test) not in excused]
+        return Tested(verdict, partly, failed, judgement.passing_files)
+
+    async def _test_without_a_suite(self, stack: Sequence[Layer], brief: CheckBrief) -> Verdict:
+        """Each change's own checks guard the stack."""
+        verdict = await self.verification.verify(brief, "merge", _subtasks(stack))
+        if not verdict.passed:
             return verdict
-        # With no suite to run here, each change's own checks guard the stack.
         tree = brief.tree
         moved = [layer.candidate for layer in stack if layer.candidate.work.tree != tree]
         own = await together(
@@ -32,11 +143,12 @@ class StackTests:
         )
         return next((one for one in own if not one.passed), verdict)
 
-    def _brief(self, stack: list[Layer]) -> CheckBrief:
+    def _brief(self, stack: Sequence[Layer]) -> CheckBrief:
         state, terms = self.journal.state, self.journal.run.agreed
         tree, tip = stack[-1].tree, self.store.tree_of(state.run.tip)
         if terms.gate == "end":
             return CheckBrief("draft", tree, tip, [])
+        landing = [(layer.candidate.subtask, layer.candidate.finished) for layer in stack]
         return CheckBrief(
             stage="landing",
             tree=tree,
@@ -44,7 +156,9 @@ class StackTests:
             checks=terms.verify,
             test_changes=terms.test_changes,
             plan_checks=[*terms.verify, *terms.done],
-            approved=approved_files(
-                state, [(layer.candidate.subtask, layer.candidate.finished) for layer in stack]
-            ),
+            approved=lambda: approved_files(state, landing),
         )
+
+
+def _subtasks(stack: Sequence[Layer]) -> list[SubtaskState]:
+    return [layer.candidate.subtask for layer in stack]

@@ -33,7 +33,7 @@ class Recording:
                 f"needs a reply after the {len(replies)} that were recorded. Its transcript shows why."
             )
         self._played[speaker] += 1
-        return replace(replies[played], rule=RULE, seconds=0.0)
+        return replace(replies[played], rule=RULE, seconds=0.0, context=[])
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.gateway.spec import Price
+from core.baseline import Baseline
 from core.errors import NeedsPerson, UsageError
 from core.globs import Globs, is_literal
 from core.listing import in_a_row
 from core.plan import Plan, Subtask, Terms
+from supervisor.engine.baselines import is_slow
 from supervisor.engine.models.metered import Models
 from supervisor.engine.models.routing import reason_to_escalate, route
 from supervisor.engine.people import People
@@ -18,6 +20,7 @@ from supervisor.git.store import Store
 from supervisor.journal.events import Escalated, Noted, PlanAdopted, PlanningStarted, PlanProposed
 from supervisor.journal.state import FINISHED, Planned
 from supervisor.journal.writer import Journal
+from supervisor.plans.duration import time_of_checks
 from supervisor.plans.estimate import estimate
 from supervisor.plans.graph import with_overlaps
 from supervisor.plans.outline import outline
@@ -54,8 +57,11 @@ class Approval:
         if self._escalates(plan, owned, by_person):
             return
         after = with_overlaps(plan.subtasks, owned)
-        text = await self._presentation(plan, after, owned)
-        if run.terms is not None or by_person or run.options.yes:
+        asks = run.terms is None and not by_person and not run.options.yes
+        baselines = self.verification.baselines
+        baseline = await (baselines.of(plan) if asks else baselines.if_quick(plan))
+        text = self._presentation(plan, after, owned, baseline)
+        if not asks:
             journal.append(
                 Noted("plan", text), self._adopted(plan, self._consented_terms(plan), after, by_person)
             )
@@ -110,10 +116,15 @@ class Approval:
         tip = self.journal.run.tip
         return bool(self.store.entry(tip, path)) or (is_literal(path) and not self.store.is_folder(tip, path))
 
-    async def _presentation(self, plan: Plan, after: _BySubtask, owned: _BySubtask) -> str:
+    def _presentation(
+        self, plan: Plan, after: _BySubtask, owned: _BySubtask, baseline: Baseline | None
+    ) -> str:
         run = self.journal.run
-        baseline = await self.verification.baseline(plan.verify, plan.known_failures)
-        lines = [run.goal, outline(plan, after, owned), *(f"note: {note}" for note in baseline.notes)]
+        lines = [
+            run.goal,
+            outline(plan, after, owned),
+            *(f"note: {note}" for note in (baseline.notes if baseline else [])),
+        ]
         if run.base != run.head and not run.terms and not run.options.follows:
             snapshot = "snapshot: your uncommitted work becomes the first commit"
             if run.untracked:
@@ -121,6 +132,8 @@ class Approval:
             lines.append(snapshot)
         if not run.options.replay:
             lines.append(f"estimate: {estimate(plan, self._scope, owned, self._price_of)}")
+        if baseline and is_slow(baseline):
+            lines.append(f"checks: {time_of_checks(baseline.seconds, after, plan.gate)}")
         return self.people.redact("\n".join(lines))
 
     def _price_of(self, subtask: Subtask) -> Price | None:

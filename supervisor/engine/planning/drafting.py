@@ -6,7 +6,7 @@ from agents.codemap.codemap import CodeMap
 from agents.planner.planner import Planner, PlannerBrief, PlanReview
 from agents.runtime.collaborators import Failed
 from core.errors import RunFailed
-from core.plan import Plan, describe
+from core.plan import Plan, Terms, describe
 from sandbox.api import Sandbox
 from supervisor.config import RepositorySettings
 from supervisor.engine.planning.history import history
@@ -39,7 +39,10 @@ class Drafting:
 
     async def draft(self) -> None:
         run = self.journal.run
-        checks = await self._settled_checks()
+        settled = run.terms or Terms(
+            verify=given_verify(run.options, self.settings), known_failures=self.settings.known_failures
+        )
+        checks = await self._checks_in_words(settled)
         brief = PlannerBrief(
             run.goal, run.tip, self.store.tree_of(run.tip), checks, self.conventions, history(self.journal)
         )
@@ -47,7 +50,7 @@ class Drafting:
         static_checks = self.verification.verifier.check_statically
         try:
             planner = Planner(self.roles.planner(session), self.codemap, self._review, static_checks)
-            outcome = await planner.attempt(brief)
+            outcome = await self.verification.baselines.beside(settled, planner.attempt(brief))
         finally:
             await session.close()
         if isinstance(outcome, Failed):
@@ -68,15 +71,18 @@ class Drafting:
         left = [subtask for subtask in plan.subtasks if landed.get(subtask.id) != subtask.instruction]
         return replace(inheriting(plan, run.terms), subtasks=left)
 
-    async def _settled_checks(self) -> list[str]:
+    async def _checks_in_words(self, settled: Terms) -> list[str]:
         run = self.journal.run
-        verify = run.terms.verify if run.terms else given_verify(run.options, self.settings)
+        verify = settled.verify
         in_done = [f"Already in `done`: {check}" for check in run.options.done]
         if not verify and not run.terms:
             return [_NO_TEST_COMMAND, *in_done]
-        known_failures = run.terms.known_failures if run.terms else self.settings.known_failures
-        baseline = await self.verification.baseline(verify, known_failures)
-        results = [f"Before the change, {tally.as_text()}" for tally in baseline.tallies] + baseline.notes
+        baseline = await self.verification.baselines.if_quick(settled)
+        results = [
+            "The suite is slow, and is still running on the code as it stands. Do not run all of it yourself."
+        ]
+        if baseline:
+            results = [f"Before the change, {tally.as_text()}" for tally in baseline.tallies] + baseline.notes
         if run.terms:
             return [_FROZEN, *terms_in_words(run.terms), *results]
         return [

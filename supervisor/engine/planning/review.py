@@ -42,12 +42,15 @@ class PlanReviewer:
                 faults.append(f"the `each` of subtask {subtask.id!r} matches no file")
             if not by_person:
                 faults += self._faults_of_model(subtask)
+        baselines = self.verification.baselines
+        fresh = [check for check in plan.done if check not in run.agreed.done]
         try:
-            baseline = await self.verification.baseline(plan.verify, plan.known_failures)
+            # A test command that the planner chose is tried at once, so that it can choose again.
+            if not by_person and not baselines.is_started(plan):
+                await baselines.of(plan)
+            return PlanReview(faults + await self.verification.faults_of_done(plan, fresh), warnings)
         except UsageError as error:
             return PlanReview([*faults, str(error)])
-        fresh = [check for check in plan.done if check not in run.agreed.done]
-        return PlanReview(faults + await self.verification.faults_of_done(baseline, fresh), warnings)
 
     def _faults_of_model(self, subtask: Subtask) -> list[str]:
         if not subtask.model or not self.models.specs:

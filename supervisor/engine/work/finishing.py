@@ -7,7 +7,7 @@ from core.listing import in_a_row
 from core.shell import with_files
 from core.steps import Checked
 from core.work import Work
-from sandbox.api import Command, Outcome, Sandbox
+from sandbox.api import Command, Outcome, Project, Sandbox
 from sandbox.locking.relock import relock
 from supervisor.config import RepositorySettings
 from supervisor.engine.verification import Verification
@@ -29,6 +29,7 @@ class FinishedTree:
 class Finishing:
     store: Store
     sandbox: Sandbox
+    project: Project
     verification: Verification
     settings: RepositorySettings
     redact: Callable[[str], str]
@@ -47,7 +48,7 @@ class Finishing:
 
     async def _relocked(self, subtask: SubtaskState, base: str, tree: str) -> str:
         """A lock file that cannot be brought up to date is left as it is, for the verifier to refuse."""
-        project = self.verification.project
+        project = self.project
         # A repair may be about a lock file that earlier subtasks have left stale.
         since = self.store.tree_of(project.base) if subtask.mends else base
         result = await relock(self.sandbox, self.store, project, since, tree)

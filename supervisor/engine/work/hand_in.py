@@ -10,7 +10,7 @@ from agents.coder.brief import Review
 from agents.verifier.brief import CheckBrief
 from core.globs import Globs
 from core.listing import in_a_row
-from core.verdict import Verdict
+from core.verdict import Verdict, in_words
 from core.work import Work
 from supervisor.engine.landing.candidates import Candidate, Conflicted, HandedBack, Held, Landed, Refused
 from supervisor.engine.landing.examination import Examinations
@@ -167,8 +167,8 @@ def _handed_back(outcome: HandedBack, work: Work) -> Review:
         case Refused():
             return replace(review, text=moved + outcome.verdict.output, failures=outcome.verdict.failures)
         case Held():
-            lines = "\n".join(f"- {finding.text}" for finding in outcome.findings)
-            text = f"{moved}The checks pass, but the checks or tests are weaker than before:\n{lines}\n{_UNDO_OR_INSIST}"
+            lines = in_words(outcome.findings)
+            text = f"{moved}The checks pass, but this needs a person's word:\n{lines}\n{_UNDO_OR_INSIST}"
             return replace(review, text=text, warnings=[finding.key for finding in outcome.findings])
         case _:
             assert_never(outcome)

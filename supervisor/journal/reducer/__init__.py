@@ -43,6 +43,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             run.caveats = [*run.caveats, *event.findings]
         case e.GateJudged():
             run.passed_tip = event.tip if event.verdict.passed else ""
+            run.partly_tested &= not event.verdict.passed
             return holds.judge(state, event)
         case e.Asked():
             asks.put(run, event, ts)

@@ -69,7 +69,8 @@ def finish(state: TaskState, event: e.Finished, seq: int) -> SubtaskState:
     subtask.changed, subtask.notes = event.changed, event.notes
     subtask.rests_on_all_before |= event.rests_on_all_before
     subtask.restart = Restart(hint=subtask.restart.hint, model=subtask.restart.model)
-    state.run.tip = event.commit or state.run.tip
+    if event.commit:
+        state.run.tip, state.run.partly_tested = event.commit, event.partly_tested
     return subtask
 
 

@@ -44,7 +44,7 @@ class Bench:
         brief = CheckBrief(
             stage, self.tree(edits), self.base, self.verify if checks is None else checks, **rest
         )
-        return await self.verifier.check(brief, self.steps.append)
+        return (await self.verifier.judge(brief, self.steps.append)).verdict
 
     async def run_suite(self, edits, selection=None):
         baseline = self.verifier.baseline

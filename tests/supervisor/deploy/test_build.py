@@ -13,9 +13,9 @@ from core.errors import UsageError
 from sandbox.policy import Policy
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.deploy.build import Builder
-from supervisor.deploy.records import FILES, builds
 from supervisor.deploy.targets import named_target, require_usable
 from supervisor.home import Home
+from supervisor.releases.records import FILES, builds
 from tests.support.repos import make_repo, project_of
 
 

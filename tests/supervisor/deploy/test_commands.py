@@ -13,9 +13,9 @@ import psutil
 import pytest
 import tomli_w
 
-from supervisor.deploy.preview import stop_preview
 from supervisor.home import Home
 from supervisor.journal.reader import Reader
+from supervisor.releases.preview import stop_preview
 from supervisor.views.releases import releases_json
 from tests.agents.deployer.rig import get, web_server
 from tests.support.cli import KEY, edit, finish, in_turn, shell, wait_until

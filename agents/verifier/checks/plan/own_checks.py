@@ -59,8 +59,16 @@ async def _repeat(
         return None
     if case.brief.terms.done:
         return Finding("undone", place, "note", text, weakens=True)
-    paths = {path for other in suspects or later for path in other.changed}
-    return Finding("undone", place, "hold", text, paths=tuple(sorted(paths)))
+    suspects = suspects or list(later)
+    paths = {path for other in suspects for path in other.changed}
+    return Finding(
+        "undone",
+        place,
+        "hold",
+        text,
+        paths=tuple(sorted(paths)),
+        subtask=suspects[0].spec.id if suspects else "",
+    )
 
 
 def _stands_in_for_a_suite(case: Case, work: PlannedWork) -> bool:
@@ -117,7 +125,7 @@ async def _abandoned(case: Case, work: PlannedWork, check: Check) -> Finding | N
     ):
         return None
     text = f"A replan took `{describe(check)}` from subtask {first.id}, and that check fails."
-    return Finding("abandoned", first.id, "hold", text)
+    return Finding("abandoned", first.id, "hold", text, subtask=first.id)
 
 
 async def _passes(case: Case, check: Check, files: Sequence[str], since: str, tree: str) -> bool:

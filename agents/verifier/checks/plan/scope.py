@@ -28,7 +28,7 @@ class EditsStayInScope:
             guarded = guarded_edit(file.path, before, after)
             # A subtask that names no files may edit any test, but not how tests are run.
             if guarded and (scope or guarded != "test"):
-                what = "a test" if guarded == "test" else "test-runner configuration"
+                what = "a test" if guarded == "test" else guarded.replace("runner", "test-runner")
                 text = f"{file.path} is {what} outside your subtask's files. {_ADVICE}"
             elif scope and file.old and file.path in scripts:
                 text = f"{file.path} is run by a check, and is outside your subtask's files. {_ADVICE}"

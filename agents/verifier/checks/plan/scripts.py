@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from agents.languages.registry import is_test_file
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
-from agents.verifier.guarded import is_test_file
 from core.globs import Globs
 from core.scripts import scripts_run_by
 from core.trees import read
@@ -26,7 +26,7 @@ class ScriptsOfChecksAreKept:
         ]
         if not edited:
             return []
-        approved = Globs(case.brief.approved)
+        approved = Globs(case.brief.approved())
         text = "The change edits {}, which the checks run, and the approved plan did not name that file."
         return [
             Finding("script", path, "hold", text.format(path), paths=(path,))

@@ -18,5 +18,5 @@ class PlannedWorkWasDone:
             if work.dropped or work.unchanged:
                 what = "was dropped when the run was planned again" if work.dropped else "changed nothing"
                 text = f"Subtask {work.spec.id} {what}, and the plan has no `done` check to show that this is right."
-                findings.append(Finding("unproven", work.spec.id, "hold", text))
+                findings.append(Finding("unproven", work.spec.id, "hold", text, subtask=work.spec.id))
         return findings

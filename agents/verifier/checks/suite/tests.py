@@ -45,7 +45,7 @@ class TestsAreAsStrong:
         # Started now, so that a change which edits tests waits for one run of the suite and not two.
         async with in_background(_try(case, baseline, suites, old_tests.tree, old_tests.selection)) as trials:
             runs = await case.runs()
-            before = [result for suite in suites for result in suite.run.results]
+            before = [result for suite in suites for result in suite.part(case.selection_of(suite.script))]
             after = [result for suite in suites for result in runs[suite.script].results]
             declared = Declared(case.brief.test_changes)
             comparison = await asyncio.to_thread(Comparison, revision, before, after, declared, has_doctests)
