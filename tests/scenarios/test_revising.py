@@ -14,7 +14,9 @@ QUESTION = Reply(call("ask_human", question="Which?"))
 
 def speakers(oxherd):
     """Who has called a model since the last look."""
-    names = sorted(request.subtask or request.role for request in oxherd.server.requests)
+    names = sorted(
+        request.subtask or request.role for request in oxherd.server.requests if request.role != "examiner"
+    )
     oxherd.server.requests.clear()
     return names
 

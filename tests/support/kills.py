@@ -45,6 +45,8 @@ def script(request):
         if "The final gate failed" in request.text:
             return submit(task("repair"))
         return submit(_HARD) if "It gave up" in request.text else _PLAN
+    if request.role == "examiner":
+        return Reply(call("submit_findings", findings=[]))
     match request.subtask:
         case "append":
             return writes("new.txt", "hinted\n") if "Hint" in request.text and step == 3 else _APPENDS[step]
@@ -83,7 +85,11 @@ def see_through(oxherd, attempt, latency=0):
     assert git(oxherd.repo, "status", "--porcelain", "--ignored") == ""
     git(oxherd.repo, "fsck", "--strict")
     # Which of the two meets the conflict is a race.
-    speakers = (entry.subtask.replace("right", "left") or entry.role for entry in oxherd.entries(Replied))
+    replies = [entry for entry in oxherd.entries(Replied) if entry.role != "examiner"]
+    speakers = (entry.subtask.replace("right", "left") or entry.role for entry in replies)
+    # Whether the examiner replies before a failing check calls it off is a race too, but no part is paid for twice.
+    parts = [entry.subtask for entry in oxherd.entries(Replied) if entry.role == "examiner"]
+    assert parts and len(parts) == len(set(parts)), parts
     tree = git(oxherd.repo, "rev-parse", f"{status['branch']}^{{tree}}")
     return Ending(tree, sorted(oxherd.subjects(status)), Counter(speakers), oxherd.server.count, kills)
 
