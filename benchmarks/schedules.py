@@ -5,9 +5,10 @@ from benchmarks.rig import Row, new_rig, require
 
 
 def shapes():
+    """The ideal is the coders' replies, and one of the examiner."""
     for measure, work, chained, delay, ideal in (
-        ("16 subtasks of 5 s, 8 at a time", Rename(16), False, 5, 10),
-        ("A chain of four subtasks of 2 s", Rename(4), True, 2, 8),
+        ("16 subtasks of 5 s, 8 at a time", Rename(16), False, 5, 15),
+        ("A chain of four subtasks of 2 s", Rename(4), True, 2, 10),
     ):
         seconds = _time(work, work.subtasks(chained), delay, jobs=8).seconds
         measured = f"{seconds / ideal:.2f}x ({seconds:.1f} s, ideal {ideal} s)"
@@ -28,7 +29,7 @@ def scale():
     with new_rig(work.before, model()) as rig:
         plan = rig.plan(fan_out(work.paths[:100]), goal=GOAL)
         small = rig.time_run("--plan", plan, "--jobs", 32, expected=work.renamed(work.paths[:100]))
-        require(rig.server.count == 20, f"{rig.server.count} model calls, not 20")
+        require(len(rig.requests("coder")) == 20, f"{len(rig.requests('coder'))} model calls, not 20")
     measure, ratio = "1,000 of 5,000 files in 200 subtasks, 32 jobs", large.seconds / small.seconds
     yield Row(
         f"{measure}: time",
@@ -43,9 +44,22 @@ def scale():
     yield Row("200 subtasks over 20 on that repository", "at most 12x", measured, ratio <= 12)
 
 
+def huge():
+    work = Rename(10_000, 50_000)
+    timing = _time(work, [fan_out()], delay=0, jobs=32, calls=2_000)
+    measure = "10,000 of 50,000 files in 2,000 subtasks, 32 jobs"
+    yield Row(f"{measure}: CPU time", "at most 40 s", f"{timing.cpu:.0f} s", timing.cpu <= 40)
+    yield Row(
+        f"{measure}: peak memory", "at most 300 MB", f"{timing.megabytes:.0f} MB", timing.megabytes <= 300
+    )
+
+
 def _time(work, subtasks, delay, jobs, calls=None):
     with new_rig(work.before, model(delay)) as rig:
         plan = rig.plan(*subtasks, goal=GOAL, done=[ABSENT])
         timing = rig.time_run("--plan", plan, "--jobs", jobs, expected=work.after)
-        require(rig.server.count == (calls or len(subtasks)), f"{rig.server.count} model calls")
+        require(
+            len(rig.requests("coder")) == (calls or len(subtasks)),
+            f"{len(rig.requests('coder'))} model calls",
+        )
         return timing

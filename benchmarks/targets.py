@@ -15,9 +15,13 @@ from benchmarks.peers.running import AUTOGEN, MINI
 from benchmarks.refactor import refactor
 from benchmarks.renaming import Rename, model
 from benchmarks.rig import WrongResult, new_rig
-from benchmarks.schedules import scale, shapes, suite
+from benchmarks.schedules import huge, scale, shapes, suite
+from benchmarks.slow_suites import exit_codes, shards, slow
 
-MEASURES = {measure.__name__: measure for measure in (shapes, refactor, calls, suite, scale, launch, readers)}
+MEASURES = {
+    measure.__name__: measure
+    for measure in (shapes, refactor, calls, suite, slow, exit_codes, shards, scale, huge, launch, readers)
+}
 PEERS = {"refactor": (MINI, AUTOGEN), "calls": (MINI,)}
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 _MARKED = re.compile(r"(?<=<!-- targets -->\n).*(?=<!-- /targets -->)", re.DOTALL)
