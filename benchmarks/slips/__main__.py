@@ -53,7 +53,7 @@ def check(workshop: Workshop, refactors: list[Refactor], arguments: argparse.Nam
         raise SystemExit("check needs --base-url, and `oxherd` on the PATH or in --oxherd.")
     players = []
     for number, base_url in enumerate(arguments.base_url):
-        players.append(Player(workshop, arguments.oxherd, workshop.folder / "homes" / str(number)))
+        players.append(Player(workshop, arguments.oxherd, workshop.folder / "settings" / str(number)))
         players[-1].configure(base_url, arguments.model)
     file = workshop.folder / arguments.results
     print("\n".join(tally(check_all(refactors, players, arguments.jobs, file))))

@@ -40,18 +40,17 @@ class Result:
 
 @dataclass(frozen=True)
 class Player:
-    """One endpoint, with the home folder in which its runs are kept."""
+    """One endpoint. All share one data folder, so that they share its build caches."""
 
     workshop: Workshop
     command: str
-    home: Path
+    settings: Path
 
     def configure(self, base_url: str, model: str) -> None:
         table = {"base_url": base_url, "id": model, "price": _PRICE, "timeout": _PATIENCE_SECONDS}
-        self.home.mkdir(parents=True, exist_ok=True)
-        (self.home / "config.toml").write_text(
-            tomli_w.dumps({"models": {"reasoning": table}}), encoding="utf-8"
-        )
+        file = self.settings / "oxherd/config.toml"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(tomli_w.dumps({"models": {"reasoning": table}}), encoding="utf-8")
 
     def check(self, case: Case, commit: str) -> Result:
         refactor = case.refactor
@@ -74,10 +73,11 @@ class Player:
         )
 
     def _oxherd(self, refactor: Refactor, *arguments: str) -> tuple[int, Any]:
+        places = {"OXHERD_HOME": "", "XDG_CONFIG_HOME": str(self.settings), "XDG_DATA_HOME": str(self.workshop.folder)}
         done = subprocess.run(
             [*shlex.split(self.command), *arguments, "--json"],
             cwd=self.workshop.repo(refactor),
-            env=self.workshop.environment | {"OXHERD_HOME": str(self.home)},
+            env=self.workshop.environment | places,
             capture_output=True,
             text=True,
         )

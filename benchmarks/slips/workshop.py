@@ -51,14 +51,14 @@ class Workshop:
         venv, node = self.folder / "venv", self.folder / "node/node_modules/.bin"
         path = os.pathsep.join([str(venv / "bin"), str(node), os.environ["PATH"]])
         own = {"VIRTUAL_ENV": str(venv), "PATH": path, "GIT_CONFIG_GLOBAL": os.devnull}
-        return os.environ | own | _IDENTITY | {"PYTHONDONTWRITEBYTECODE": "1"}
+        return os.environ | own | _IDENTITY
 
     def repo(self, refactor: Refactor) -> Path:
         return self.folder / "repos" / refactor.name
 
     def attempt(self, script: str, folder: Path, **variables: str) -> subprocess.CompletedProcess[str]:
         command = ["bash", "-ec", script]
-        environment = self.environment | variables
+        environment = self.environment | {"PYTHONDONTWRITEBYTECODE": "1"} | variables
         return subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace"
         )
