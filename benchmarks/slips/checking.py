@@ -73,7 +73,11 @@ class Player:
         )
 
     def _oxherd(self, refactor: Refactor, *arguments: str) -> tuple[int, Any]:
-        places = {"OXHERD_HOME": "", "XDG_CONFIG_HOME": str(self.settings), "XDG_DATA_HOME": str(self.workshop.folder)}
+        places = {
+            "OXHERD_HOME": "",
+            "XDG_CONFIG_HOME": str(self.settings),
+            "XDG_DATA_HOME": str(self.workshop.folder),
+        }
         done = subprocess.run(
             [*shlex.split(self.command), *arguments, "--json"],
             cwd=self.workshop.repo(refactor),

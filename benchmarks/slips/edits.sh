@@ -24,7 +24,7 @@ rename() {
 # move_python FROM TO IMPORTS NAME...: top-level definitions go to a new module, and are imported back.
 move_python() {
     python - "$@" <<'PYTHON'
-import ast, pathlib, sys
+import ast, pathlib, re, sys
 source, target, imports, *names = sys.argv[1:]
 text = pathlib.Path(source).read_text()
 lines, moved = text.splitlines(keepends=True), []
@@ -35,6 +35,7 @@ for node in reversed(nodes):
     del lines[first : node.end_lineno + 2]
 lines.insert(first, f"from .{pathlib.Path(target).stem} import {', '.join(names)}\n\n\n")
 pathlib.Path(source).write_text("".join(lines))
-pathlib.Path(target).write_text("\n\n".join([imports.replace("; ", "\n") + "\n", *moved]))
+licence = re.match(r"(#.*\n|\n)*", text)[0]
+pathlib.Path(target).write_text(licence + "\n\n".join([imports.replace("; ", "\n") + "\n", *moved]))
 PYTHON
 }
