@@ -8,8 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal
 from xml.etree import ElementTree
 
-from agents.languages.registry import is_code
-from agents.languages.registry import is_test_file as is_test_file
+from agents.languages.registry import is_code, is_test_file
 from core.text import as_text
 
 #   runner: of a test runner or of coverage.   checker: of a type checker or a linter.

@@ -119,6 +119,8 @@ def links_of(term: Term) -> list[Link]:
         return [Link(term.text, None, None)]
     if term.kind == "member":
         return [*links_of(term.parts[0]), Link(term.text, None, term.parts[0])]
+    if term.kind == "index" and term.parts[1].kind == "literal":
+        return [*links_of(term.parts[0]), Link(term.parts[1].text, None, term.parts[0])]
     if term.kind != "call":
         return [Link("", None, None)]
     *earlier, last = links_of(term.parts[0])

@@ -165,6 +165,8 @@ class Reader:
     def _assign(self, target: Term, value: Value) -> None:
         if target.kind == "name":
             self._scope[target.text] = replace(value, key=None) if value.key else value
+        elif target.kind == "member" and target.parts[0].text in (*_SELF, "exports"):
+            self._scope[target.text] = value
         elif target.kind == "data":
             for index, part in enumerate(target.parts):
                 if part.kind == "keyed":

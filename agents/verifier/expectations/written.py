@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from agents.languages.files import extension, folders_above
 from agents.languages.protocol import Definition, TestCase
@@ -47,10 +47,11 @@ class WrittenTests:
     def __init__(self, test_files: Collection[str], text: Callable[[str], str | None]) -> None:
         """`text` gives None for a file that is missing, binary or too large."""
         self.test_files = test_files
-        self.text = text
+        self.text = cache(text)
         self._sources: dict[str, Source | None] = {}
         self._readers: dict[str, Reader] = {}
         self._tests: dict[str, list[WrittenTest]] = {}
+        self._homes: dict[tuple[str, str], str | None] = {}
         self._supports: dict[str, list[str]] = {}
 
     def source(self, path: str) -> Source | None:
@@ -110,11 +111,15 @@ class WrittenTests:
         return self._readers[path]
 
     def _helper(self, path: str, name: str) -> Value | None:
-        for other in self.supports(path):
-            source = self.source(other)
-            if source and name in source.text and name in self._reader(other).names:
-                return self._reader(other).names[name]
-        return None
+        if (path, name) not in self._homes:
+            defining = (other for other in self.supports(path) if self._defines(other, name))
+            self._homes[path, name] = next(defining, None)
+        home = self._homes[path, name]
+        return self._reader(home).names.get(name) if home else None
+
+    def _defines(self, path: str, name: str) -> bool:
+        source = self.source(path) if name in (self.text(path) or "") else None
+        return source is not None and any(found.name.rpartition(".")[2] == name for found in source.definitions)
 
     def _read(self, path: str) -> list[WrittenTest]:
         if path not in self.test_files and "#[" not in (self.text(path) or ""):
