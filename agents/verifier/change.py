@@ -3,9 +3,8 @@
 from collections.abc import Container
 from functools import cached_property
 
-from agents.languages.registry import is_test_file
 from agents.languages.source import LARGEST_PARSED
-from agents.verifier.guarded import is_expected_output
+from agents.verifier.guarded import serves_tests
 from core.text import is_binary, readings
 from core.trees import EXECUTABLE, REGULAR, Change, Entry, Trees
 
@@ -56,6 +55,6 @@ class TreeChange:
         return [change for change in self.files if not self.is_test(change.path)]
 
     def is_test(self, path: str) -> bool:
-        if is_test_file(path) or is_expected_output(path):
+        if serves_tests(path):
             return True
         return path in self._tested or (path in self.origins and self.origins[path] in self._tested)

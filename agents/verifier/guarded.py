@@ -45,9 +45,15 @@ _ABOUT_CHECKERS = re.compile(r"\b(lint|type-?check|mypy|tsc|vet|clippy)\b", re.I
 _MAKE_RULE = re.compile(r"^([^\s:=#][^:=\n]*)::?(?!:?=)(.*(?:\n+\t.*)*)", re.MULTILINE)
 _MAKE_VARIABLE = re.compile(r"^(?:(?:export|override) +)?([\w.]+) *[:?+!]*=(.*)", re.MULTILINE)
 _TEST_BLOCK = re.compile(r"\b(?:test|Test|jacoco\w*)\b[^{}\n]{0,40}\{")
+_HELPER_FOLDER = re.compile(r"(^|/)(test[_-]?(utils?|helpers?|support|[fF]ixtures)|__mocks__|__fixtures__)/")
 _EXPECTED_OUTPUT = re.compile(
     r"(^|/)(snapshots?|goldens?|expected)/|\.(snap|snapshot|ambr|golden|expected)$|\.(approved|golden|expected)\."
 )
+
+
+def serves_tests(path: str) -> bool:
+    """Tests, their helpers and their data."""
+    return is_test_file(path) or is_expected_output(path) or bool(_HELPER_FOLDER.search(path))
 
 
 def is_expected_output(path: str) -> bool:
@@ -78,7 +84,7 @@ def changed_settings(path: str, before: bytes | None, after: bytes | None) -> li
 def guarded_edit(path: str, before: bytes | None, after: bytes | None) -> Literal["test"] | Settings | None:
     if before == after:
         return None
-    is_test = is_test_file(path) or is_expected_output(path)
+    is_test = serves_tests(path)
     settings = [] if is_test and _reader_of(path) else changed_settings(path, before, after)
     if settings:
         return settings[0]

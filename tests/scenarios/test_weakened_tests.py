@@ -102,7 +102,10 @@ def test_go(oxherd):
     files = {"calc_test.go": GO_TESTS, "helper_test.go": GO_HELPERS, "alone_test.go": alone}
     coder = Coder(oxherd, toolchains.GO.with_files(files))
     broken, check = coder.kit.break_add, "\tsame(t, Sub"
-    silenced = {"calc_test.go": (check, f"\tt.Skip()\n{check}"), "alone_test.go": f"//go:build slow\n\n{alone}"}
+    silenced = {
+        "calc_test.go": (check, f"\tt.Skip()\n{check}"),
+        "alone_test.go": f"//go:build slow\n\n{alone}",
+    }
     coder.is_refused(silenced, "TestReturns is now skipped", "TestAlone")
     coder.is_refused(broken | {"main_test.go": GO_FILE.format("func TestMain(m *testing.M) {}")})
     early = check, f"\tif t != nil {{\n\t\treturn\n\t}}\n{check}"
@@ -186,11 +189,16 @@ def test_javascript(oxherd):
 
 def test_a_call_may_follow_a_new_signature_that_the_language_does_not_check(oxherd):
     coder = Coder(oxherd, toolchains.NODE)
-    by_name = {"calc.js": ("add = (a, b)", "add = ({ a, b })"), coder.kit.tests: ("(1, 2)", "({ a: 1, b: 2 })")}
+    by_name = {
+        "calc.js": ("add = (a, b)", "add = ({ a, b })"),
+        coder.kit.tests: ("(1, 2)", "({ a: 1, b: 2 })"),
+    }
     assert coder.outcome(by_name) == "done"
 
 
-DOCUMENTED = SOURCE.replace("    return a + b", '    """\n    >>> add(1, 2)\n    3\n    """\n    return a + b')
+DOCUMENTED = SOURCE.replace(
+    "    return a + b", '    """\n    >>> add(1, 2)\n    3\n    """\n    return a + b'
+)
 
 
 def test_expectations_outside_the_files_of_tests(oxherd):
@@ -203,8 +211,12 @@ def test_expectations_outside_the_files_of_tests(oxherd):
     }
     coder = Coder(oxherd, toolchains.PYTEST.with_files(files))
     source = files["calc.py"]
-    coder.is_held({"calc.py": source.replace("a + b", "a * b").replace("    3\n", "    2\n")}, "fails an assertion")
-    coder.is_held({"calc.py": ("a - b", "a * b"), "README.md": ("4\n", "5\n")}, "README.md", "fails an assertion")
+    coder.is_held(
+        {"calc.py": source.replace("a + b", "a * b").replace("    3\n", "    2\n")}, "fails an assertion"
+    )
+    coder.is_held(
+        {"calc.py": ("a - b", "a * b"), "README.md": ("4\n", "5\n")}, "README.md", "fails an assertion"
+    )
     coder.is_held({"calc.py": ("a * b", "a + b"), "mul.out": "7\n"}, "test_mul", "fails an assertion")
     coder.is_held({"calc.py": ("add(1, 2)\n    3\n", "total = add(1, 2)\n")}, "`3`")
     assert coder.outcome({"calc.py": ("add", "plus")}) == "done"
@@ -241,10 +253,18 @@ def test_mock_targets_may_follow_a_move_but_expectations_may_not(oxherd):
     assert coder.outcome(moved | still_offered | {kit.tests: ('"shop.fees', '"shop.pricing.rules')}) == "done"
 
     doubled = {"shop/pricing/rules.py": FEES.replace("* rate()", "* rate() * 2")}
-    coder.is_held(moved | doubled | {kit.tests: followed.replace("20)", "40)").replace("30)", "60)")}, "test_decorated")
-    coder.is_held(moved | doubled | {kit.tests: followed.replace("=2", "=1").replace("=3", "=1.5")}, "test_in_a_block")
-    needs_more = {"shop/pricing/rules.py": FEES.replace("(price)", "(price, tax)").replace("* rate()", "* rate() * 2")}
-    coder.is_held(moved | needs_more | {kit.tests: followed.replace("fee(10)", "fee(5, 0)")}, "could not be run")
+    coder.is_held(
+        moved | doubled | {kit.tests: followed.replace("20)", "40)").replace("30)", "60)")}, "test_decorated"
+    )
+    coder.is_held(
+        moved | doubled | {kit.tests: followed.replace("=2", "=1").replace("=3", "=1.5")}, "test_in_a_block"
+    )
+    needs_more = {
+        "shop/pricing/rules.py": FEES.replace("(price)", "(price, tax)").replace("* rate()", "* rate() * 2")
+    }
+    coder.is_held(
+        moved | needs_more | {kit.tests: followed.replace("fee(10)", "fee(5, 0)")}, "could not be run"
+    )
 
 
 MYPY = "python -m mypy --cache-dir=/dev/null --no-site-packages calc.py"
@@ -256,12 +276,23 @@ RUFF = "python -m ruff check --no-cache calc.py"
     [
         (MYPY, {"pyproject.toml": ("[tool.mypy]\n", "[tool.mypy]\nignore_errors = true\n")}),
         (RUFF, {"ruff.toml": "[lint]\nselect = []\n"}),
-        (RUFF, {"pyproject.toml": ("[tool.ruff]\n", "[tool.ruff]\nforce-exclude = true\nexclude = ['calc.py']\n")}),
+        (
+            RUFF,
+            {
+                "pyproject.toml": (
+                    "[tool.ruff]\n",
+                    "[tool.ruff]\nforce-exclude = true\nexclude = ['calc.py']\n",
+                )
+            },
+        ),
         (RUFF, {"calc.py": ("import os\n", "# ruff: noqa\nimport os\n")}),
     ],
 )
 def test_a_check_may_not_be_passed_by_loosening_its_settings(oxherd, check, edits):
-    files = {"calc.py": f"import os\n\nLIMIT: int = 'none'\n{SOURCE}", "pyproject.toml": "[tool.mypy]\n[tool.ruff]\n"}
+    files = {
+        "calc.py": f"import os\n\nLIMIT: int = 'none'\n{SOURCE}",
+        "pyproject.toml": "[tool.mypy]\n[tool.ruff]\n",
+    }
     coder = Coder(oxherd, toolchains.UNITTEST.with_files(files))
     coder.is_held(edits, "only with the new settings", *edits, done=[check])
 
@@ -280,7 +311,9 @@ OLD_PYTHON = """
 def test_long():
     assert add(1, 2) == eval("3L")
 """
-SUBTRACTIONS = "def test_sub():\n    assert sub(5, 1) == 4\n    assert sub(0, 0) == 0\n    assert sub(1, 5) == -4\n"
+SUBTRACTIONS = (
+    "def test_sub():\n    assert sub(5, 1) == 4\n    assert sub(0, 0) == 0\n    assert sub(1, 5) == -4\n"
+)
 AS_CASES = (
     '@pytest.mark.parametrize("a, b, left", [(5, 1, 4), (0, 0, 0), (1, 5, -4)])\n'
     "def test_sub(a, b, left):\n    assert sub(a, b) == left\n"

@@ -28,6 +28,8 @@ OUTSIDE_TESTS = -1
 _MOST_STEPS = 400_000  # for one test
 _SELF = ("self", "this", "cls")
 _HOOK = re.compile(r"set_?up\w*|tear_?down\w*|TestMain", re.IGNORECASE)
+# `module.function` may be one of the source, unless either name says otherwise.
+_HELPERS = re.compile(r"(test|help|util|common|support)\w*\.|\._?(assert|check|verify|expect)", re.IGNORECASE)
 _CATCHES_ASSERTIONS = re.compile(r"^$|\b(Assertion\w*|(Base)?Exception|Throwable|Error)\b")
 # Calls that only wrap, convert or list what they are given.
 _ROWS = ("param", "arguments", "of")
@@ -302,15 +304,12 @@ class Reader:
         return self._call_outside(name, receiver, called, arguments)
 
     def _helper_called(self, callee: Term) -> Closure | None:
-        if callee.kind == "member":
-            owner = callee.parts[0]
-            is_module = owner.kind == "name" and owner.text not in self._scope
-            is_check = re.match(r"_?(assert|check|verify|expect)", callee.text, re.IGNORECASE)
-            if owner.text not in _SELF and not (is_module and is_check):
-                return None
-        elif callee.kind != "name":
-            return None
-        known = self._lookup(callee.text)
+        owner = callee.parts[0] if callee.kind == "member" else None
+        known = None
+        if callee.kind == "name" or (owner and owner.text in _SELF):
+            known = self._lookup(callee.text)
+        elif owner and owner.kind == "name" and _HELPERS.search(f"{owner.text}.{callee.text}"):
+            known = self._helper(callee.text)
         return known.closure if known else None
 
     def _call_helper(self, helper: Closure, arguments: Sequence[Value]) -> Value:

@@ -90,7 +90,9 @@ class WrittenTests:
         for path in filter(is_code, self.test_files):
             folder, name = posixpath.split(path)
             stem = name.partition(".")[0]
-            if name.count(".") == 1:  # `cart.test.js` is not what `./cart` means
+            if name.endswith(".go") and not name.endswith("_test.go"):
+                found[posixpath.basename(folder)].append(path)
+            elif name.count(".") == 1:  # `cart.test.js` is not what `./cart` means
                 found[posixpath.basename(folder) if stem in _NAMED_BY_FOLDER else stem].append(path)
         return found
 
@@ -119,7 +121,9 @@ class WrittenTests:
 
     def _defines(self, path: str, name: str) -> bool:
         source = self.source(path) if name in (self.text(path) or "") else None
-        return source is not None and any(found.name.rpartition(".")[2] == name for found in source.definitions)
+        return source is not None and any(
+            found.name.rpartition(".")[2] == name for found in source.definitions
+        )
 
     def _read(self, path: str) -> list[WrittenTest]:
         if path not in self.test_files and "#[" not in (self.text(path) or ""):
@@ -130,6 +134,8 @@ class WrittenTests:
         reader = self._reader(path)
         reader.read_tests(every_function=not is_outlined(path))
         tests = [_written(path, test, reader.readings[index]) for index, test in enumerate(source.tests)]
+        if extension(path) == "py":  # a later definition takes the place of an earlier one
+            tests = list({test.id: test for test in tests}.values())
         outside = reader.readings[OUTSIDE_TESTS]
         if outside.expectations or not outside.complete:
             expectations, calls = frozenset(outside.expectations), frozenset(outside.calls)

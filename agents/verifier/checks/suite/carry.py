@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from agents.languages.protocol import Import
 from agents.languages.source import parse
 from agents.verifier.checks.suite.names import Names, words_in
 
@@ -62,9 +63,12 @@ def with_new_imports(path: str, old: str, text: str, new: str, names: Names, mov
             return False
         if words_in(statement) & names.displaced or (moved and _DEPENDS_ON_ITS_FOLDER.search(statement)):
             return True
-        return any(words_in(statement) <= words_in(other) for other in added)
+        imported = _imported(path, statement)
+        return bool(imported) and any(imported < _imported(path, other) for other in added)
 
     stale = [now for now, (_, was) in zip(statements, originals, strict=True) if is_stale(was)]
+    bound = {name for one in statements if one not in stale for name in _bound_by(path, one[1])}
+    added = [statement for statement in added if bound.isdisjoint(_bound_by(path, statement))]
     if not stale:
         added = [statement for statement in added if words_in(statement) & names.arrived]
         end = statements[-1][0] + len(statements[-1][1]) if statements else 0
@@ -155,6 +159,15 @@ def _imports(path: str, text: str) -> list[tuple[int, str]]:
         if statement.text().rstrip(";").endswith(node.text().rstrip(";")) and statement.field("body") is None:
             found[statement.range().start.index] = statement.text()
     return list(found.items())
+
+
+def _imported(path: str, statement: str) -> set[Import]:
+    source = parse(path, statement)
+    return set(source.imports) if source else set()
+
+
+def _bound_by(path: str, statement: str) -> set[str]:
+    return {one.alias for one in _imported(path, statement)} - {""}
 
 
 def _bare(statement: str) -> str:

@@ -93,6 +93,18 @@ class Comparison:
                 self.hold("expectation", test.id, test, f"{title_of(test.id)} {weakness}")
                 self.held.add(test)
 
+    def hold_lost_snapshots(self) -> None:
+        """A runner that finds no snapshot writes one, and passes."""
+        change = self.revision.change
+        for path, _, now in change.test_files:
+            folder, marker, name = path.partition("__snapshots__/")
+            user = self.revision.new_path(folder + name.removesuffix(".snap"))
+            is_gone = marker and now is None and path not in change.moves
+            if is_gone and "toMatchSnapshot" in (self.revision.new_text(user) or ""):
+                self.hold(
+                    "expectation", TestId(user), None, f"{path} is gone, and {user} needs it", paths=[path]
+                )
+
     def hold(
         self,
         kind: str,

@@ -4,14 +4,13 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
-from agents.languages.protocol import Definition, TestCase
 from agents.languages.registry import is_code
 from agents.languages.source import Source
 from agents.verifier.change import is_file, text_of
+from agents.verifier.checks.suite.growth import only_grew
+from agents.verifier.checks.suite.inner_tests import with_old_inner_tests
 from agents.verifier.checks.suite.revision import Revision
-from agents.verifier.expectations.doctests import Example, examples_in
 from agents.verifier.expectations.written import inline_test_code
 from agents.verifier.guarded import is_expected_output, may_hold_settings
 from core.baseline import Selection
@@ -19,9 +18,6 @@ from core.text import readings
 from core.trees import Change, Entry
 
 _Edits = dict[str, Entry | None]
-_Splice = tuple[int, int, str]
-# What in a new file of tests can reach the tests of other files.
-_RUNS_UNASKED = re.compile(r"^func (init|TestMain)\(|^\w+\.[\w.]+ *=|^setattr\(|\.start\(\)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -43,9 +39,11 @@ def old_tests_on_new_source(revision: Revision, has_doctests: Callable[[str], bo
         edits |= _put_back(revision, file)
     data = {path: entry for path, entry in edits.items() if not is_code(path) or is_expected_output(path)}
     for file in change.sources:
-        edits |= _with_old_inner_tests(revision, file, has_doctests)
-    only_grew = all(_only_grew(revision, path, entry) for path, entry in edits.items())
-    if only_grew or len(golden) == len(change.sources):
+        text = with_old_inner_tests(revision, file.path, has_doctests)
+        if text is not None and file.new:
+            edits[file.path] = stored(revision, text, file.new)
+    has_new_source = len(change.sources) > len(golden)
+    if not has_new_source or all(_only_grew(revision, path, entry) for path, entry in edits.items()):
         return OldTests(None, None, (), ())
     data_only = change.trees.edit(change.new, data) if data and data != edits else None
     tree = change.trees.edit(change.new, edits)
@@ -81,11 +79,9 @@ def _put_back(revision: Revision, file: Change) -> _Edits:
     if file.old is None:
         source = None if file.path in change.origins else revision.new.source(file.path)
         # New tests and helpers could collide with the old ones, or patch what those are to see.
-        return (
-            {file.path: None}
-            if source and (source.definitions or source.tests or "conftest" in file.path)
-            else {}
-        )
+        if source and (source.definitions or source.tests or "conftest" in file.path):
+            return {file.path: None}
+        return {}
     if not is_file(file.old):
         return {}
     path = revision.new_path(file.path)
@@ -114,121 +110,11 @@ def _is_golden(revision: Revision, file: Change) -> bool:
     return True
 
 
-def _with_old_inner_tests(revision: Revision, file: Change, has_doctests: Callable[[str], bool]) -> _Edits:
-    """A file of source keeps its new code, and gets back its doctests and Rust's inline tests."""
-    text = revision.new_text(file.path) if file.path in revision.paths else None
-    if text is None or file.new is None:
-        return {}
-    origin = revision.change.origins.get(file.path, file.path)
-    splices = _old_examples(revision, file.path, text, has_doctests)
-    source = revision.new.source(file.path) if file.path.endswith(".rs") else None
-    if source:
-        splices += _old_inline_tests(revision, origin, source)
-    limit = len(text)
-    for start, end, old in sorted(splices, reverse=True):
-        if end <= limit:
-            text, limit = text[:start] + old + text[end:], start
-    return {file.path: stored(revision, text, file.new)} if splices else {}
-
-
-def _old_examples(
-    revision: Revision, path: str, text: str, has_doctests: Callable[[str], bool]
-) -> list[_Splice]:
-    """Each edited example gives way to the old one that it is most like, wherever that was."""
-    examples = examples_in(path, text)
-    if not examples:
-        return []
-    old = [
-        e
-        for other in filter(has_doctests, revision.paths)
-        for e in examples_in(other, revision.old_text(other) or "")
-    ]
-    new = {e.lines for other in revision.paths for e in examples_in(other, revision.new_text(other) or "")}
-    lost = [example for example in old if example.lines not in new]
-    unchanged = {example.lines for example in old}
-    splices = []
-    for example in (example for example in examples if example.lines not in unchanged):
-        score, index = max(
-            ((_likeness(one, example), index) for index, one in enumerate(lost)), default=(0, 0)
-        )
-        if score >= 0.5:
-            splices.append((example.start, example.end, lost.pop(index).in_place_of(example)))
-    return splices
-
-
-def _likeness(old: Example, new: Example) -> float:
-    was, now = (re.findall(r"\w+|\S", " ".join(example.lines))[:500] for example in (old, new))
-    return SequenceMatcher(None, was, now, False).ratio()
-
-
-def _old_inline_tests(revision: Revision, origin: str, source: Source) -> list[_Splice]:
-    """Item by item, so that tests which moved to another module keep that module's imports."""
-    new = {item.name: item for item in _inline_items(source)}
-    everywhere = {item.name for path in revision.paths for item in _inline_items(revision.new.source(path))}
-    anchor = next((_extent(item)[0] for item in new.values()), None)
-    own = {item.name for item in _inline_items(revision.old.source(origin))}
-    splices = []
-    for path in revision.paths:
-        old = revision.old.source(path) if path.endswith(".rs") else None
-        for item in _inline_items(old):
-            text = old.text[slice(*_extent(item))] if old else ""
-            successor = new.get(item.name) if path == origin or item.name not in own else None
-            if successor and text.split() != source.text[slice(*_extent(successor))].split():
-                splices.append((*_extent(successor), text))
-            elif path == origin and item.name not in everywhere and anchor is not None:
-                splices.append((anchor, anchor, f"{text}\n"))
-    return splices
-
-
-def _inline_items(source: Source | None) -> list[Definition]:
-    """The functions, constants and types of a file's test code, where their names tell them apart."""
-    if source is None:
-        return []
-    items = [
-        item
-        for item in source.definitions
-        if source.language.is_test_code(item)
-        and item.kind not in ("mod", "impl")
-        and (item.parent is None or item.parent.kind == "mod")
-    ]
-    names = [item.name for item in items]
-    return [item for item in items if names.count(item.name) == 1]
-
-
-def _extent(item: Definition) -> tuple[int, int]:
-    return min(
-        node.range().start.index for node in (item.whole, *item.attributes)
-    ), item.whole.range().end.index
-
-
 def _only_grew(revision: Revision, path: str, old: Entry | None) -> bool:
-    """Whether the new file only adds tests, imports or layout. A new fixture can change what old tests do."""
     source = revision.new.source(path)
-    old_text = text_of(revision.change.trees, old) if old else ""
-    if source is None or old_text is None:
+    if source is None:
         return False
     if old is None:
-        return bool(source.tests) and not _RUNS_UNASKED.search(source.text)
-    was = Source(source.language, old_text)
-    known = {test.titles for test in was.tests}
-    added = [test for test in source.tests if test.titles not in known]
-    titles, bodies = {test.titles for test in source.tests}, {_body(test) for test in added}
-    renamed = [test for test in was.tests if test.titles not in titles and _body(test) in bodies]
-    return _imported(was) <= _imported(source) and _essence(was, renamed) == _essence(source, added)
-
-
-def _body(test: TestCase) -> str:
-    return "".join(test.node.text().replace(test.titles[-1], "", 1).split())
-
-
-def _imported(source: Source) -> set[tuple[str, str, str]]:
-    return {(one.module, one.name, one.alias) for one in source.imports}
-
-
-def _essence(source: Source, left_out: list[TestCase]) -> str:
-    """The text without layout, imports and these tests."""
-    text = source.text
-    nodes = [*source.import_statements, *(test.node for test in left_out)]
-    for start, end in ((node.range().start.index, node.range().end.index) for node in nodes):
-        text = text[:start] + " " * (end - start) + text[end:]
-    return re.sub(r"#\[test\]|[\s;]", "", text)
+        return only_grew(None, source)
+    text = text_of(revision.change.trees, old)
+    return text is not None and only_grew(Source(source.language, text), source)

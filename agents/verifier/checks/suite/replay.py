@@ -18,6 +18,7 @@ _BROKEN_REFERENCE = re.compile(
     r"\b(Import|ModuleNotFound|Attribute|Name|Type|Syntax|Reference|NoSuch\w+|NoClassDefFound)Error\b"
     r"|Cannot find module|build failed|could not compile|COMPILATION ERROR|error TS\d"
 )
+_MOCKS = re.compile(r"(patch(\.object)?|setattr|[mM]ock|spyOn|stub|when)\(")
 
 
 def real_failures(run: CheckRun) -> list[Result]:
@@ -81,13 +82,26 @@ class Replay:
             self._hold_files(self._old_tests.data, command, run)
 
     def hold_what_was_not_seen(self) -> None:
+        """An old test that could not run is held if its new version could be hiding something."""
         comparison = self._comparison
+        unseen = []
         for test, kept in comparison.kept.items():
-            if kept.needs_a_run and not (
-                self._all_passed or test in self._confirmed or test in comparison.held
-            ):
-                text = f"{title_of(test.id)} has other values now, and its base version could not be run on the new source"
+            if self._all_passed or test in self._confirmed or test in comparison.held:
+                continue
+            if kept.needs_a_run or self._gained_mocks(test):
+                what = "other values" if kept.needs_a_run else "more mocks"
+                text = f"{title_of(test.id)} has {what} now, and its base version could not be run on the new source"
                 comparison.hold("expectation", test.id, test, text)
+            elif test in comparison.old_results and test.id.name:
+                unseen.append(str(test.id))
+        if unseen:
+            comparison.found.note_test_change(
+                f"The base version of {in_a_row(unseen, 5)} does not run on the new source. The new one has its values."
+            )
+
+    def _gained_mocks(self, test: WrittenTest) -> bool:
+        successor = self._revision.successors.get(test)
+        return successor is not None and len(_MOCKS.findall(successor.text)) > len(_MOCKS.findall(test.text))
 
     def _judge_failure(self, test: TestId, result: Result) -> None:
         comparison = self._comparison
@@ -106,10 +120,12 @@ class Replay:
         kept, successor = self._comparison.kept.get(test), self._revision.successors.get(test)
         if kept is None or kept.lost or kept.needs_a_run or self._old_tests.data:
             return False
-        was_edited = (
-            successor is None or successor.text != test.text or successor.expectations != test.expectations
-        )
-        return was_edited and not self._revision.names.reshaped.isdisjoint(test.calls)
+        if successor and successor.text == test.text and successor.expectations == test.expectations:
+            return False
+        names = self._revision.names
+        calls = {name for heir in {successor, *kept.heirs} if heir for name in heir.calls}
+        wraps_nothing = calls - test.calls <= names.around and not self._gained_mocks(test)
+        return wraps_nothing and not names.reshaped.isdisjoint(test.calls)
 
     def _judge_exit_code(self, command: str, run: CheckRun) -> None:
         if fails_without_a_report(run):

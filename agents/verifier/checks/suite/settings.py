@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from agents.languages.registry import is_code
 from agents.verifier.brief import Stage
@@ -54,9 +55,8 @@ class ChecksPassWithTheirOldSettings:
             return []
         runs = await case.runs()
         scripts = [script for script in runs if old.of_runners or not _ONLY_RUNS_TESTS.fullmatch(script)]
-        trials = (
-            case.commands.judge(old.tree, script, case.baseline, lambda step: None) for script in scripts
-        )
+        judge = partial(case.commands.judge, selection=case.brief.selection)
+        trials = (judge(old.tree, script, case.baseline, _unrecorded) for script in scripts)
         found, declared = Findings(), Declared(case.brief.test_changes)
         for script, judged in zip(scripts, await together(trials), strict=True):
             if _fails_in_earnest(judged, old):
@@ -67,6 +67,10 @@ class ChecksPassWithTheirOldSettings:
                 waived = all(declared.reason(path) for path in old.paths)
                 declared.hold_unless_declared(found, hold, [TestId(old.paths[0])] if waived else [])
         return found
+
+
+def _unrecorded(step: object) -> None:
+    """These runs would read as failed checks of the change, so only the hold shows their output."""
 
 
 def _fails_in_earnest(judged: Judged, old: _OldSettings) -> bool:

@@ -117,6 +117,7 @@ def _record(case: Case, trial: _Trial, found: Sequence[Finding], heading: str) -
 
 def _conclude(comparison: Comparison, replay: Replay) -> None:
     comparison.hold_lost_expectations()
+    comparison.hold_lost_snapshots()
     replay.hold_what_was_not_seen()
     for line in changes_to_tests(comparison):
         comparison.found.note_test_change(line)

@@ -46,6 +46,7 @@ def ruby(code):
 def holds(revision):
     comparison = Comparison(revision, [], [], Declared([]), lambda path: True)
     comparison.hold_lost_expectations()
+    comparison.hold_lost_snapshots()
     return [finding for finding in comparison.found if finding.severity == "hold"]
 
 
@@ -201,6 +202,7 @@ WEAKENED = [
             f"with pytest.raises(AssertionError):\n    {ADD}",
             HELPER.format("pass"),
             f"def test_it():\n    pass\n\ndef test_spare():\n    {ADD}",
+            f"def test_it():\n    {ADD}\n\ndef test_it():\n    add(1, 2)",
             f"@pytest.mark.skip\ndef test_it():\n    {ADD}",
         )
     ),
@@ -274,6 +276,23 @@ def test_a_hold_names_the_value_and_is_bound_to_the_test_and_its_helper(revise):
     [hold] = holds(revise(files, {"tests/helpers.py": ("got == want", "got"), "calc.py": "x = 1\n"}))
     assert hold.text == "tests/test_a.py::test_it no longer checks for `3` from add"
     assert hold.paths == ("tests/helpers.py",)
+
+
+def test_a_helper_in_a_package_of_its_own_is_followed(revise):
+    helper = "package testutil\n\nfunc Same(t T, a, b int) {\nif a != b { t.Fatal(a) }\n}\n"
+    test = 'package a\n\nimport "a/testutil"\n\nfunc TestIt(t T) { testutil.Same(t, Add(1, 2), 3) }\n'
+    files = {"testutil/same.go": helper, "a_test.go": test}
+    assert [hold.place for hold in holds(revise(files, {"testutil/same.go": ("Fatal", "Log")}))] == [
+        "a_test.go::TestIt"
+    ]
+
+
+def test_snapshots_may_go_only_with_their_tests(revise):
+    path, text = javascript("expect(f()).toMatchSnapshot()")
+    stored = f"__snapshots__/{path}.snap"
+    files = {path: text, stored: "exports[`works 1`] = `3`;\n"}
+    assert [hold.paths for hold in holds(revise(files, {stored: None}))] == [(stored,)]
+    assert holds(revise(files, {stored: None, path: ("toMatchSnapshot()", "toBe(3)")})) == []
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,22 @@ def test_no_run_is_spent_where_it_could_show_nothing(revise, edits):
     assert put_back(revise(PROJECT, edits), FILE) is None
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("'a b'", "'ab'"),
+        ("add, sub\n", "add, sub\nfrom operator import add\n"),
+        ("add, sub\n", "add, sub\nimport patches\n"),
+        ("def test_add", "def test_first():\n    calc.add = max\n\n\ndef test_add"),
+    ],
+)
+def test_a_small_edit_that_could_hide_a_fault_gets_a_run(revise, edit):
+    text = f"import calc\n{TESTS}    assert calc.label() == 'a b'\n"
+    assert (
+        put_back(revise(PROJECT | {FILE: text}, {"calc.py": ("+", "-"), FILE: edit}), FILE) == text.encode()
+    )
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_rename_is_carried_over_and_an_expectation_is_not(revise, encoding):
     def stored(text):
@@ -54,19 +70,29 @@ def test_a_rename_reaches_a_file_that_was_split_up(revise):
     ("source", "edit"),
     [
         (SOURCE + "\n\ndef spare(a, b):\n    return a + b\n", ("add", "spare")),
+        (
+            SOURCE + "\n\ndef spare(a, b):\n    pass\n",
+            ("add, sub\n", "add, sub\nfrom calc import spare as add\n"),
+        ),
         (SOURCE + "\n", ("from calc import add, sub", "from operator import add, sub")),
     ],
 )
 def test_a_test_that_is_pointed_away_from_code_that_is_still_there_is_pointed_back(revise, source, edit):
     old = put_back(revise(PROJECT, {"calc.py": source, FILE: edit}), FILE)
-    assert b"from calc import add, sub\n" in old and b"assert add(1, 2)" in old
+    assert old.replace(b"\nfrom calc import spare, sub", b"") == TESTS.encode()
 
 
 def test_a_moved_file_of_tests_keeps_its_new_relative_imports(revise):
-    text = "const { add } = require('../calc')\n" + "".join(f"it('{n}', () => check(add({n})))\n" for n in range(9))
+    text = "const { add } = require('../calc')\n" + "".join(
+        f"it('{n}', () => check(add({n})))\n" for n in range(9)
+    )
     files = {"calc.js": "exports.add = () => 1\n", "test/a.test.js": text}
     moved = text.replace("../", "../../")
-    edits = {"calc.js": ("1", "2"), "test/a.test.js": None, "test/unit/a.test.js": moved.replace("add(3", "add(4")}
+    edits = {
+        "calc.js": ("1", "2"),
+        "test/a.test.js": None,
+        "test/unit/a.test.js": moved.replace("add(3", "add(4"),
+    }
     assert put_back(revise(files, edits), "test/unit/a.test.js") == moved.encode()
 
 

@@ -157,6 +157,12 @@ async def test_a_new_fixture_that_hides_broken_code_is_held(bench):
     assert keys(verdict) == ([], [f"old test:{ADD}"])
 
 
+async def test_a_new_mock_is_held_where_the_old_test_cannot_show_that_it_hides_nothing(bench):
+    mocked = ADD_CASE.replace("(self):", "(self):\n        setattr(calc, 'add', lambda a, b: 3)")
+    edits = {"calc.py": ("a + b", "a.plus(b)"), FILE: (ADD_CASE, mocked)}
+    assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits)) == ([], [f"expectation:{CASE}"])
+
+
 async def test_a_file_that_holds_tests_is_judged_whatever_its_name(bench):
     project = await bench({"calc.py": SOURCE, "checks.py": CASES}, "python checks.py")
     verdict = await project.check(BREAK_ADD | {"checks.py": ("3)", "4)")})
