@@ -1,28 +1,79 @@
 """A run's changes as a patch, and in the person's working tree."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from core.account import Account
 from core.errors import UsageError
+from core.examination import Difference, Examination
+from core.steps import ToolRan
 from supervisor.git.branch import patch_between, patches_of
 from supervisor.journal.events import Delivered
 from supervisor.journal.reader import Reader
+from supervisor.journal.state import Run, TaskState
+from supervisor.views.evidence import final_examination, final_judgement
+from supervisor.views.review.grouping import Section, grouped
+from supervisor.views.review.patch import FileDiff
 from supervisor.views.status import named_subtask
 
 
+@dataclass(frozen=True)
+class Extent:
+    """The commits that a run's patch lies between. They leave out its snapshot, and any run that it follows."""
+
+    store: Path
+    start: str
+    end: str
+    withholds: bool = False  # more has landed after `end`, which no person has accepted
+    held: str = ""  # what a reader must know about such changes
+
+    def patch(self, *, binary: bool = False) -> bytes:
+        return patch_between(self.store, self.start, self.end, binary=binary)
+
+
+def extent(reader: Reader, run: Run, *, for_decision: bool = False) -> Extent:
+    """What the branch has or will have. `for_decision` adds the held changes that a person is being asked about."""
+    store = reader.home.store(run.repo)
+    if not run.open_holds or run.options.check_only:
+        return Extent(store, run.base, run.tip)
+    is_asking = any(ask.kind == "hold" for ask in run.asks)
+    if is_asking and for_decision:
+        held = "This includes held changes, which are not on the branch until you approve them."
+        return Extent(store, run.base, run.tip, held=held)
+    why = "wait for a person's approval" if is_asking else "nobody accepted"
+    held = f"Held changes that {why}, and what landed after them, are not on the branch or in the patch."
+    return Extent(store, run.base, run.delivered or run.base, withholds=True, held=held)
+
+
 def diff(reader: Reader, run_id: str, name: str | None = None, *, binary: bool = False) -> bytes:
-    """The run's own changes, without its snapshot. For a subtask that has not landed, its files so far."""
-    state = reader.state(run_id)
-    store = reader.home.store(state.run.repo)
     if name is None:
-        return patch_between(store, state.run.base, state.run.tip, binary=binary)
-    subtask = named_subtask(state, name)
+        return extent(reader, reader.run(run_id)).patch(binary=binary)
+    return subtask_patch(reader, reader.state(run_id), name, binary=binary)
+
+
+def subtask_patch(reader: Reader, state: TaskState, name: str, *, binary: bool = False) -> bytes:
+    """For a subtask that has not landed, its files so far."""
+    store, subtask = reader.home.store(state.run.repo), named_subtask(state, name)
     commits = [each.commit for each in (subtask, *state.batches(subtask.id)) if each.commit]
     if commits:
         return patches_of(store, commits, binary=binary)
+    if subtask.status == "unchanged":
+        return b""
     base = tree = subtask.base
-    for entry in reader.entries_of(run_id, subtask.id, subtask.started_at, role="coder"):
-        base, tree = getattr(entry.event, "base", "") or base, getattr(entry.event, "tree", "") or tree
-    return patch_between(store, base, tree, binary=binary) if base and subtask.status != "unchanged" else b""
+    for entry in reader.entries_of(state.run.id, subtask.id, subtask.started_at, role="coder"):
+        if isinstance(entry.event, ToolRan):
+            base, tree = entry.event.base or base, entry.event.tree or tree
+    return patch_between(store, base, tree, binary=binary) if base else b""
+
+
+def in_groups(
+    reader: Reader, run: Run, files: list[FileDiff], *, is_whole: bool
+) -> tuple[list[Section], list[Difference]]:
+    """The final gate's findings order the groups only where `files` are the whole of what it judged."""
+    judged = final_judgement(reader, run) if is_whole else None
+    account = judged.account if judged and judged.account else Account()
+    examination = final_examination(reader, run) if is_whole else Examination()
+    return grouped(files, account, examination), examination.differences
 
 
 def apply(reader: Reader, run_id: str) -> bool:

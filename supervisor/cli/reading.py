@@ -1,7 +1,6 @@
 """Commands that only read."""
 
 import json
-import sys
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated, cast
 import typer
 
 from core.errors import UsageError
-from supervisor.cli.output import emit_json, harmless, one_line, say, table
+from supervisor.cli.output import emit_json, harmless, one_line, say, table, warn
 from supervisor.cli.parameters import AnySubtask, AsJson, RunName, RunNames, example, find_run
 from supervisor.home import Home
 from supervisor.journal.reader import Reader
@@ -102,17 +101,41 @@ def transcript(
         say(f"No step matches. See what the run has done with: oxherd status {run_id}", err=True)
 
 
-@commands.command(epilog=example("oxherd diff last", "oxherd diff last callers-2"))
-def diff(run: RunName, subtask: AnySubtask = None) -> None:
+@commands.command(
+    epilog=example("oxherd diff last", "oxherd diff last --grouped", "oxherd diff last callers-2 --stat")
+)
+def diff(
+    run: RunName,
+    subtask: AnySubtask = None,
+    stat: Annotated[bool, typer.Option("--stat", help="List the files, with their counts of lines.")] = False,
+    in_groups: Annotated[
+        bool, typer.Option("--grouped", help="Show like edits once, and what deserves a reader first.")
+    ] = False,
+) -> None:
     """Show a run's changes, or one subtask's, as a patch."""
     from supervisor.actions import results
+    from supervisor.cli import diffs
+    from supervisor.views.review.patch import parse_patch
 
-    patch = results.diff(*find_run(run), subtask)
-    if not sys.stdout.isatty():
-        sys.stdout.buffer.write(patch)
+    reader, run_id = find_run(run)
+    state = reader.state(run_id)
+    if subtask:
+        patch = results.subtask_patch(reader, state, subtask)
+    else:
+        extent = results.extent(reader, state.run, for_decision=True)
+        patch = extent.patch()
+        if extent.held:
+            warn(extent.held)
+    if not stat and not in_groups:
+        diffs.show_patch(patch)
         return
-    for line in harmless(patch.decode(errors="replace")).splitlines():
-        say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]), bold=line.startswith("diff "))
+    files = parse_patch(patch)
+    if stat:
+        diffs.show_stat(files)
+    if in_groups:
+        # The account counts lines on the whole result, so it says nothing of a part.
+        is_whole = not subtask and not extent.withholds
+        diffs.show_groups(*results.in_groups(reader, state.run, files, is_whole=is_whole))
 
 
 @commands.command(epilog=example("oxherd cost last", "oxherd cost 3fa9 last --by model --csv"))

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from core.codec import Json
-from supervisor.actions import results
 from supervisor.journal.state import ENDED, TaskState
 from supervisor.views.audit import audit_lines
 from supervisor.views.cost import money_of
@@ -17,9 +16,9 @@ from supervisor.views.steps import MOST_HITS, search, step_in_context
 from supervisor.web import contents
 from supervisor.web.api import LARGEST, RunId, Seq
 from supervisor.web.attempts import card_of
+from supervisor.web.changes import changes_view
 from supervisor.web.errors import Refusal
 from supervisor.web.live import RUNS_A_PAGE
-from supervisor.web.patches import files_of
 from supervisor.web.rendering import Links, render, render_block
 from supervisor.web.visit import Visit, Visiting
 
@@ -83,8 +82,11 @@ def step_page(visit: Visiting, run: RunId, seq: Seq) -> Response:
 
 
 @router.get("/runs/{run}/changes")
-def changes_page(visit: Visiting, run: RunId) -> Response:
-    return _still_page(visit, run, "changes.html", files=files_of(results.diff(visit.reader, run)))
+def changes_page(
+    visit: Visiting, run: RunId, view: Literal["grouped", "plain"] = "grouped", path: str = ""
+) -> Response:
+    changes = changes_view(visit.reader, visit.reader.state(run), view, path)
+    return _still_page(visit, run, "changes.html", changes=changes)
 
 
 @router.get("/runs/{run}/search")

@@ -1,9 +1,10 @@
 """A patch, file by file, with its syntax and its changed words marked."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import NamedTuple
 
 from pygments.lexer import Lexer
@@ -11,14 +12,15 @@ from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
+from supervisor.views.review.patch import NO_NEWLINE, FileDiff, Line, parse_patch
+from supervisor.views.review.shapes import shared_ends
+
 MOST_LINES = 10_000
 _MOST_COLOURED_CHARS = 80_000
 _LONGEST_LINE = 2_000
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _WORDS = re.compile(r"\w+|.")
 _CLASSES = {Comment: "c", Keyword: "k", String: "s", Number: "n", Name.Function: "f", Name.Class: "f"}
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
-_NOTES = ("new file", "deleted file", "rename from", "new mode", "Binary files")
 
 
 class Row(NamedTuple):
@@ -38,75 +40,77 @@ class FilePatch:
     left_out: int = 0
 
 
+class Painter:
+    """Turns lines into rows, until a page has as many lines, or as much colour, as it can show quickly."""
+
+    def __init__(self) -> None:
+        self._room, self._colour = MOST_LINES, _MOST_COLOURED_CHARS
+
+    def rows(self, path: str, lines: Sequence[Line | None]) -> tuple[list[Row], int]:
+        """With the number of lines that there was no room for. None stands for a gap."""
+        shown = [line and _readable(line) for line in lines[: self._room]]
+        self._colour -= sum(len(line.text) for line in shown if line)
+        lexer = _lexer(path) if shown and self._colour > 0 else None
+        changed = _changed_spans(shown)
+        rows = []
+        for line in shown:
+            if line is None:
+                rows.append(Row("hunk", None, None, [("", "⋯")]))
+                continue
+            old = line.old if line.sign != "+" else None
+            new = line.new if line.sign != "-" else None
+            pieces = _pieces(line.text.removesuffix("\r"), lexer, changed.get(line, (0, 0)))
+            rows.append(Row(_KINDS[line.sign], old, new, pieces))
+            if line.lacks_newline:
+                rows.append(Row("hunk", None, None, [("", NO_NEWLINE)]))
+        self._room = max(0, self._room - len(rows))
+        return rows, len(lines) - len(shown)
+
+    def files(self, diffs: list[FileDiff]) -> list[FilePatch]:
+        files = []
+        for diff in diffs:
+            file = FilePatch(diff.path, diff.remarks, added=diff.added, removed=diff.removed)
+            for hunk in diff.hunks:
+                rows, left_out = self.rows(diff.path, hunk.lines)
+                file.left_out += left_out
+                if rows:
+                    file.rows += [Row("hunk", None, None, [("", hunk.header)]), *rows]
+            files.append(file)
+        return files
+
+
 def files_of(patch: bytes) -> list[FilePatch]:
-    files, room, colour = [], MOST_LINES, _MOST_COLOURED_CHARS
-    for text in re.split(r"^diff --git ", patch.decode(errors="replace"), flags=re.MULTILINE)[1:]:
-        head, *hunks = re.split(r"\n(?=@@ )", text.removesuffix("\n"))
-        file = _described(head.split("\n"))
-        for header, *lines in (hunk.split("\n") for hunk in hunks):
-            file.added += sum(line.startswith("+") for line in lines)
-            file.removed += sum(line.startswith("-") for line in lines)
-            shown = [
-                line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines[:room]
-            ]
-            room, file.left_out = room - len(shown), file.left_out + len(lines) - len(shown)
-            colour -= sum(map(len, shown))
-            if shown:
-                file.rows += _rows(header, shown, _lexer(file.path) if colour > 0 else None)
-        files.append(file)
-    return files
+    return Painter().files(parse_patch(patch))
 
 
-def _described(head: list[str]) -> FilePatch:
-    # Unless the file was renamed, the first line is "a/PATH b/PATH".
-    same = head[0][len(head[0]) // 2 + 1 :].strip('"').removeprefix("b/")
-    path = next((line.removeprefix("rename to ") for line in head if line.startswith("rename to ")), same)
-    notes = [
-        re.sub(r" mode 100644$| a/.*| /dev/null.*", "", line) for line in head if line.startswith(_NOTES)
-    ]
-    return FilePatch(path, notes)
+def _readable(line: Line) -> Line:
+    text = line.text[:_LONGEST_LINE].encode(errors="surrogateescape").decode(errors="replace")
+    return line._replace(text=f"{text}…" if len(line.text) > _LONGEST_LINE else text)
 
 
-def _rows(header: str, lines: list[str], lexer: Lexer | None) -> list[Row]:
-    start = _HUNK.match(header)
-    old, new = map(int, start.groups()) if start else (0, 0)
-    rows, changed = [Row("hunk", None, None, [("", header)])], _changed_spans(lines)
-    for index, line in enumerate(lines):
-        if line[:1] not in _KINDS:
-            rows.append(Row("hunk", None, None, [("", line)]))
-            continue
-        in_old, in_new = line[0] != "+", line[0] != "-"
-        pieces = _pieces(line[1:].removesuffix("\r"), lexer, changed.get(index, (0, 0)))
-        rows.append(Row(_KINDS[line[0]], old if in_old else None, new if in_new else None, pieces))
-        old, new = old + in_old, new + in_new
-    return rows
-
-
-def _changed_spans(lines: list[str]) -> dict[int, tuple[int, int]]:
+def _changed_spans(lines: list[Line | None]) -> dict[Line, tuple[int, int]]:
     """Where a line differs from the one that it replaces, when as many lines came as went."""
-    spans: dict[int, tuple[int, int]] = {}
-    for differs, group in groupby(range(len(lines)), lambda index: lines[index][:1] in "+-"):
-        block = list(group) if differs else []
-        went, came = ([index for index in block if lines[index][:1] == sign] for sign in "-+")
-        for pair in zip(went, came, strict=True) if len(went) == len(came) else ():
-            words = [_WORDS.findall(lines[index][1:]) for index in pair]
-            front = _shared_start(*words)
-            back = _shared_start(*(each[len(front) :][::-1] for each in words))
-            before, after = sum(map(len, front)), sum(map(len, back))
-            if "".join([*front, *back]).strip():
-                spans |= {index: (before, len(lines[index]) - 1 - after) for index in pair}
+    spans: dict[Line, tuple[int, int]] = {}
+    for _, group in groupby(lines, lambda line: line is not None and line.sign != " "):
+        block = [line for line in group if line]
+        went, came = ([line for line in block if line.sign == sign] for sign in "-+")
+        if len(went) != len(came):
+            continue
+        for old, new in zip(went, came, strict=True):
+            words = _WORDS.findall(old.text)
+            front, back = shared_ends(words, _WORDS.findall(new.text))
+            before, after = "".join(words[:front]), "".join(words[len(words) - back :])
+            if (before + after).strip():
+                spans |= {line: (len(before), len(line.text) - len(after)) for line in (old, new)}
     return spans
-
-
-def _shared_start(old: list[str], new: list[str]) -> list[str]:
-    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))]
 
 
 def _pieces(text: str, lexer: Lexer | None, changed: tuple[int, int]) -> list[tuple[str, str]]:
     """Classes are laid over the text, so no lexer can alter what a reviewer reads."""
     classes = [""] * len(text)
     for start, token, value in lexer.get_tokens_unprocessed(f"{text}\n") if lexer else ():
-        if name := next((name for kind, name in _CLASSES.items() if token[: len(kind)] == kind), None):
+        name = next((name for kind, name in _CLASSES.items() if token[: len(kind)] == kind), None)
+        if name:
             classes[start : start + len(value)] = [name] * len(value)
     classes[slice(*changed)] = [f"{name} w" for name in classes[slice(*changed)]]
     runs = groupby(zip(classes, text, strict=False), lambda pair: pair[0])
