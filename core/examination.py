@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 DifferenceKind = Literal["regression", "minor", "intended"]
+# The kind of the finding that a regression becomes.
+REGRESSION = "regression"
 
 
 @dataclass(frozen=True)

@@ -128,6 +128,7 @@ class Run:
     mended_tips: list[str] = field(default_factory=list)  # those that the final gate sent back to coders
     holds: list[Hold] = field(default_factory=list)  # those that stand on the tip, accepted or not
     gate_holds: list[Hold] = field(default_factory=list)  # those of them that only the final gate can see
+    being_mended: list[str] = field(default_factory=list)  # digests of those that went back to a coder
     accepted: list[Hold] = field(default_factory=list)
     denial: Denial | None = None
     caveats: list[Finding] = field(default_factory=list)  # what weakened any verdict on the way

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import fees
 from tests.support.calculator import PYTEST, UNITTEST_PROJECT
 from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, states, write
 from tests.support.forked import GIVE_UP, SOUND, edits, submit, task, writes
@@ -119,3 +120,11 @@ def test_a_migration_that_loses_tests_is_refused_a_bent_test_is_told_and_a_right
     _, uncollected, weaker = (request.last for request in oxherd.requests("migrate"))
     assert "test_sub" in uncollected and "person" not in uncollected
     assert "test_add" in weaker and "a person will decide" in weaker
+
+
+def test_a_regression_that_a_coder_mends_keeps_its_commit_since_nobody_refused_it(oxherd):
+    oxherd.make_repo(fees.FEES)
+    replies = {"tidy": [writes("fees.py", fees.SLIPPED)], "mend-1": [writes("fees.py", fees.RIGHT)]}
+    oxherd.script = in_turn(examiner=fees.examining(), **replies)
+    status = oxherd.run(task("tidy"), verify=[UNITTEST])
+    assert oxherd.subjects(status) == ["Do tidy", "Restore behaviour that the refactor changed"]

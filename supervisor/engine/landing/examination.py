@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agents.examiner.examiner import Examiner, ExaminerBrief
 from core.account import Account
-from core.examination import Examination
+from core.examination import REGRESSION, Examination
 from core.steps import Checked, Record
 from core.verdict import Finding, Severity, Verdict
 from supervisor.engine.models.metered import Models
@@ -13,7 +13,6 @@ from supervisor.journal.events import Examined
 from supervisor.journal.writer import Journal
 
 SHARE_OF_BUDGET = 0.25
-REGRESSION = "regression"
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from agents.verifier.brief import CheckBrief, PlannedWork
 from core.errors import NeedsPerson
+from core.examination import REGRESSION
 from core.results import TestId
 from core.tasks import in_background
 from core.verdict import Hold
-from supervisor.engine.landing.examination import REGRESSION, Examinations, regressions_of
+from supervisor.engine.landing.examination import Examinations, regressions_of
 from supervisor.engine.landing.holds import approved_files, bind
 from supervisor.engine.landing.mending import mending_of_regressions, mending_of_tests
 from supervisor.engine.landing.stack_tests import StackTests

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import assert_never
 
+from core.examination import REGRESSION
 from supervisor.journal import events as e
 from supervisor.journal.reducer import asks, holds, revisions, subtasks
 from supervisor.journal.state import ACTIVE, Planning, Run, SubtaskState, TaskState
@@ -28,6 +29,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             return subtasks.fan_out(state, event)
         case e.MendingStarted():
             run.mended_tips = [*run.mended_tips, run.tip]
+            run.being_mended = [hold.digest for hold in run.open_holds if hold.finding.kind == REGRESSION]
             run.passed_tip = ""
             return [subtasks.add(state, planned) for planned in event.subtasks]
         case e.AttemptStarted():

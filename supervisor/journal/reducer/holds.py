@@ -22,13 +22,17 @@ def judge(state: TaskState, event: e.GateJudged) -> list[SubtaskState]:
     run, commits = state.run, state.committed()
     seen_on_landing = {hold.digest for hold in run.holds} - {hold.digest for hold in run.gate_holds}
     run.gate_holds = [hold for hold in event.holds if hold.digest not in seen_on_landing]
+    # A regression that a coder has mended was never put to a person, so its commit stays in the history.
+    mended = set(run.being_mended) - {hold.digest for hold in event.holds}
+    run.being_mended = []
     caused: list[Hold] = []
     for subtask in commits:
         caused += [hold for hold in run.gate_holds if hold.subtask == subtask.id]
-        subtask.holds = subtask.holds | _causes(caused)
+        earlier = {digest: cause for digest, cause in subtask.holds.items() if digest not in mended}
+        subtask.holds = earlier | _causes(caused)
     if commits:
         commits[-1].holds = _causes(event.holds)
-    return [*(commits if caused else commits[-1:]), *_stand(state, event.holds)]
+    return [*(commits if caused or mended else commits[-1:]), *_stand(state, event.holds)]
 
 
 def accept(state: TaskState, holds: list[Hold]) -> list[SubtaskState]:

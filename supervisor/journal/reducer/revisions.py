@@ -94,5 +94,5 @@ def _restore_run(run: Run, was: Run) -> None:
     run.status, run.reason, run.asks = was.status, was.reason, was.asks
     run.terms, run.planning, run.proposed, run.repairs = was.terms, was.planning, was.proposed, was.repairs
     run.passed_tip, run.mended_tips, run.caveats = was.passed_tip, was.mended_tips, was.caveats
-    run.partly_tested = was.partly_tested
+    run.partly_tested, run.being_mended = was.partly_tested, was.being_mended
     run.holds, run.gate_holds, run.accepted, run.denial = was.holds, was.gate_holds, was.accepted, was.denial
