@@ -20,6 +20,9 @@ Listing = Mapping[str, Node]  # in git's order
 # Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
 _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
+_CACHED_BYTES = 8_000_000
+_LARGEST_CACHED = 1_000_000
+_BYTES_PER_ENTRY = 150
 
 
 def is_storable(name: str) -> bool:
@@ -34,9 +37,20 @@ class Objects:
         self.odb = pygit2.Odb(str(folder))
         self._listings: dict[str, Listing] = {}
         self._cached_names = 0
+        self._contents: dict[str, bytes] = {}
+        self._cached_bytes = 0
 
     def read(self, oid: str) -> bytes:
-        return self.odb.read(oid)[1]
+        """The checks read the same few files again and again, so the latest small ones are kept."""
+        content = self._contents.get(oid)
+        if content is None:
+            content = self.odb.read(oid)[1]
+            if len(content) <= _LARGEST_CACHED:
+                if self._cached_bytes > _CACHED_BYTES:
+                    self._contents, self._cached_bytes = {}, 0
+                self._contents[oid] = content
+                self._cached_bytes += len(content) + _BYTES_PER_ENTRY
+        return content
 
     def write(self, kind: int, content: bytes) -> str:
         try:

@@ -92,7 +92,7 @@ def _likely_encodings(content: bytes) -> Iterator[tuple[bytes, str]]:
 
 def _unmarked_utf_16(sample: bytes) -> str | None:
     """In UTF-16 that is mostly ASCII, every other byte is a NUL."""
-    if len(sample) < _SHORTEST_UNMARKED or len(sample) % 2:
+    if len(sample) < _SHORTEST_UNMARKED or len(sample) % 2 or b"\0" not in sample:
         return None
     for codec, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
         if 2 * high_bytes.count(0) > len(high_bytes):

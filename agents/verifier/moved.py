@@ -38,6 +38,8 @@ class EarlierVersions:
     def _departures(self) -> dict[str, list[Edit]]:
         left = defaultdict(list)
         for edit in self._sides.edits:
+            if self._sides.keeps_definitions(edit):
+                continue
             for name in _names(self._sides.old.source(edit.old)) - _names(self._sides.new.source(edit.new)):
                 left[name].append(edit)
         return left

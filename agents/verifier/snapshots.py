@@ -8,6 +8,7 @@ from agents.languages.protocol import Language
 from agents.languages.registry import FAMILIES, is_outlined, language_of
 from agents.languages.source import LARGEST_PARSED, Source, parse
 from agents.verifier.change import TreeChange, is_file
+from agents.verifier.summary import Summary, summarise
 from core.globs import Globs
 from core.text import as_text, is_binary
 from core.trees import Trees
@@ -45,11 +46,14 @@ class Snapshot:
         blob = self.blob(path) if path and is_outlined(path) else None
         if path is None or blob is None:
             return None
-        size = len(self.trees.blob(blob))
-        if size > LARGEST_PARSED:
+        return _source(self.trees, blob, extension(path))
+
+    def summary(self, path: str | None) -> Summary | None:
+        """None where `source` is. Each version of a file is parsed for it only once in a run."""
+        blob = self.blob(path) if path and is_outlined(path) else None
+        if path is None or blob is None:
             return None
-        parsed = _small_source if size <= _LARGEST_KEPT else _large_source
-        return parsed(self.trees, blob, extension(path))
+        return _summary(self.trees, blob, extension(path))
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,20 @@ class Sides:
                 edits.append(Edit(old, file.path if file.new else None))
         return edits
 
+    def keeps_definitions(self, edit: Edit) -> bool:
+        """Whether the file stays where it is, and defines the same names as before."""
+        if edit.old != edit.new:
+            return False
+        old, new = self.old.summary(edit.old), self.new.summary(edit.new)
+        return old is not None and new is not None and old.definitions == new.definitions
+
+    def keeps_interface(self, edit: Edit) -> bool:
+        """Whether it also imports and offers the same, so that only the inside of its code has changed."""
+        if not self.keeps_definitions(edit):
+            return False
+        old, new = self.old.summary(edit.old), self.new.summary(edit.new)
+        return old is not None and new is not None and old.interface == new.interface
+
     @cached_property
     def languages(self) -> list[Language]:
         """One for each family in which a file changed."""
@@ -84,8 +102,22 @@ class Sides:
 
 
 def _source(trees: Trees, blob: str, ending: str) -> Source | None:
+    size = len(trees.blob(blob))
+    if size > LARGEST_PARSED:
+        return None
+    parsed = _small_source if size <= _LARGEST_KEPT else _large_source
+    return parsed(trees, blob, ending)
+
+
+def _parsed(trees: Trees, blob: str, ending: str) -> Source | None:
     return parse(f"file.{ending}", as_text(trees.blob(blob)))
 
 
-_small_source = lru_cache(maxsize=200)(_source)
-_large_source = lru_cache(maxsize=4)(_source)
+_small_source = lru_cache(maxsize=64)(_parsed)
+_large_source = lru_cache(maxsize=4)(_parsed)
+
+
+@lru_cache(maxsize=100_000)
+def _summary(trees: Trees, blob: str, ending: str) -> Summary | None:
+    source = _source(trees, blob, ending)
+    return summarise(source) if source else None

@@ -33,15 +33,44 @@ class Losses:
         self.sides = sides
         self.gone = {file.path for file in sides.change.files if not file.new}
         self.names: set[str] = set()  # that some file no longer offers, and members that some class lost
-        self.defined_before: dict[str, str] = {}  # each top-level name of the old versions, with its file
-        self.imported_before: set[str] = set()
-        self.defined_now: set[str] = set()  # at any depth, in the new versions
         self.public: dict[str, list[str]] = {}
         self.methods: dict[str, tuple[str, str]] = {}  # each one that was lost, with its class and file
         self._without_default: set[str] = set()  # an import of that does not spell its name
         for edit in sides.edits:
-            if is_outlined(edit.old or edit.new or ""):
+            if is_outlined(edit.old or edit.new or "") and not sides.keeps_interface(edit):
                 self._compare(edit)
+
+    @cached_property
+    def defined_now(self) -> set[str]:
+        """At any depth, in the new versions."""
+        names: set[str] = set()
+        for edit in self.sides.edits:
+            new = self.sides.new.source(edit.new)
+            if new:
+                names.update(name.rpartition(".")[2] for name in new.by_name)
+        return names
+
+    @property
+    def defined_before(self) -> dict[str, str]:
+        """Each top-level name of the old versions, with its file."""
+        return self._names_before[0]
+
+    @property
+    def imported_before(self) -> set[str]:
+        return self._names_before[1]
+
+    @cached_property
+    def _names_before(self) -> tuple[dict[str, str], set[str]]:
+        defined: dict[str, str] = {}
+        imported: set[str] = set()
+        for edit in self.sides.edits:
+            old = self.sides.old.source(edit.old)
+            if old is None or edit.old is None or (edit.new and self.sides.new.summary(edit.new) is None):
+                continue
+            defined |= {found.name: edit.old for found in old.definitions if found.name == found.qualified}
+            if not old.language.is_compiled:
+                imported.update(found.alias.partition(".")[0] for found in old.imports)
+        return defined, imported
 
     @cached_property
     def gone_folders(self) -> set[str]:
@@ -72,14 +101,8 @@ class Losses:
     def _compare(self, edit: Edit) -> None:
         old, new = self.sides.old.source(edit.old), self.sides.new.source(edit.new)
         now = {found.qualified for found in new.definitions} if new else set()
-        self.defined_now.update(name.rpartition(".")[2] for name in now)
         if old is None or edit.old is None or (new is None and edit.new):
             return
-        self.defined_before |= {
-            found.name: edit.old for found in old.definitions if found.name == found.qualified
-        }
-        if not old.language.is_compiled:
-            self.imported_before.update(found.alias.partition(".")[0] for found in old.imports)
         # What used a moved file names it, except where a folder is the module.
         is_same_module = edit.old == edit.new or not old.language.is_compiled
         offered_no_more = old.exports.names - (new.exports.names if new and is_same_module else set())

@@ -23,11 +23,13 @@ class LostMethods:
 
     def __init__(self, losses: Losses) -> None:
         self._losses = losses
-        self._sought = set(losses.methods) - losses.defined_now - _OF_BUILT_IN_TYPES
+        self._sought = set(losses.methods) - _OF_BUILT_IN_TYPES
+        if self._sought:
+            self._sought -= losses.defined_now
         self._uses: list[tuple[str, Stale]] = []
 
     def look_at(self, path: str, source: Source) -> None:
-        if source.language.is_compiled:
+        if source.language.is_compiled or not self._sought:
             return
         words = words_in(source.text)
         imported = {found.alias for found in source.imports}

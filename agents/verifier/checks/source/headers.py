@@ -18,6 +18,8 @@ _LICENCE = re.compile(
     r"|use of this source code|this source code (?:form )?is|this (?:program|file|library) is free software"
     r"|@licen[cs]e|permission is hereby granted|.*all rights reserved|.*\b(?:MIT|BSD|Apache)\b.{0,12}\blicen[cs])"
 )
+# Every form above has one of these, which are far quicker to look for.
+_LICENCE_WORDS = ("copyright", "spdx-", "licen", "source code", "free software", "hereby", "reserved")
 _HEADER = 2_000  # characters
 
 
@@ -36,7 +38,7 @@ def _findings(sides: Sides) -> Iterator[Finding]:
         path = edit.new or ""
         if not is_code(path) or not sides.new.text(path):
             continue
-        source = sides.new.source(path)
+        source = None if sides.keeps_definitions(edit) else sides.new.source(path)
         moved = list(_moved_in(source, edit, earlier)) if source else []
         yield from _lost_licence(sides, edit, moved)
         if source:
@@ -55,7 +57,9 @@ def _moved_in(source: Source, edit: Edit, earlier: EarlierVersions) -> Iterator[
 
 
 def _has_licence(text: str) -> bool:
-    return bool(_LICENCE.search(text[:_HEADER]))
+    header = text[:_HEADER]
+    folded = header.casefold()
+    return any(word in folded for word in _LICENCE_WORDS) and bool(_LICENCE.search(header))
 
 
 def _lost_licence(sides: Sides, edit: Edit, moved: list[tuple[Definition, Earlier]]) -> Iterator[Finding]:

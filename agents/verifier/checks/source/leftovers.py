@@ -2,11 +2,10 @@
 
 import asyncio
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from agents.languages.protocol import Definition, Import
-from agents.languages.source import Source
+from agents.languages.protocol import Import
+from agents.languages.registry import language_of
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.snapshots import Edit, Sides, Snapshot
@@ -41,21 +40,21 @@ def _findings(sides: Sides) -> Iterator[Finding]:
             text = f"{path} is generated. Unless its generator was changed too, the edit will be lost."
             yield Finding("generated file", path, "note", text)
             continue
-        source = sides.new.source(path)
-        if source is None:
+        if sides.new.summary(path) is None:
             continue
-        yield from _unused(sides, edit, source)
-        yield from cycles.through(edit)
+        yield from _unused(sides, edit)
+        if not sides.keeps_interface(edit):
+            yield from cycles.through(edit)
 
 
-def _unused(sides: Sides, edit: Edit, source: Source) -> Iterator[Finding]:
+def _unused(sides: Sides, edit: Edit) -> Iterator[Finding]:
     path = edit.new or ""
-    imports = _unused_imports(path, source)
-    private = _unused_private(sides.new, path, source)
-    old = sides.old.source(edit.old) if imports or private else None
+    imports = _unused_imports(sides.new, path)
+    private = _unused_private(sides.new, path)
+    old = sides.old.summary(edit.old) if imports or private else None
     if old:
-        imports -= _unused_imports(edit.old or "", old)
-        private -= _unused_private(sides.old, edit.old or "", old)
+        imports -= _unused_imports(sides.old, edit.old or "")
+        private -= _unused_private(sides.old, edit.old or "")
     if imports:
         yield Finding("unused import", path, "note", f"{path} imports and does not use {_listed(imports)}.")
     if private and old:
@@ -68,43 +67,23 @@ def _listed(names: set[str]) -> str:
     return listed(sorted(names), 10, ", ")
 
 
-def _word_counts(text: str) -> Counter[str]:
-    """Strings and comments count as uses, since they may hold annotations or the names that a module offers."""
-    return Counter(re.findall(r"[\w$]+", text))
-
-
-def _unused_imports(path: str, source: Source) -> set[str]:
-    if path.endswith(("__init__.py", ".pyi")):
+def _unused_imports(snapshot: Snapshot, path: str) -> set[str]:
+    summary = snapshot.summary(path)
+    if summary is None or path.endswith(("__init__.py", ".pyi")):
         return set()
-    counts = _word_counts(source.text)
-    for statement in {found.node.range().start.index: found.node for found in source.imports}.values():
-        counts.subtract(_word_counts(statement.text()))
-    lines = source.text.split("\n")
-    return {
-        found.alias
-        for found in source.imports
-        if source.language.must_be_used(found)
-        and counts[found.alias.partition(".")[0]] <= 0
-        and "noqa" not in lines[found.line - 1]
-    }
+    return set(summary.unused_imports)
 
 
-def _unused_private(snapshot: Snapshot, path: str, source: Source) -> set[str]:
-    counts = _word_counts(source.text)
+def _unused_private(snapshot: Snapshot, path: str) -> set[str]:
+    summary, language = snapshot.summary(path), language_of(path)
+    if summary is None or language is None:
+        return set()
     unused = set()
-    for found in source.definitions:
-        if _is_private_function(source, found) and counts[found.name] == 1:
-            others = source.language.neighbours(path, snapshot.files)
-            if not any(found.name.encode() in snapshot.content(other) for other in others):
-                unused.add(found.qualified)
+    for qualified, name in summary.unused_private:
+        others = language.neighbours(path, snapshot.files)
+        if not any(name.encode() in snapshot.content(other) for other in others):
+            unused.add(qualified)
     return unused
-
-
-def _is_private_function(source: Source, definition: Definition) -> bool:
-    """A decorator may register it, and a runner finds a test by itself."""
-    if definition.body is None or definition.attributes or definition.name in ("main", "init", "constructor"):
-        return False
-    return definition.kind not in ("impl", "mod", "constructor") and not source.language.is_public(definition)
 
 
 class _Cycles:

@@ -4,17 +4,16 @@ import asyncio
 import re
 from collections.abc import Iterator
 
-from ast_grep_py import SgNode
-
 from agents.languages.formats import format_of
-from agents.languages.nodes import first_line, is_comment, last_line, parts
-from agents.languages.protocol import Definition, Language
+from agents.languages.nodes import first_line, is_comment, last_line
+from agents.languages.protocol import Definition
 from agents.languages.registry import is_code
 from agents.languages.source import Source
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.checks.source.scope import is_sample, sides_of
 from agents.verifier.moved import EarlierVersions
 from agents.verifier.snapshots import Edit, Sides
+from agents.verifier.summary import is_stub, statements_of
 from core.verdict import Finding
 
 _DOTS = r"(?:\.\.\.|…)"
@@ -95,13 +94,16 @@ def _says_code_is_left_out(line: str) -> bool:
 
 
 def _emptied(sides: Sides, earlier: EarlierVersions, edit: Edit) -> Iterator[tuple[int, str]]:
-    source = sides.new.source(edit.new)
-    if source is None or (edit.new or "").endswith(".pyi"):
+    summary = sides.new.summary(edit.new)
+    if summary is None or not summary.stubs or (edit.new or "").endswith(".pyi"):
         return
-    for name, namesakes in source.by_name.items():
-        if not all(_is_stub(source.language, found) for found in namesakes):
-            continue
-        stub = namesakes[0]
+    old = sides.old.summary(edit.old)
+    fresh = [name for name in summary.stubs if old is None or name not in old.stubs]
+    source = sides.new.source(edit.new) if fresh else None
+    if source is None:
+        return
+    for name in fresh:
+        stub = source.by_name[name][0]
         is_test = any(test.start <= stub.line <= test.end for test in source.tests)
         if is_test or source.language.is_test_code(stub):
             continue  # the checks on tests judge those, and a plan can declare such a change
@@ -109,7 +111,7 @@ def _emptied(sides: Sides, earlier: EarlierVersions, edit: Edit) -> Iterator[tup
             continue
         before = earlier.of(edit, stub)
         written = [
-            one for one in before if one.definition.body and not _is_stub(source.language, one.definition)
+            one for one in before if one.definition.body and not is_stub(source.language, one.definition)
         ]
         if (
             before
@@ -119,28 +121,11 @@ def _emptied(sides: Sides, earlier: EarlierVersions, edit: Edit) -> Iterator[tup
             yield stub.line, f"{name} had a body, and now has only a placeholder"
 
 
-def _statements(body: SgNode) -> list[SgNode]:
-    statements = parts(body)
-    return parts(statements[0]) if statements and statements[0].kind() == "statement_list" else statements
-
-
-def _is_stub(language: Language, definition: Definition) -> bool:
-    body = definition.body
-    if body is None or not body.kind().endswith(("block", "body")):
-        return False
-    documentation = language.documentation_of(definition)
-    statements = [" ".join(node.text().split()) for node in _statements(body) if node.text() != documentation]
-    is_function = (definition.node.field("value") or definition.node).field("parameters") is not None
-    if not is_function:
-        return statements == ["..."]
-    return all(re.fullmatch(language.unwritten, statement) for statement in statements)
-
-
 def _lives_on(sides: Sides, source: Source, stub: Definition, old: Definition) -> bool:
     """A method may become a hook, with its code moved to a subclass or to wherever it is called."""
     if stub.parent is None or old.body is None:
         return False
-    lines = {line.strip() for node in _statements(old.body) for line in node.text().split("\n")}
+    lines = {line.strip() for node in statements_of(old.body) for line in node.text().split("\n")}
     lines -= {line.strip() for line in source.language.documentation_of(old).split("\n")}
     written: set[str] = set()
     for edit in sides.edits:

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agents.languages.embedded import cells_of, embedded_in
-from agents.languages.registry import is_outlined, is_test_file
+from agents.languages.python import Python
+from agents.languages.registry import is_outlined, is_test_file, language_of
 from agents.languages.source import LARGEST_PARSED, parse
 from agents.languages.uses import words_in
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.checks.source.scope import is_sample
-from agents.verifier.snapshots import Sides
+from agents.verifier.snapshots import Edit, Sides
 from agents.verifier.stale.dangling import dangling_imports
 from agents.verifier.stale.imports import stale_imports
 from agents.verifier.stale.losses import Losses, Stale
@@ -45,6 +46,7 @@ class _Search:
         self._sides = sides
         self._edited = {edit.new for edit in sides.edits if edit.new}
         self._losses = Losses(sides)
+        self._reworked = {edit.new for edit in sides.edits if edit.new and self._is_reworked(edit)}
         self._mentions = Mentions(self._losses)
         self._methods = LostMethods(self._losses)
         self._stale: list[Stale] = []
@@ -61,14 +63,22 @@ class _Search:
         idle = [stale for stale in self._idle if f"{stale.path}:{stale.subject}" not in by_place]
         return [*found, *self._notes(idle)]
 
+    def _is_reworked(self, edit: Edit) -> bool:
+        """Any other file can only have gone wrong by a word of something that is gone."""
+        # Pyflakes judges the names that Python uses with no import.
+        if self._losses.methods or not isinstance(language_of(edit.new or ""), Python):
+            return True
+        summary = self._sides.new.summary(edit.new)
+        return not (summary and summary.spells_its_imports and self._sides.keeps_interface(edit))
+
     def _suspects(self) -> Iterator[tuple[str, str]]:
-        """The changed files, and those that have a word of something that is gone."""
+        """The reworked files, and those that have a word of something that is gone."""
         words = self._losses.words
         # `require("..")` has no word of the file that it loads.
         indexes = tuple(
             f"{posixpath.dirname(path)}/" for path in self._losses.gone if "/index." in f"/{path}"
         )
-        for path in self._sides.new.files.paths if words else sorted(self._edited):
+        for path in self._sides.new.files.paths if words else sorted(self._reworked):
             content = b"" if _LOCK_FILE.search(path) else self._sides.new.content(path)
             if not content or is_binary(content):
                 continue
@@ -84,7 +94,7 @@ class _Search:
                 and _LOADS_A_FOLDER.search(text)
             )
             if (
-                path in self._edited
+                path in self._reworked
                 or is_inside
                 or (may_have_one and not words.isdisjoint(words_in(text.replace("$", " "))))
             ):
