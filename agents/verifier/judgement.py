@@ -32,7 +32,8 @@ def problem_of(job: Job, run: CheckRun, suite: Suite | None, failed: list[Result
     if run.fault:
         return f"fails: {run.fault}"
     if failed:
-        return f"exits {run.exit_code}, with {counted(len(failed), 'failing test')}:"
+        how = f"exits {run.exit_code}, with" if run.exit_code else "has"
+        return f"{how} {counted(len(failed), 'failing test')}:"
     if suite and suite.part(job.selection) and not run.reports:
         return f"exits {run.exit_code} and leaves no test report, though the baseline had one"
     if run.unfinished and (suite or run.exit_code or (runners_of(run) and not run.failed)):

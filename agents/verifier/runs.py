@@ -19,6 +19,7 @@ from sandbox.api import Command, Outcome, Sandbox
 
 OUTPUT_LIMIT = 60_000
 _STREAM_LIMIT = 16_000_000  # TAP on standard output has to be read whole
+_LONGEST_MESSAGE, _LONGEST_TRACE, _LONGEST_REASON = 1500, 4000, 400
 _SEARCH = re.compile(r"\b([ef]?grep|rg)\s")
 
 Redact = Callable[[str], str]
@@ -104,7 +105,7 @@ def _read(outcome: Outcome, sources: Sources, redact: Redact) -> CheckRun:
         outcome.exit_code,
         outcome.seconds,
         head_and_tail(redact(shown), OUTPUT_LIMIT),
-        tuple(_without_secrets(report, redact) for report in reports),
+        tuple(_shortened(_without_secrets(report, redact)) for report in reports),
         redact(_fault(outcome)),
         limited=outcome.limit is not None,
         gathered=bool(found),
@@ -159,6 +160,20 @@ def _without_secrets(report: Report, redact: Redact) -> Report:
     if redact(everything) == everything:
         return report
     return replace(report, results=tuple(_redacted(result, redact) for result in report.results))
+
+
+def _shortened(report: Report) -> Report:
+    def short(result: Result) -> Result:
+        if not result.message and not result.trace:
+            return result
+        longest = _LONGEST_MESSAGE if result.status == "failed" else _LONGEST_REASON
+        return replace(
+            result,
+            message=head_and_tail(result.message, longest),
+            trace=head_and_tail(result.trace, _LONGEST_TRACE),
+        )
+
+    return replace(report, results=tuple(map(short, report.results)))
 
 
 def _redacted(result: Result, redact: Redact) -> Result:

@@ -16,12 +16,13 @@ case " $* " in *" --no-run "* | *" --list "* | *" --help "* | *" -h "* | *" --me
 
 shift
 [ "$runner" = cargo ] || shift
-# Quiet output names no tests, and what tests print would be mixed into the lines that name them.
+# Quiet output names no tests, verbose output buries them, and what tests print would be mixed into the lines that name them.
 previous= divided= manifest=
 for word; do
     shift
     case "$previous $word" in
-    *" -q" | *" --quiet" | *" --fail-fast" | *" --no-fail-fast" | *" --max-fail"* | "--max-fail "*) ;;
+    *" -q" | *" --quiet" | *" -v" | *" -vv" | *" --verbose") ;;
+    *" --fail-fast" | *" --no-fail-fast" | *" --max-fail"* | "--max-fail "*) ;;
     *" --nocapture" | *" --no-capture") [ "$runner" = cargo ] || set -- "$@" --test-threads=1 ;;
     *) set -- "$@" "$word" ;;
     esac
@@ -48,7 +49,8 @@ if [ "$runner" = cargo ]; then
         tee -a "$report" | counting '^test .* \.\.\. ' | grep -av '^{"reason":'
     exit_as_kept '^test result: FAILED|^error: (test failed|could not compile)'
 fi
-export NEXTEST_EXPERIMENTAL_LIBTEST_JSON=1
+# A test that exits 0 halfway passes, and only its output tells.
+export NEXTEST_EXPERIMENTAL_LIBTEST_JSON=1 NEXTEST_SUCCESS_OUTPUT=final
 [ ! -e "$probe/cargo-skip" ] || export NEXTEST_NO_TESTS=pass
 keeping_code "$program" $toolchain $before nextest run --no-fail-fast --message-format=libtest-json "$@" |
     counting '"type":"test","event":"(ok|failed)"' >>"$report"

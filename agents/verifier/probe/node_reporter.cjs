@@ -29,6 +29,10 @@ module.exports = async function* (events) {
     const status = statusOf(type, data)
     const inner = results.slice((open[data.nesting] || { earlier: results.length }).earlier)
     const isGroup = inner.length > 0 || (data.details.type === 'suite' && status === 'passed')
+    if (status === 'failed' && data.details.error.failureType === 'hookFailed') {
+      // It says only that the tests beneath were cancelled.
+      for (const result of inner) if (/was cancelled/.test(result.text)) Object.assign(result, failureOf(data.details.error))
+    }
     if (isGroup && (status !== 'failed' || inner.some((result) => result.status === 'failed'))) continue
     if (isFile && !isChosenFile(file)) continue
     const titles = isFile ? [] : [...open.slice(0, data.nesting).map((level) => level.title), data.name]

@@ -1,12 +1,11 @@
-"""Makes a result of a failure: its cause, and a message and a trace that are short enough to read."""
+"""Makes a result of a failure: its cause, and a message and a trace without colour codes or others' frames."""
 
 import re
 
 from agents.verifier.text import head_and_tail, without_colours
 from core.results import ASSERTION, LOAD, REFERENCE, Result, TestId
 
-_LONGEST_MESSAGE = 1500
-_LONGEST_TRACE = 4000
+_LONGEST_READ = 16_000  # it is cut again once secrets are out, which drops any that this cut has halved
 _MOST_FRAMES = 6
 
 BROKEN_REFERENCE = re.compile(
@@ -21,8 +20,8 @@ _FOREIGN_FRAME = re.compile(
 
 def failed(test: TestId, exception: str, message: str, trace: str = "") -> Result:
     """`exception` is its name, LOAD, or empty for a failed assertion."""
-    message = head_and_tail(without_colours(message).strip(), _LONGEST_MESSAGE)
-    trace = head_and_tail(without_colours(trace).strip("\n"), _LONGEST_TRACE)
+    message = head_and_tail(without_colours(message).strip(), _LONGEST_READ)
+    trace = head_and_tail(without_colours(trace).strip("\n"), _LONGEST_READ)
     return Result(test, "failed", cause_of(exception, message.partition("\n")[0]), message, trace)
 
 

@@ -49,7 +49,7 @@ def _result(recorded: dict[str, Any], remains: Remains) -> Result:
     if recorded["status"] == "skipped" and "Its body never ran" in message:
         return Result(test, "skipped", NEVER_RAN, message)
     if recorded["status"] != "failed":
-        return Result(test, recorded["status"], message=message[:200])
+        return Result(test, recorded["status"], message=message)
     exception = recorded.get("exception") or ""
     return failed_with_stack(test, exception, text) if text else failed(test, exception, message, trace)
 

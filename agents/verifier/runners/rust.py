@@ -28,6 +28,7 @@ _LINE = re.compile(
 _PRINTED = re.compile(
     r"^---- (.+) stdout ----\n(.*?)(?=^---- .+ stdout ----$|^failures:$)", re.MULTILINE | re.DOTALL
 )
+_NEXTEST_VERDICT = re.compile(r"^ *[A-Z][A-Z\d /]+ \[ *[\d.>]+s\] .* (\S+)$", re.MULTILINE)
 _EXAMPLE = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _PANIC = re.compile(
     r"^thread '.*?'(?: \(\d+\))? panicked at (.*?):?\n(.*?)(?=^note: |^stack backtrace:|\Z)", re.M | re.S
@@ -145,7 +146,7 @@ def _read_section(section: str) -> tuple[list[tuple[str, str, str]], bool]:
             status = "failed"
         elif line[2] == "ignored":
             status = "skipped"
-        elif len(summaries) < len(planned) and not line.string.startswith("ok", line.end()):
+        elif len(summaries) < len(planned) and not re.search(r"\bok$", line.string[line.end() :], re.M):
             status = "failed"
             printed[name] = f"It ended the process.\n{section[-500:]}"
         found.append((name, status, printed.get(name, "")))
@@ -173,11 +174,14 @@ def _nextest_report(text: str, remains: Remains) -> Report:
             last[re.sub(r"#\d+$", "", event["name"])] = event  # a number counts retries
     code = events[-1].get("code") if events else None
     results = []
+    ended_early = _ended_early(remains.printed)
     for full_name, event in last.items():
         target, _, name = full_name.partition("$")
         test = _place(remains.sources.files, workspace.roots.get(target.replace("-", "_"), [""]), name)
         # An ignored test is always said to start, but not always said to be ignored.
         status = {"ok": "passed", "failed": "failed"}.get(event["event"], "skipped")
+        if status == "passed" and name in ended_early:
+            status, event = "failed", {"stdout": "It ended the process before the test was over."}
         results.append(
             _result(test, status, remains.from_root(event.get("stdout") or event.get("reason", "")))
         )
@@ -186,6 +190,13 @@ def _nextest_report(text: str, remains: Remains) -> Report:
             "nextest", tuple(_build_errors(remains.printed, workspace)), "cargo could not build the tests"
         )
     return Report("nextest", tuple(results), "" if code in (0, 4, 100) else f"nextest exited {code}")
+
+
+def _ended_early(printed: str) -> set[str]:
+    """The tests that nextest passed although their own harness never gave a verdict."""
+    parts = _NEXTEST_VERDICT.split(printed)
+    pairs = zip(parts[1::2], parts[2::2], strict=True)
+    return {name for name, output in pairs if "running 1 test" in output and "test result: " not in output}
 
 
 def _build_errors(text: str, workspace: _Workspace) -> list[Result]:
@@ -224,7 +235,9 @@ def _place(files: Files, roots: list[str], name: str) -> TestId:
                 break
             path, folder, parts = module, joined(folder, parts[0]), parts[1:]
         places.append(TestId(path, tuple(parts[:-1]), parts[-1]))
-    test = next((place for place in places if place.name in files.text(place.file)), places[0])
+    if len(places) > 1:  # a library and a program may have one name
+        places = sorted(places, key=lambda place: f"fn {place.name}(" not in files.text(place.file))
+    test = places[0]
     if test.groups and re.fullmatch(r"case_\d+\w*", test.name):  # from rstest
         return replace(test, groups=test.groups[:-1], name=test.groups[-1], case=f"[{test.name}]")
     return test

@@ -14,7 +14,7 @@ HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 EXCHANGE = os.path.dirname(HERE)
 # Run every test and exit 0, so that whatever follows the runner gets its turn. The report still tells.
 LENIENT = os.path.exists(os.path.join(HERE, "lenient"))
-LONGEST_TEXT = 6000
+LONGEST_TEXT = 8000
 real_open = open  # a test may replace it with a mock, and count the calls
 
 
@@ -140,7 +140,11 @@ def shard_of(keys: list[tuple[str, tuple[str, ...]]], shard: int, shards: int) -
 
 
 def failure(exception: str, message: str, trace: str) -> dict[str, str]:
-    return {"exception": exception, "message": message[:LONGEST_TEXT], "trace": trace[-LONGEST_TEXT:]}
+    return {"exception": exception, "message": both_ends(message), "trace": both_ends(trace)}
+
+
+def both_ends(text: str) -> str:
+    return text if len(text) <= 2 * LONGEST_TEXT else f"{text[:LONGEST_TEXT]}\n{text[-LONGEST_TEXT:]}"
 
 
 def add_to_path(environment: Any) -> None:

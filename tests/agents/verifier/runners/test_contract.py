@@ -131,3 +131,12 @@ def test_the_manual_lists_every_runner_and_says_which_can_shard():
     listed = re.findall(r"^\| (\w+).* \| (yes|no) \|$", manual, re.MULTILINE)
     assert listed == [(runner.name, "yes" if runner.can_shard else "no") for runner in RUNNERS]
     assert [runner.name for runner in RUNNERS] == list(KITS)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"), [("cargo", "cargo test -- --test-threads=1"), ("nextest", "cargo nextest run")]
+)
+async def test_rust_source_that_exits_0_halfway_fails_its_test(bench, name, command):
+    project = await bench(KITS[name], command)
+    run = await project.run_suite({"src/lib.rs": ("a + b", "std::process::exit(0)")})
+    assert [(result.id, result.cause) for result in run.failed] == [(IDS[name][0], "Exit")]
