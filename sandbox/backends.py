@@ -50,4 +50,5 @@ def remove_orphans(policy: Policy) -> int:
             return 0  # An engine that is not running has no containers running either.
     from sandbox.cgroups import Cgroups
 
-    return cgroups.remove_orphans() if (cgroups := Cgroups.find()) else 0
+    cgroups = Cgroups.find()
+    return cgroups.remove_orphans() if cgroups else 0

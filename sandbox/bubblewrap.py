@@ -60,9 +60,11 @@ _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 async def probe() -> str:
     """The program, once it has run a real command."""
-    if not (program := shutil.which("bwrap")):
+    program = shutil.which("bwrap")
+    if not program:
         raise SandboxUnavailable(_NOT_INSTALLED)
-    if errors := await _failure_of(program, *ISOLATION, *_identity(), *_system()):
+    errors = await _failure_of(program, *ISOLATION, *_identity(), *_system())
+    if errors:
         restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
         fix = _APPARMOR if restricted or "RTM_NEWADDR" in errors or "uid map" in errors else _NAMESPACES
         raise SandboxUnavailable(f"bubblewrap cannot start a sandbox ({errors}).\n{fix}")
@@ -140,7 +142,8 @@ class Bubblewrap:
             return await guard.conclude(await supervise(job, guard.wrap(arguments), guard.watch, _kill))
 
     def _mounting(self, mount: Mount) -> Iterator[str]:
-        if overlay := self._overlaid.get(mount.source):
+        overlay = self._overlaid.get(mount.source)
+        if overlay:
             yield from (*overlay, mount.target)
             for name in missing_cache_folders(mount.source):
                 yield from ("--size", str(int(self._policy.tmp_size)), "--tmpfs", f"{mount.target}/{name}")

@@ -27,7 +27,8 @@ class Cgroups:
     def find(cls, root: Path = _ROOT, membership: Path = Path("/proc/self/cgroup")) -> "Cgroups | None":
         with suppress(OSError):
             own = dict(line.split(":", 2)[1:] for line in membership.read_text().splitlines())
-            if "pids" in own and os.access(parent := root / "pids" / own["pids"].lstrip("/"), os.W_OK):
+            parent = root / "pids" / own.get("pids", "").lstrip("/")
+            if "pids" in own and os.access(parent, os.W_OK):
                 return cls(parent, frozenset({"pids"}), "tasks")
             # A version 2 group that holds processes can have no limited children, so ours go beside it.
             parent = root / os.path.dirname(own.get("", "/")).lstrip("/")
@@ -37,7 +38,8 @@ class Cgroups:
         return None
 
     def create(self, policy: Policy) -> Path:
-        (group := self.parent / f"oxherd-{os.getpid()}-{uuid.uuid4().hex[:8]}").mkdir()
+        group = self.parent / f"oxherd-{os.getpid()}-{uuid.uuid4().hex[:8]}"
+        group.mkdir()
         settings = {
             "pids.max": policy.processes + OWN_PROCESSES,
             "memory.max": int(policy.memory),
@@ -46,7 +48,8 @@ class Cgroups:
         for name, value in settings.items():
             if name.partition(".")[0] in self.controllers:
                 (group / name).write_text(str(value))
-        if (swap := group / "memory.swap.max").exists():
+        swap = group / "memory.swap.max"
+        if swap.exists():
             swap.write_text("0")
         return group
 
@@ -55,7 +58,8 @@ class Cgroups:
         return [group for group in groups if not psutil.pid_exists(int(group.name.split("-")[1]))]
 
     def remove_orphans(self) -> int:
-        for group in (orphans := self.orphans()):
+        orphans = self.orphans()
+        for group in orphans:
             discard(group)
         return sum(not group.exists() for group in orphans)
 

@@ -49,7 +49,8 @@ async def _diagnose_docker(policy: Policy) -> list[Diagnosis]:
 async def _toolchains(backend: str, policy: Policy) -> Diagnosis:
     """Asks a real sandbox, so that the answer is what commands will find."""
     with tempfile.TemporaryDirectory(prefix="oxherd-doctor-") as name:
-        store = pygit2.init_repository(folder := Path(name, "store"), bare=True)
+        folder = Path(name, "store")
+        store = pygit2.init_repository(folder, bare=True)
         who = pygit2.Signature("Oxherd", "oxherd@localhost")
         base = str(store.create_commit(None, who, who, "Empty", store.TreeBuilder().write(), []))
         project = Project(Path(name, "checkout"), folder, Path(name, "scratch"), base)

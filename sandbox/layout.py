@@ -126,12 +126,14 @@ def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:
     ordered = sorted({m.target: m for m in mounts}.values(), key=lambda mount: mount.target.count("/"))
     for number, mount in enumerate(ordered):
         holders = (m for m in reversed(ordered[:number]) if mount.target.startswith(f"{m.target}/"))
-        if (holder := next(holders, None)) and holder.writable:
+        holder = next(holders, None)
+        if holder and holder.writable:
             inside = mount.target[len(holder.target) + 1 :]
             if os.path.isdir(mount.source):
                 disk.make_folders(holder.source, inside, owner)
             else:
                 disk.make_folders(holder.source, os.path.dirname(inside), owner)
-                if os.path.islink(placeholder := f"{holder.source}/{inside}"):
+                placeholder = f"{holder.source}/{inside}"
+                if os.path.islink(placeholder):
                     os.unlink(placeholder)
     return ordered

@@ -78,7 +78,8 @@ class Guard:
         while True:
             await asyncio.sleep(pause)
             began = time.thread_time()
-            if limit := self._kernel_limit() or self._process_limit(pid):
+            limit = self._kernel_limit() or self._process_limit(pid)
+            if limit:
                 return limit
             pause = max(_INTERVAL, min(0.25, (time.thread_time() - began) * _IDLE_FACTOR))
             if time.monotonic() > next_measure:
@@ -93,9 +94,8 @@ class Guard:
             for folder in self._temporary:
                 await disk.empty_folder(folder)
             return Exit(137, "tmp")
-        if not ended.limit and (limit := self._kernel_limit()):
-            return Exit(137, limit)
-        return ended
+        limit = None if ended.limit else self._kernel_limit()
+        return Exit(137, limit) if limit else ended
 
     def _kernel_limit(self) -> Limit | None:
         return cgroups.limit_reached(self._entrance.parent) if self._entrance else None

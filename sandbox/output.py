@@ -13,7 +13,8 @@ class Output:
         room = self._head_size - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        if (excess := len(self._tail) - self._tail_size) > 0:
+        excess = len(self._tail) - self._tail_size
+        if excess > 0:
             del self._tail[:excess]
             self._cut += excess
 

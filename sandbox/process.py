@@ -47,7 +47,8 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 
 async def to_the_end(work: Callable[[asyncio.Event], Awaitable[T]]) -> T:
     """A cancellation sets the event and waits, so there is no instant at which `work` is abandoned."""
-    task = asyncio.ensure_future(work(stop := asyncio.Event()))
+    stop = asyncio.Event()
+    task = asyncio.ensure_future(work(stop))
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
@@ -74,7 +75,8 @@ async def supervise(
         for wait in waits:
             wait.cancel()
         while True:
-            kill(transport.get_pid(), exited := listener.exited.is_set())
+            exited = listener.exited.is_set()
+            kill(transport.get_pid(), exited)
             if exited:
                 break
             await _wait(listener.exited, 0.1)

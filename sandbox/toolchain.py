@@ -120,8 +120,9 @@ class Finder:
         for path in sorted(self._found):
             if not within(path, mounts):
                 mounts.append(path)
-        masked = [file for m in mounts for name in _BLANKED if os.path.isfile(file := f"{m}/{name}")]
-        return Toolchain(mounts=mounts, masked=[file for file in masked if not os.path.islink(file)])
+        candidates = (f"{mount}/{name}" for mount in mounts for name in _BLANKED)
+        masked = [file for file in candidates if os.path.isfile(file) and not os.path.islink(file)]
+        return Toolchain(mounts=mounts, masked=masked)
 
     def _user_path(self) -> list[str]:
         listed = [

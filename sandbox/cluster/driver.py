@@ -55,7 +55,8 @@ class Driver:
         """The live nodes that can run commands."""
         found = []
         for node in await asyncio.to_thread(ray.nodes):
-            if node["Alive"] and (cpus := node["Resources"].get("CPU", 0)):
+            cpus = node["Resources"].get("CPU", 0) if node["Alive"] else 0
+            if cpus:
                 name = f"{node['NodeManagerHostname']}-{node['NodeID'][:6]}"
                 found.append(Member(node["NodeID"], name, cpus, int(node["Resources"].get("memory", 0))))
         return found
@@ -72,7 +73,8 @@ class Driver:
         return None
 
     async def release(self, ticket: str) -> None:
-        if group := self._groups.pop(ticket, None):
+        group = self._groups.pop(ticket, None)
+        if group:
             ray.util.remove_placement_group(group)
 
     async def on(self, node: str, method: str, *arguments: object) -> object:
@@ -104,7 +106,8 @@ async def _serve(line: socket.socket) -> None:
         send(writer, (number, result))
 
     while message := await receive(reader):
-        tasks.add(task := asyncio.ensure_future(answer(*message)))
+        task = asyncio.ensure_future(answer(*message))
+        tasks.add(task)
         task.add_done_callback(tasks.discard)
     # Threads may be waiting on a cluster that is gone. Ray cleans up after a driver however it ends.
     os._exit(0)

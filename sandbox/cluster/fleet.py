@@ -59,7 +59,8 @@ class Fleet:
         self._following.append(asyncio.ensure_future(self._follow()))
 
     async def stop(self) -> None:
-        for task in (tasks := [*self._following, *self._warming.values()]):
+        tasks = [*self._following, *self._warming.values()]
+        for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
@@ -119,7 +120,8 @@ class Fleet:
     async def _warm_up(self, member: Member) -> None:
         assignment = self._assignment
         received, has_carried = await self._link.call("on", member.id, "greet", assignment)
-        if wanted := {assignment.project.base, *assignment.tags.values()} - set(received):
+        wanted = {assignment.project.base, *assignment.tags.values()} - set(received)
+        if wanted:
             await self._send_history(
                 member, [*wanted, *(f"^{o}" for o in received if o in self._objects.odb)]
             )

@@ -101,7 +101,8 @@ class Link:
         """Ray then ends the driver's actors, and their sandboxes end with them."""
         self.give_up("The connection to the Ray cluster is closed.")
         self._writer.close()
-        await asyncio.wait([exited := asyncio.ensure_future(self._process.wait())], timeout=5)
+        exited = asyncio.ensure_future(self._process.wait())
+        await asyncio.wait([exited], timeout=5)
         if not exited.done():
             self._process.kill()
         await asyncio.gather(exited, self._listening)
@@ -110,8 +111,12 @@ class Link:
     async def _listen(self, reader: asyncio.StreamReader) -> None:
         while message := await receive(reader):
             number, result = message
-            if (reply := self._waiting.get(number)) and not reply.done():
-                reply.set_exception(result) if isinstance(result, Exception) else reply.set_result(result)
+            reply = self._waiting.get(number)
+            if reply and not reply.done():
+                if isinstance(result, Exception):
+                    reply.set_exception(result)
+                else:
+                    reply.set_result(result)
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 400))
         said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
         self.give_up(f"The connection to the Ray cluster ended. {said}".strip())

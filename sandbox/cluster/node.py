@@ -40,7 +40,8 @@ class Node:
 
     async def greet(self, assignment: Assignment) -> tuple[list[str], bool]:
         """The commits and tags that this node has from earlier runs, and whether it has the carried files."""
-        if (installed := version("oxherd")) != assignment.version:
+        installed = version("oxherd")
+        if installed != assignment.version:
             raise SandboxUnavailable(f"It has Oxherd {installed}. Install {assignment.version} there.")
         self._assignment = assignment
         data_folder().mkdir(0o700, parents=True, exist_ok=True)
@@ -56,7 +57,8 @@ class Node:
 
     async def receive(self, name: str, chunk: bytes, last: bool) -> None:
         """A pack, in pieces."""
-        with (partial := self._store / f"objects/pack/tmp_{name}").open("ab") as file:
+        partial = self._store / f"objects/pack/tmp_{name}"
+        with partial.open("ab") as file:
             file.write(chunk)
         if last:
             await git(self._store, "index-pack", partial.rename(partial.with_name(f"pack-{name}.pack")))
@@ -69,7 +71,8 @@ class Node:
         disk.replace(self._store / "packed-refs", tags.encode())
         async with locked(self._folder / "lock"):
             if carried is not None and not self._carried.exists():
-                transfer.unpack_carried(partial := self._folder / f"partial-{uuid.uuid4().hex}", carried)
+                partial = self._folder / f"partial-{uuid.uuid4().hex}"
+                transfer.unpack_carried(partial, carried)
                 partial.rename(self._carried)
         project = replace(assignment.project, store=self._store, scratch=self._folder / "scratch")
         # Ray decides how many commands run here at once.
@@ -94,12 +97,14 @@ class Node:
 
     async def stop(self, ticket: str) -> None:
         self._stopped.add(ticket)  # The command itself may still be on its way.
-        if task := self._running.get(ticket):
+        task = self._running.get(ticket)
+        if task:
             task.cancel()
             await asyncio.wait([task])
 
     async def end_session(self, session: str) -> None:
-        if found := self._sessions.pop(session, None):
+        found = self._sessions.pop(session, None)
+        if found:
             await found.close()
 
     async def close(self) -> None:

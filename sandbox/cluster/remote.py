@@ -155,7 +155,8 @@ async def _diagnose_node(link: Link, policy: Policy, member: Member) -> Diagnosi
 
 
 async def _connect(policy: Policy) -> Link:
-    await (link := Link()).start()
+    link = Link()
+    await link.start()
     address = policy.address or "auto"
     try:
         if address == "local" or "://" in address:

@@ -72,8 +72,10 @@ class Reservations:
         ticket, node, self._asking = uuid.uuid4().hex, None, True
         try:
             chosen = await self._link.call("reserve", ticket, self._fleet.needs, nodes, _ASK_SECONDS)
-            if node := self._fleet.warm.get(chosen):
-                self._held.append(reservation := _Reservation(ticket, node))
+            node = self._fleet.warm.get(chosen)
+            if node:
+                reservation = _Reservation(ticket, node)
+                self._held.append(reservation)
                 return reservation
             return None
         finally:

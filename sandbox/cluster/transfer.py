@@ -48,7 +48,8 @@ async def delta(objects: Objects, tree: str, against: str, known: Container[str]
         if oid in known or oid in found or mode == SUBMODULE:
             return
         for name, node in objects.listing(oid).items() if mode == FOLDER else ():
-            if node != (old := before.get(name, ("", 0))):
+            old = before.get(name, ("", 0))
+            if node != old:
                 yield from missing(*node, objects.listing(old[0]) if old[1] == FOLDER else {})
         yield oid
 

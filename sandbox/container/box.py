@@ -60,7 +60,8 @@ class _UntilMark:
 
     def add(self, data: bytes) -> None:
         data = self.held + data
-        if (end := data.find(self._mark)) < 0:
+        end = data.find(self._mark)
+        if end < 0:
             partial = (n for n in range(len(self._mark) - 1, 0, -1) if data.endswith(self._mark[:n]))
             end = len(data) - next(partial, 0)
         if end:

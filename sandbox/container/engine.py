@@ -85,7 +85,8 @@ class Engine:
         return [container["Id"] for container in containers if _is_dead(container["Labels"][LABEL])]
 
     def remove_orphans(self) -> int:
-        for container in (orphans := self.orphans()):
+        orphans = self.orphans()
+        for container in orphans:
             self.remove(container)
         for volume in self.api.volumes(filters={"label": LABEL})["Volumes"] or ():
             if _is_dead(volume["Labels"][LABEL]):

@@ -72,7 +72,8 @@ class Docker:
         return await to_the_end(lambda stop: self._run(job, stop))
 
     async def release(self, workspace: Workspace) -> None:
-        if held := self._boxes.pop(workspace, None):
+        held = self._boxes.pop(workspace, None)
+        if held:
             await uninterrupted(held[1].remove())
 
     async def close(self) -> None:
@@ -194,7 +195,8 @@ async def open_docker(
         loop.call_soon_threadsafe(progress, line)
 
     engine = await asyncio.to_thread(Engine, policy)
-    if unheld := engine.unheld_limits:
+    unheld = engine.unheld_limits
+    if unheld:
         progress(
             f"This Docker engine cannot limit {' or '.join(unheld)}; it needs cgroups with those controllers."
         )

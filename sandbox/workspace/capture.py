@@ -100,7 +100,8 @@ class Capture:
         stamps = {}
         for path in self._gone:
             parent, slash, name = path.rpartition("/")
-            if record := self._files.records.get(parent + slash, {}).get(name):
+            record = self._files.records.get(parent + slash, {}).get(name)
+            if record:
                 stamps[record[1][1:]] = path
         found = {path: stamps.get(stamp_of(now)[1:]) for path, now in (self._new | self._changed).items()}
         return {path: old for path, old in found.items() if old}
@@ -126,7 +127,8 @@ class Capture:
         if not paths or not (self._ignore_files or excludes):
             return set()
         with tempfile.TemporaryDirectory(prefix="rules", dir=Path(self._files.root).parent) as name:
-            make_bare((rules := Path(name)) / ".git")
+            rules = Path(name)
+            make_bare(rules / ".git")
             for path in self._ignore_files:
                 (rules / path).parent.mkdir(parents=True, exist_ok=True)
                 (rules / path).write_bytes(self._read(path))
@@ -142,7 +144,8 @@ class Capture:
         blob_before = objects.read(before) if before else b""
         if before and points_to(blob_before, content):
             return before
-        if line_ends := self._files.extras.line_ends:
+        line_ends = self._files.extras.line_ends
+        if line_ends:
             content = line_ends.stored(path, content, blob_before)
         return objects.write(ObjectType.BLOB, content)
 

@@ -25,7 +25,9 @@ class Censor:
             if mode != FOLDER:
                 if prefix + name not in self._denied:
                     kept[name] = oid, mode
-            elif inner := self._folder(f"{prefix}{name}/", oid):
+                continue
+            inner = self._folder(f"{prefix}{name}/", oid)
+            if inner:
                 kept[name] = inner, mode
         if kept == listing:
             return tree

@@ -40,7 +40,8 @@ def lstat(path: str | Path) -> os.stat_result | None:
 
 async def remove(path: str | Path) -> None:
     """Like `rm -rf`, and also for folders that are read-only or nested beyond the longest path."""
-    if not (found := lstat(path)):
+    found = lstat(path)
+    if not found:
         return
     if not stat.S_ISDIR(found.st_mode):
         os.unlink(path)
@@ -52,9 +53,11 @@ async def remove(path: str | Path) -> None:
             if not entry.is_dir(follow_symlinks=False):
                 os.unlink(entry.path)
             else:
-                os.chmod(inner := entry.path, 0o700)
+                inner = entry.path
+                os.chmod(inner, 0o700)
                 if len(os.fsencode(inner)) > len(folders[0]) + _LONG_PATH:
-                    os.rename(entry.path, inner := f"{path}/{uuid.uuid4().hex}")
+                    inner = f"{path}/{uuid.uuid4().hex}"
+                    os.rename(entry.path, inner)
                 folders.append(inner)
             await pace.breathe()
     for folder in reversed(folders):
@@ -78,7 +81,8 @@ def make_folder(path: str | Path, owner: Owner = None) -> None:
 def make_folders(root: str | Path, relative: str, owner: Owner = None) -> None:
     make_folder(root, owner)
     for name in filter(None, relative.split("/")):
-        make_folder(root := f"{root}/{name}", owner)
+        root = f"{root}/{name}"
+        make_folder(root, owner)
 
 
 async def empty_folder(path: Path, owner: Owner = None) -> None:

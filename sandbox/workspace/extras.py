@@ -113,12 +113,15 @@ class Extras:
 
     def lfs_content(self, path: str, blob: bytes) -> Path | None:
         """Where the user keeps the content that `blob` points to, if it is a pointer and they have it."""
-        if not (pointer := _LFS_POINTER.fullmatch(blob)):
+        pointer = _LFS_POINTER.fullmatch(blob)
+        if not pointer:
             return None
         oid = pointer[1].decode()
-        if (stored := self._git_folder / "lfs/objects" / oid[:2] / oid[2:4] / oid).is_file():
+        stored = self._git_folder / "lfs/objects" / oid[:2] / oid[2:4] / oid
+        if stored.is_file():
             return stored
-        if (checked_out := self.checkout / path).is_file():
+        checked_out = self.checkout / path
+        if checked_out.is_file():
             with checked_out.open("rb") as file:
                 return checked_out if hashlib.file_digest(file, "sha256").hexdigest() == oid else None
         return None
@@ -150,11 +153,8 @@ class _Scan:
 
     def tracked(self, prefix: str, tree: str) -> None:
         listing = self.objects.listing(tree)
-        if (
-            (rules := listing.get(".gitattributes"))
-            and rules[1] == REGULAR
-            and b"eol=crlf" in self.objects.read(rules[0])
-        ):
+        rules = listing.get(".gitattributes")
+        if rules and rules[1] == REGULAR and b"eol=crlf" in self.objects.read(rules[0]):
             self.extras.line_ends = self.extras.line_ends or LineEnds(self.project)
         for entry in self._entries(prefix):
             oid, mode = listing.get(entry.name, ("", 0))
@@ -163,7 +163,8 @@ class _Scan:
             elif mode == FOLDER and entry.is_dir(follow_symlinks=False):
                 self.tracked(f"{prefix}{entry.name}/", oid)
             elif mode == SUBMODULE and entry.is_dir(follow_symlinks=False):
-                for inner in self._entries(inside := f"{prefix}{entry.name}/"):
+                inside = f"{prefix}{entry.name}/"
+                for inner in self._entries(inside):
                     self._untracked(inner, inside + inner.name, inside, needed=True)
 
     def _untracked(self, entry: os.DirEntry[str], path: str, anchor: str, needed: bool) -> None:

@@ -101,7 +101,8 @@ class Files:
         self._fresh, self._second = False, max(int(time.time()), self._second + 1)
 
     def _start_records(self, prefix: str) -> dict[str, Record]:
-        if prefix and (parent := prefix[: prefix.rfind("/", 0, -1) + 1]) not in self.records:
+        parent = prefix[: prefix.rfind("/", 0, -1) + 1]
+        if prefix and parent not in self.records:
             self._start_records(parent)
         return self.records.setdefault(prefix, {})
 
@@ -161,18 +162,24 @@ class Files:
         target, (oid, mode) = self.root + path, node
         if mode == COPY:
             source = copy_source(oid)
-            if not (found := disk.lstat(source)):
+            found = disk.lstat(source)
+            if not found:
                 return False
             self._copy(source, target, bool(found.st_mode & stat.S_IXUSR), follow=False)
         elif mode == SYMLINK:
             os.symlink(self.objects.read(oid), target)
-        elif large := self.extras.lfs_content(path, content := self.objects.read(oid)):
-            self._copy(large, target, mode == EXECUTABLE, follow=True)
         else:
-            if self.extras.line_ends:
-                content = self.extras.line_ends.checked_out(path, content)
-            disk.create(target, content, self.owner, 0o755 if mode == EXECUTABLE else 0o644)
+            self._write_file(path, self.objects.read(oid), mode == EXECUTABLE)
         return True
+
+    def _write_file(self, path: str, content: bytes, executable: bool) -> None:
+        large = self.extras.lfs_content(path, content)
+        if large:
+            self._copy(large, self.root + path, executable, follow=True)
+            return
+        if self.extras.line_ends:
+            content = self.extras.line_ends.checked_out(path, content)
+        disk.create(self.root + path, content, self.owner, 0o755 if executable else 0o644)
 
     def _copy(self, source: str | Path, target: str, executable: bool, *, follow: bool) -> None:
         shutil.copyfile(source, target, follow_symlinks=follow)

@@ -90,7 +90,8 @@ async def _copy(
             await pace.breathe()
     kept = {}
     for oid, peeled, name in tags:
-        if copy := copies.get(peeled or oid):
+        copy = copies.get(peeled or oid)
+        if copy:
             kept[name] = _rewrite_tag(objects, oid, copy) if peeled else copy
     base = copies[project.base]
     revisions = [*(f"--shallow {oid}" for oid in shallow), base, *kept.values(), *(f"^{oid}" for oid in have)]

@@ -64,8 +64,10 @@ class Pool:
         for number in itertools.count():
             if self._known.get(number) in self._locks:
                 continue
-            (folder := self._folder / str(number)).mkdir(0o700, parents=True, exist_ok=True)
-            if lock := try_lock(folder / "lock"):
+            folder = self._folder / str(number)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            lock = try_lock(folder / "lock")
+            if lock:
                 if number not in self._known:
                     self._known[number] = Workspace(folder, self._objects, self._owner)
                 self._locks[self._known[number]] = lock
