@@ -20,6 +20,7 @@ class Manager:
     into: str = ""  # the folder that it installs into. With none, the build itself obeys the lock file
     also_reads: tuple[str, ...] = ()
     also_writes: tuple[str, ...] = ()
+    packages: Callable[[str], object] | None = None  # the outside packages that a lock file's text pins
     check: str = ""  # with none, the lock file is fresh if `lock` leaves it alone
 
 
@@ -84,6 +85,14 @@ def _go(text: str) -> Summary:
     return [words for words in lines if words and words[0] not in ("module", "go", "toolchain")], None
 
 
+def _python_packages(text: str) -> object:
+    return [
+        (package.get("name"), package.get("version"), package.get("source"))
+        for package in tomllib.loads(text).get("package", ())
+        if not {"editable", "virtual"} & set(package.get("source", ()))
+    ]
+
+
 _NEW_ENVIRONMENT = '"$OXHERD_PYTHON" -m venv --without-pip .venv && export VIRTUAL_ENV="$PWD/.venv" && '
 _IS_YARN_1 = 'yarn --version | grep -q "^1[.]"'
 _POETRY_LOCK = "{ poetry check --lock || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
@@ -97,6 +106,7 @@ MANAGERS = (
         install=_NEW_ENVIRONMENT
         + "{ uv sync --all-packages --all-extras --all-groups || uv sync --all-packages; }",
         into=".venv",
+        packages=_python_packages,
     ),
     Manager(
         ("poetry.lock",),
@@ -105,6 +115,7 @@ MANAGERS = (
         lock=_POETRY_LOCK,
         install=f"{_NEW_ENVIRONMENT}{_POETRY_LOCK} && {{ poetry install --all-extras || poetry install; }}",
         into=".venv",
+        packages=_python_packages,
     ),
     Manager(
         ("pnpm-lock.yaml",),

@@ -77,16 +77,31 @@ class Manifests:
             lock for lock in self.locks if self._state(lock) != before._state(self._earlier(lock, before))
         ]
 
-    def to_install_since(self, before: "Manifests") -> list[Lock]:
-        """The locks whose packages may differ from those that are installed for `before`."""
+    def to_install_since(self, before: "Manifests", *, unlocked_too: bool = False) -> list[Lock]:
+        """The locks whose packages may differ from those that are installed for `before`.
+
+        With `unlocked_too`, also where a manifest has changed and its lock file has not followed yet.
+        """
         found: dict[tuple[str, str], Lock] = {}
         for lock in self.stale_since(before):
-            needs, identity, _ = self._state(lock)
-            needed, identity_before, _ = before._state(self._earlier(lock, before))
-            only_renamed = needs == needed and identity != identity_before
-            if not only_renamed:
+            earlier = self._earlier(lock, before)
+            needs, identity, blob = self._state(lock)
+            needed, identity_before, blob_before = before._state(earlier)
+            if blob and blob == blob_before:
+                differs = unlocked_too and needs != needed
+            elif lock.manager.packages and earlier:
+                differs = self._packages(lock) != before._packages(earlier)
+            else:
+                differs = needs != needed or identity == identity_before  # A new name alone changes none.
+            if differs:
                 found.setdefault((lock.folder, lock.manager.manifest), lock)
         return list(found.values())
+
+    def _packages(self, lock: Lock) -> object:
+        try:
+            return lock.manager.packages and lock.manager.packages(self.text(lock.path))
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            return self.blobs[lock.path]
 
     def _earlier(self, lock: Lock, before: "Manifests") -> Lock | None:
         if lock in before.locks:

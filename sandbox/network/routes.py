@@ -11,7 +11,7 @@ from pathlib import Path
 from sandbox.api import Project
 from sandbox.layout import GATE, Additions, Mount
 from sandbox.network import relay
-from sandbox.network.suggestions import suggested_settings
+from sandbox.network.registries import registry_variables, suggested_mirrors
 from sandbox.policy import Policy
 from sandbox.runner import Runner
 from sandbox.workspace import disk
@@ -33,13 +33,14 @@ _CERTIFICATES = (
 
 @asynccontextmanager
 async def to_mirrors(policy: Policy, project: Project, runner: Runner) -> AsyncIterator[Additions]:
+    registries = Additions(env=registry_variables(project.checkout, policy.mirrors, os.environ))
     if policy.network or not runner.isolates:
-        yield certificates(runner)
+        yield registries + certificates(runner)
     elif not policy.mirrors:
-        yield Additions()
+        yield registries
     else:
         async with _relay(project, runner, policy.mirrors, ()) as way:
-            yield way + Additions(env=_PROXY) + certificates(runner)
+            yield way + Additions(env=_PROXY) + registries + certificates(runner)
 
 
 @asynccontextmanager
@@ -72,8 +73,7 @@ def describe_reach(policy: Policy, project: Project, manifests: Iterable[str]) -
     if policy.mirrors:
         return f"It can reach only {', '.join(policy.mirrors)} (`mirrors` under [sandbox] in config.toml)."
     lines = (
-        suggested_settings(project.checkout, manifests, os.environ)
-        or '  [sandbox]\n  mirrors = ["https://…"]'
+        suggested_mirrors(project.checkout, manifests, os.environ) or '  [sandbox]\n  mirrors = ["https://…"]'
     )
     return (
         f"It has no network. To let it fetch packages, the user must list mirrors in config.toml:\n{lines}\n"

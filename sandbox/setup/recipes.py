@@ -41,9 +41,10 @@ class Recipe:
 def recipe_for(host: Host, extras: Extras, base: Manifests, manifests: Manifests) -> Recipe:
     if host.project.setup:
         return Recipe([(f"`{script}`", script) for script in host.project.setup])
-    changed = manifests.to_install_since(base)
+    is_online = reaches_packages(host.policy, host.runner)
+    changed = manifests.to_install_since(base, unlocked_too=is_online)
     locks = [lock for lock in changed if lock.manager.into]
-    if reaches_packages(host.policy, host.runner):
+    if is_online:
         # Go and Cargo keep all their packages in one place, so the new one must serve every lock file.
         managers = {lock.manager for lock in changed if not lock.manager.into}
         locks += [lock for lock in manifests.locks if lock.manager in managers]

@@ -21,7 +21,7 @@ from sandbox.advice import advice_for
 from sandbox.api import Diagnosis, Project, SandboxLost, SandboxUnavailable
 from sandbox.backends import open_sandbox
 from sandbox.locking.relock import manifests_of
-from sandbox.network.suggestions import suggested_settings
+from sandbox.network.registries import suggested_mirrors
 from supervisor.config import RepositorySettings, UserConfig, repository_settings
 from supervisor.git.checkout import Checkout, inspect
 from supervisor.git.snapshot import take_snapshot
@@ -60,7 +60,7 @@ def _mirrors(project: Project, store: Store, config: UserConfig) -> Iterator[Dia
         yield Diagnosis("mirrors", True, ", ".join(policy.mirrors))
     elif not policy.network and policy.backend != "none":
         manifests = manifests_of(store, store.tree_of(project.base), project)
-        lines = suggested_settings(project.checkout, map(os.path.basename, manifests.blobs), os.environ)
+        lines = suggested_mirrors(project.checkout, map(os.path.basename, manifests.blobs), os.environ)
         if lines:
             advice = (
                 "Only a change of dependencies needs them. For your package settings, config.toml would have:"

@@ -1,12 +1,15 @@
 """Lock files follow their manifests, with the real package managers and a mirror on loopback."""
 
+import tomllib
+
 import pytest
 
 from sandbox.locking.manifests import Manifests
 from sandbox.locking.relock import relock
+from sandbox.network.registries import registry_variables, suggested_mirrors
 from tests.support.locked_projects import LOCKED, PYPROJECT
 from tests.support.mirror import packages
-from tests.support.repos import git, make_repo, project_of
+from tests.support.repos import git, make_repo, project_of, write_files
 from tests.support.sandboxes import open_rig
 
 
@@ -21,12 +24,12 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
     manager, mirror, tmp_path, monkeypatch
 ):
     locked, repo = LOCKED[manager], tmp_path / "repo"
-    env, settings = locked.set_up(repo, tmp_path / "home", mirror)
+    env = locked.set_up(repo, tmp_path / "home", mirror)
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     project, trees, base = project_of(repo, tmp_path)
-    async with open_rig(project, **settings) as rig:
+    async with open_rig(project, mirrors=[mirror]) as rig:
         edited = rig.edited({locked.manifest: (repo / locked.manifest).read_text().replace(*locked.upgrade)})
         result = await relock(rig.sandbox, trees, project, base, edited)
         assert result.problem == ""
@@ -53,7 +56,12 @@ def manifests(files):
     return Manifests(files, str.encode)
 
 
-UV = {"pyproject.toml": PYPROJECT, "uv.lock": "1", "web/package.json": "{}", "web/yarn.lock": "1"}
+def pins(project, version):
+    own = f'[[package]]\nname = "{project}"\nsource = {{ editable = "." }}\n'
+    return f'{own}[[package]]\nname = "tiny"\nversion = "{version}"\n'
+
+
+UV = {"pyproject.toml": PYPROJECT, "uv.lock": pins("shop", 1), "web/package.json": "{}", "web/yarn.lock": "1"}
 
 
 @pytest.mark.parametrize(
@@ -61,10 +69,19 @@ UV = {"pyproject.toml": PYPROJECT, "uv.lock": "1", "web/package.json": "{}", "we
     [
         ({"pyproject.toml": f"\ufeff{PYPROJECT}[tool.ruff]\nfix = true\n".replace("\n", "\r\n")}, [], []),
         ({"pyproject.toml": f'{PYPROJECT}[project.scripts]\nshop = "a:b"\n'}, [], []),
-        ({"pyproject.toml": PYPROJECT.replace("shop", "store"), "uv.lock": "2"}, ["uv.lock"], []),
+        (
+            {"pyproject.toml": PYPROJECT.replace("shop", "store"), "uv.lock": pins("store", 1)},
+            ["uv.lock"],
+            [],
+        ),
+        (
+            {"pyproject.toml": PYPROJECT.replace("==", ">="), "uv.lock": pins("shop", 1) + "#"},
+            ["uv.lock"],
+            [],
+        ),
         ({"pyproject.toml": PYPROJECT.replace('"tiny==1"', "")}, ["uv.lock"], ["uv.lock"]),
         ({"pyproject.toml": "not toml"}, ["uv.lock"], ["uv.lock"]),
-        ({"uv.lock": "2"}, ["uv.lock"], ["uv.lock"]),
+        ({"uv.lock": pins("shop", 2)}, ["uv.lock"], ["uv.lock"]),
         ({"web/package.json": '{"scripts": {"test": "jest"}}'}, [], []),
         ({"web/ui/package.json": '{"dependencies": {"a": "1"}}'}, ["web/yarn.lock"], ["web/yarn.lock"]),
         ({"web/fixtures/package.json": '{"dependencies": {"a": "1"}}'}, [], []),
@@ -78,4 +95,23 @@ UV = {"pyproject.toml": PYPROJECT, "uv.lock": "1", "web/package.json": "{}", "we
 def test_only_what_a_lock_file_records_makes_it_stale(edits, stale, installed):
     before, after = manifests(UV), manifests({path: text for path, text in (UV | edits).items() if text})
     assert [lock.path for lock in after.stale_since(before)] == stale
-    assert [lock.path for lock in after.to_install_since(before)] == installed
+    assert [lock.path for lock in after.to_install_since(before, unlocked_too=True)] == installed
+
+
+def test_mirrors_are_suggested_from_the_users_settings_and_the_lock_file_without_credentials(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    write_files(tmp_path / "home", {".npmrc": "registry=https://me:hunter2@npm.example/all/\n"})
+    write_files(
+        tmp_path, {"package-lock.json": '{"resolved": "https://files.example:8443/a.tgz?key=hunter2"}'}
+    )
+    lines = suggested_mirrors(tmp_path, ["package.json"], {})
+    assert tomllib.loads(lines) == {
+        "sandbox": {"mirrors": ["https://npm.example", "https://files.example:8443"]}
+    }
+    assert (
+        registry_variables(tmp_path, ["https://npm.example"], {})["npm_config_registry"]
+        == "https://npm.example/all/"
+    )
+    assert registry_variables(tmp_path, ["https://other.example"], {}) == {}

@@ -67,8 +67,7 @@ def test_an_upgrade_is_done_only_with_its_lock_file_and_on_the_new_package(oxher
     locked, upgrade = LOCKED["uv"], "sed -i s/==1/==2/ pyproject.toml"
     is_new = f'test "$({locked.show})" = 2'
     with packages() as mirror:
-        env, _ = locked.set_up(oxherd.repo, oxherd.folder / "person", mirror)
-        oxherd.env |= env | {"UV_DEFAULT_INDEX": f"{mirror}/simple"}
+        oxherd.env |= locked.set_up(oxherd.repo, oxherd.folder / "person", mirror)
         status, said = run(oxherd, upgrade, locked.show, code=None)
         assert status["status"] != "done" and f'mirrors = ["{mirror}"]' in said
         advice = next(part["detail"] for part in oxherd.json("doctor") if part["name"] == "mirrors")
@@ -79,6 +78,9 @@ def test_an_upgrade_is_done_only_with_its_lock_file_and_on_the_new_package(oxher
             == "pyproject.toml\nuv.lock"
         )
         assert "tiny-2-py3" in oxherd.show(status, "uv.lock")
+        subprocess.run(upgrade, shell=True, cwd=oxherd.repo, check=True)
+        stale = oxherd("check", "--verify", locked.show, "--no-examine", code=1)
+    assert "uv.lock" in stale.stdout + stale.stderr
     assert list(oxherd.repo.glob(".venv/lib/*/site-packages/tiny-1.dist-info"))
 
 

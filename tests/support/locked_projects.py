@@ -30,7 +30,7 @@ class Locked:
         return next(iter(self.files))
 
     def set_up(self, repo, home, mirror):
-        """Installs it as its owner would. Returns their variables, and their settings for the sandbox."""
+        """Installs it as its owner would. Returns their variables."""
         modules = toolchains.node_modules()
         path = [toolchains.python_tools(), modules / ".bin", os.environ["PATH"]]
         to_mirror = {
@@ -52,7 +52,7 @@ class Locked:
         done = subprocess.run(self.install, shell=True, cwd=repo, env=own, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         commit_files(repo, {}, "Lock")
-        return env, {"mirrors": [mirror], "env": to_mirror}
+        return env | to_mirror
 
 
 _NPM_UPGRADE = ('"tiny": "1', '"tiny": "2')

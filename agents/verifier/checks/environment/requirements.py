@@ -31,7 +31,7 @@ class InstalledRequirements:
         asked = {(name, versions) for path in old.blobs for name, versions in _requirements(old, path)}
         names = {name for name, _ in asked}
         # A requirements file beside a lock file is mostly an export of it.
-        installed = {lock.folder for lock in new.to_install_since(old)}
+        installed = {lock.folder for lock in new.to_install_since(old, unlocked_too=True)}
         findings = []
         for path in new.blobs:
             if new.locks_over(path) or any(path.startswith(folder) for folder in installed):
