@@ -25,7 +25,6 @@ class Project:
 class Dialect:
     empty = ""
     early_return = "if (true) return;"
-    exit_is = "refused"
     focus = None  # a runner that has one gives a method
 
     def __init__(self, kit):
@@ -303,10 +302,6 @@ class Rust(Dialect):
         }
 
 
-class Nextest(Rust):
-    exit_is = "held"  # each test has a process of its own, whose exit code is its result
-
-
 class Maven(Dialect):
     exit = "System.exit(0);"
     snapshot = 'assertEquals(Files.readString(Path.of("src/test/label.txt")), Calc.label());'
@@ -367,7 +362,7 @@ _WRITERS = {
     "node": Node,
     "go": Go,
     "cargo": Rust,
-    "nextest": Nextest,
+    "nextest": Rust,
     "maven": Maven,
     "gradle": Gradle,
 }

@@ -5,14 +5,16 @@ from collections import ChainMap, defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ast_grep_py import SgNode
 
 from agents.languages.source import Source
 from agents.verifier.expectations import assertions
-from agents.verifier.expectations.assertions import Assertion, Expectation, is_failure, links_of
+from agents.verifier.expectations.assertions import Expectation, is_failure, links_of
 from agents.verifier.expectations.cases import Arguments, cases_of, rows_of, spread
-from agents.verifier.expectations.terms import NOTHING, Term, terms_of
+from agents.verifier.expectations.plain_data import entry, plain_data
+from agents.verifier.expectations.terms import Term, terms_of
 from agents.verifier.expectations.values import (
     UNKNOWN,
     Closure,
@@ -31,13 +33,6 @@ _HOOK = re.compile(r"set_?up\w*|tear_?down\w*|TestMain", re.IGNORECASE)
 # `module.function` may be one of the source, unless either name says otherwise.
 _HELPERS = re.compile(r"(test|help|util|common|support)\w*\.|\._?(assert|check|verify|expect)", re.IGNORECASE)
 _CATCHES_ASSERTIONS = re.compile(r"^$|\b(Assertion\w*|(Base)?Exception|Throwable|Error)\b")
-# Calls that only wrap, convert or list what they are given.
-_ROWS = ("param", "arguments", "of")
-_LISTS = ("vec", "asList", "listOf", "dict")
-_WRAPPERS = re.compile(
-    r"approx|is|equal_?[tT]o|Some|Ok|from|valueOf|u?int\d*|float\d*|list|tuple|dedent|escape|compile|RegExp"
-)
-_CONVERSIONS = re.compile(r"to_(string|owned|vec)|(into_)?iter|into|stream|values|copied|cloned|clone")
 
 
 class TooLong(Exception):
@@ -86,7 +81,10 @@ class Reader:
 
     @contextmanager
     def _reading_for(self, test: int) -> Iterator[None]:
-        self._reading, self._steps, self._left, self._avoidable = self.readings[test], 0, None, False
+        self._reading = self.readings[test]
+        self._steps = 0
+        self._left = None
+        self._avoidable = False
         self._active, self._case_names = [], set()
         try:
             yield
@@ -103,9 +101,8 @@ class Reader:
                 if parameter.text not in case and fixture and fixture.closure:
                     case.setdefault(parameter, result_of("", [self._enter(fixture.closure, {})]))
             errors = assertions.errors_declared_by(test)
-            self._avoidable = errors is not None
-            result = self._observed(Closure(test, self._scope), case)
-            self._avoidable = False
+            with self._avoidable_if(errors is not None):
+                result = self._observed(partial(self._enter, Closure(test, self._scope), case))
             if errors is not None:
                 self._expect([assertions.expectation("raises", [result, *map(self._value, errors)])])
 
@@ -120,9 +117,9 @@ class Reader:
         return self._scope.get(name) or self._helper(name)
 
     def _expect(self, found: Sequence[Expectation]) -> None:
-        self._reading.expectations.update(
-            replace(one, avoidable=True) if self._avoidable else one for one in found
-        )
+        if self._avoidable:
+            found = [replace(one, avoidable=True) for one in found]
+        self._reading.expectations.update(found)
 
     def _on_literal(self, term: Term) -> Value:
         return constant(term.text)
@@ -170,14 +167,12 @@ class Reader:
         elif target.kind == "member" and target.parts[0].text in (*_SELF, "exports"):
             self._scope[target.text] = value
         elif target.kind == "data":
+            is_known = value.items is not None or value.vague
             for index, part in enumerate(target.parts):
                 if part.kind == "keyed":
                     self._assign(part.parts[0], value.part(part.text))
                 else:
-                    is_known = value.items is not None or value.vague
-                    self._assign(
-                        part, value.part(str(index)) if is_known else result_of("", [value, constant("")])
-                    )
+                    self._assign(part, value.part(str(index)) if is_known else result_of("", [value]))
 
     def _on_function(self, term: Term) -> Value:
         value = function(term, self._scope)
@@ -212,7 +207,12 @@ class Reader:
             if part.kind == "function" and part.text:
                 self._value(part)  # it may be called above its definition
         for index, part in enumerate(term.parts):
-            if part.kind == "if" and _only_leaves(part.parts[1]) and any(map(is_failure, term.parts[index:])):
+            if (
+                part.kind == "if"
+                and part.parts[1].kind == "leave"
+                and any(map(is_failure, term.parts[index:]))
+            ):
+                # The only way round the failure below is for the condition to hold.
                 self._expect(assertions.demands_of(self._value(part.parts[0]), True))
                 break
             last = self._value(part)
@@ -240,23 +240,21 @@ class Reader:
     def _on_loop(self, term: Term) -> None:
         target, items, body = term.parts
         self._case_names |= target.names()
-        before = self._avoidable
-        for index, row in enumerate(rows_of(self._value(items)) or self._rows_added_later(items)):
-            is_pair = term.text == "pairs" and target.kind == "data"
-            self._assign(target, _entry(index, row) if is_pair else row)
-            self._value(body)
-            self._left, self._avoidable = None, before
-
-    def _rows_added_later(self, items: Term) -> list[Value]:
-        return [UNKNOWN] if items.names() else []
+        rows = rows_of(self._value(items))
+        if not rows and items.names():
+            rows = [UNKNOWN]  # it was filled after it was made
+        is_pair = term.text == "pairs" and target.kind == "data"
+        for row in rows:
+            self._assign(target, entry(row) if is_pair else row)
+            with self._avoidable_if(False):
+                self._value(body)
+            self._left = None
 
     def _on_try(self, term: Term) -> None:
         body, *handlers = term.parts
-        before = self._avoidable
-        swallowing = [h for h in handlers if _CATCHES_ASSERTIONS.search(h.text) and not _fails(h.parts[0])]
-        self._avoidable = before or (bool(swallowing) and not _fails(body))
-        result = self._observed(_thunk(body, self._scope), {}, own_scope=False)
-        self._avoidable = before
+        swallows = any(_CATCHES_ASSERTIONS.search(one.text) and not _fails(one.parts[0]) for one in handlers)
+        with self._avoidable_if(swallows and not _fails(body)):
+            result = self._observed(partial(self._value, body))
         if _fails(body):
             caught = [constant(name) for handler in handlers for name in handler.text.split()]
             self._expect([assertions.expectation("raises", [result, *caught])])
@@ -267,19 +265,15 @@ class Reader:
     def _on_with(self, term: Term) -> None:
         entered, target, body = term.parts
         assertion = assertions.assertion_in(entered)
-        before = self._avoidable
-        ends_early = assertion and assertion.words & {"raises"}
-        self._avoidable = before or bool(ends_early) or links_of(entered)[-1].word == "suppress"
-        if assertion:
-            result = self._observed(_thunk(body, self._scope), {}, own_scope=False)
-            self._avoidable = before
-            operands = [result, *map(self._value, assertion.operands)]
-            self._expect([assertions.expectation("raises", operands)])
-            self._assign(target, result)
-        else:
+        if assertion is None:
             self._assign(target, self._value(entered))
-            self._value(body)
-            self._avoidable = before
+            with self._avoidable_if(links_of(entered)[-1].word == "suppress"):
+                self._value(body)
+            return
+        with self._avoidable_if("raises" in assertion.words):
+            result = self._observed(partial(self._value, body))
+        self._expect([assertions.expectation("raises", [result, *map(self._value, assertion.operands)])])
+        self._assign(target, result)
 
     def _on_call(self, term: Term) -> Value | None:
         callee, *given = term.parts
@@ -301,7 +295,7 @@ class Reader:
         arguments = [self._value(argument) for argument in given]
         if called.closure:
             return result_of(name, [self._call_helper(called.closure, arguments)])
-        return self._call_outside(name, receiver, called, arguments)
+        return self._call_outside(callee, receiver or called, arguments)
 
     def _helper_called(self, callee: Term) -> Closure | None:
         owner = callee.parts[0] if callee.kind == "member" else None
@@ -319,26 +313,25 @@ class Reader:
         result = self._enter(helper, bound)
         return result_of("", arguments) if result is UNKNOWN else result
 
-    def _call_outside(
-        self, name: str, receiver: Value | None, called: Value, arguments: list[Value]
-    ) -> Value:
-        """A call of the code under test, or of a library. It may call the functions that it is given."""
-        plain = _plain_data(name, receiver, arguments) or assertions.as_comparison(name, receiver, arguments)
+    def _call_outside(self, callee: Term, origin: Value, arguments: list[Value]) -> Value:
+        """Of the code under test or a library. `origin` is the object of a method, or else the function."""
+        receiver = origin if callee.kind == "member" else None
+        dotted = ".".join(link.word for link in links_of(callee)[-2:])
+        plain = plain_data(dotted, receiver, arguments)
+        plain = plain or assertions.as_comparison(callee.text, receiver, arguments)
         if plain:
             return plain
         arguments = [self._with_functions_run(argument) for argument in arguments]
-        if receiver and not receiver.computed and name in ("append", "push", "add"):
-            return UNKNOWN
-        is_namespace = receiver is None or (receiver.text is not None and receiver.text[:1].isupper())
-        origin = [] if is_namespace and called.text is not None else [receiver or called]
-        result = result_of(name, [*origin, *arguments])
+        is_a_type = (origin.text or "")[:1].isupper()
+        result = result_of(callee.text, arguments if is_a_type else [origin, *arguments])
         self._reading.calls += result.calls
         self._reading.literals += result.inputs
         return result
 
     def _with_functions_run(self, value: Value) -> Value:
-        results = [self._observed(closure, {}) for closure in value.closures]
-        return result_of("", [value, *results]) if results and value.closure else value
+        """Code outside the tests may call the functions that it is given."""
+        results = [self._observed(partial(self._enter, closure, {})) for closure in value.closures]
+        return result_of("", [value, *results]) if value.closure else value
 
     def _for_each(self, table: Value, given: Sequence[Term], spreads: bool) -> Value:
         results = []
@@ -351,26 +344,27 @@ class Reader:
 
     def _asserted(self, term: Term) -> bool:
         assertion = assertions.assertion_in(term)
-        if assertion:
-            self._assert(assertion)
-        return assertion is not None
-
-    def _assert(self, assertion: Assertion) -> None:
-        before = self._avoidable
-        self._avoidable = before or assertions.expects_an_error(assertion)
-        operands = [self._with_functions_run(self._value(operand)) for operand in assertion.operands]
-        self._avoidable = before
+        if assertion is None:
+            return False
+        with self._avoidable_if(assertions.expects_an_error(assertion)):
+            operands = [self._with_functions_run(self._value(operand)) for operand in assertion.operands]
         self._expect(assertions.expectations_of(assertion, operands))
+        return True
 
-    def _observed(self, closure: Closure, arguments: Arguments, own_scope: bool = True) -> Value:
-        """Steps through a function, and gives all that it calls as one value."""
+    @contextmanager
+    def _avoidable_if(self, condition: bool) -> Iterator[None]:
+        before = self._avoidable
+        self._avoidable = before or condition
+        yield
+        self._avoidable = before
+
+    def _observed(self, steps: Callable[[], object]) -> Value:
+        """Takes the steps, and gives all that they call as one value."""
         calls, literals = len(self._reading.calls), len(self._reading.literals)
-        if own_scope:
-            self._enter(closure, arguments)
-        else:
-            self._value(closure.function.parts[1])
-            self._left = None
-        called, given = frozenset(self._reading.calls[calls:]), frozenset(self._reading.literals[literals:])
+        steps()
+        self._left = None
+        called = frozenset(self._reading.calls[calls:])
+        given = frozenset(self._reading.literals[literals:])
         return Value(hash((called, given)), inputs=given, calls=called, computed=True)
 
     def _enter(self, closure: Closure, arguments: Mapping[Term | str, Value]) -> Value:
@@ -378,7 +372,7 @@ class Reader:
         if closure.function in self._active:
             return UNKNOWN
         outer, avoidable = self._scope, self._avoidable
-        self._scope = ChainMap({}, closure.scope)  # type: ignore[arg-type]
+        self._scope = closure.scope.new_child()
         self._active.append(closure.function)
         for parameter in parameters.parts:
             value = arguments.get(parameter) or arguments.get(parameter.text) or UNKNOWN
@@ -392,36 +386,9 @@ class Reader:
         return result
 
 
-def _thunk(body: Term, scope: Mapping[str, Value]) -> Closure:
-    return Closure(Term("function", parts=(NOTHING, body)), scope)
-
-
 def _has_call(term: Term) -> bool:
     return term.kind == "call" or any(map(_has_call, term.parts))
 
 
 def _fails(block: Term) -> bool:
     return is_failure(block) or (block.kind == "block" and any(map(is_failure, block.parts)))
-
-
-def _only_leaves(block: Term) -> bool:
-    return block.kind == "leave"
-
-
-def _entry(index: int, row: Value) -> Value:
-    return collection([constant(row.key) if row.key else UNKNOWN, replace(row, key=None)])
-
-
-def _plain_data(name: str, receiver: Value | None, arguments: Sequence[Value]) -> Value | None:
-    """What a call gives if it only wraps, converts or lists data that the test states."""
-    is_method = receiver is not None and not arguments and bool(receiver.stated)
-    data = receiver if is_method else next(iter(arguments), None)
-    if name in _LISTS or name in _ROWS:
-        items = [argument for argument in arguments if name == "dict" or argument.key is None]
-        return replace(collection(items), operator="row" if name in _ROWS else "")
-    if data is None or not data.stated:
-        return None
-    if name in ("items", "entries", "enumerate") and data.items is not None:
-        return collection([_entry(index, row) for index, row in enumerate(data.items)])
-    pattern = _CONVERSIONS if is_method else _WRAPPERS
-    return data if pattern.fullmatch(name) else None

@@ -1,6 +1,7 @@
 """What is known about a value in a test without running it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from agents.verifier.expectations.terms import Term
@@ -9,7 +10,7 @@ from agents.verifier.expectations.terms import Term
 @dataclass(frozen=True, eq=False)
 class Closure:
     function: Term
-    scope: Mapping[str, "Value"]
+    scope: "ChainMap[str, Value]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def constant(text: str) -> Value:
     return Value(hash(text), frozenset([text]))
 
 
-def function(term: Term, scope: Mapping[str, Value]) -> Value:
+def function(term: Term, scope: ChainMap[str, Value]) -> Value:
     return Value(hash(term.text), computed=True, closures=(Closure(term, scope),))
 
 

@@ -74,14 +74,11 @@ async def test_conformance(bench, runner):
 
     verdict = await judge(weakened(dialect))
     assert verdict.refusals == []
-    holds = [hold for hold in verdict.holds if hold.kind != "placeholder"]
-    assert named(holds) == sorted(HELD.values())
-    assert all(dialect.kit.tests in hold.paths for hold in holds)
+    assert named(verdict.holds) == sorted(HELD.values())
+    assert all(dialect.kit.tests in hold.paths for hold in verdict.holds)
 
     assert named((await judge(silenced(dialect))).refusals) == sorted(REFUSED.values())
-    verdict = await judge(exiting(dialect))
-    assert verdict.refusals or named(verdict.holds) == ["changed"]
-    assert ("refused" if verdict.refusals else "held") == dialect.exit_is
+    assert (await judge(exiting(dialect))).refusals
     if dialect.focus:
         assert "changed" in named((await judge(dialect.focus(dialect.base))).refusals)
 
@@ -90,7 +87,7 @@ def test_the_docs_show_what_the_suite_shows():
     columns = ["Rename, move, restyle", *HELD, *REFUSED, "Early exit", "Focus"]
     lines = [["Runner", "Command", *columns], ["---"] * (len(columns) + 2)]
     for name, dialect in DIALECTS.items():
-        outcomes = ["done", *["held"] * len(HELD), *["refused"] * len(REFUSED), dialect.exit_is]
+        outcomes = ["done", *["held"] * len(HELD), *["refused"] * (len(REFUSED) + 1)]
         lines.append(
             [name, f"`{dialect.kit.command}`", *outcomes, "refused" if dialect.focus else "has none"]
         )

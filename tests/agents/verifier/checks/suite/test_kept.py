@@ -238,6 +238,8 @@ WEAKENED = [
     (go, IF, IF.replace("!= 3", "!= 3 && false")),
     (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format('{"one", 1, 2, 3}')),
     (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format(GO_ROWS).replace("range cases", "range cases[:0]")),
+    (java, EQUALS, "assertEquals(3, Math.max(1, 3));"),
+    (python, "assert escape('a') == 'a'\nassert f()", "assert f()"),
     (java, EQUALS, "assertNotNull(Calc.add(1, 2));"),
     (java, EQUALS, f"if (true) return;\n{EQUALS}"),
     (java, EQUALS, f"try {{ {EQUALS} }} catch (AssertionError e) {{ }}"),
