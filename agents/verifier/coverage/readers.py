@@ -27,8 +27,7 @@ class Sighting:
 class Tracer:
     name: str
     extensions: tuple[str, ...]
-    source: str
-    installed_as: str
+    files: Mapping[str, str]  # the source of each, by its name in the sandbox
     request: Callable[[Trees, str, Wanted], bytes]
     read: Callable[[Trees, str, Wanted, list[bytes]], dict[str, Sighting]]
 
@@ -118,8 +117,9 @@ def _go_tests_start_programs(trees: Trees, tree: str) -> bool:
 
 
 _NODE_EXTENSIONS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
+_NODE_FILES = {"tracer.cjs": "node_tracer.cjs", "node": "node.sh"}
 TRACERS = (
-    Tracer("python", (".py",), "python_tracer.py", "sitecustomize.py", _python_request, _read_python),
-    Tracer("node", _NODE_EXTENSIONS, "node_tracer.cjs", "tracer.cjs", _node_request, _read_node),
-    Tracer("go", (".go",), "go.sh", "go", _go_request, _read_go),
+    Tracer("python", (".py",), {"sitecustomize.py": "python_tracer.py"}, _python_request, _read_python),
+    Tracer("node", _NODE_EXTENSIONS, _NODE_FILES, _node_request, _read_node),
+    Tracer("go", (".go",), {"go": "go.sh"}, _go_request, _read_go),
 )

@@ -12,7 +12,7 @@ from core.trees import Trees
 
 _FOLDER = Path(__file__).with_name("tracers")
 # These start a program that no tracer reaches.
-_SHEDS_TRACERS = re.compile(r"\benv\s+-|python[\d.]*\s+-[A-Za-z]*[IES]|\bNODE_OPTIONS=(?![\"']?\$)")
+_SHEDS_TRACERS = re.compile(r"\benv\s+-|python[\d.]*\s+-[A-Za-z]*[IES]")
 
 
 def tracing(trees: Trees, tree: str, account: Account) -> Traces:
@@ -21,7 +21,8 @@ def tracing(trees: Trees, tree: str, account: Account) -> Traces:
     for tracer in TRACERS:
         wanted = _wanted(account, tracer.extensions)
         if wanted:
-            files[f"{tracer.name}/{tracer.installed_as}"] = (_FOLDER / tracer.source).read_bytes()
+            for name, source in tracer.files.items():
+                files[f"{tracer.name}/{name}"] = (_FOLDER / source).read_bytes()
             files[f"{tracer.name}/wanted"] = tracer.request(trees, tree, wanted)
     if files:
         files["prelude.sh"] = (_FOLDER / "prelude.sh").read_bytes()

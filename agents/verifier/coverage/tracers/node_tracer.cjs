@@ -15,6 +15,12 @@ function pathOf (url) {
   return url.startsWith('file:') ? fileURLToPath(url) : url.replace(/[?].*/, '')
 }
 
+const texts = new Map()
+function linesIn (path) {
+  if (!texts.has(path)) texts.set(path, readFileSync(path, 'utf8').split('\n'))
+  return texts.get(path)
+}
+
 function readMap (path, source) {
   const start = source.lastIndexOf('//# sourceMappingURL=')
   if (start < 0) return null
@@ -26,20 +32,20 @@ function readMap (path, source) {
   return { folder: dirname(file), map: parse(readFileSync(file, 'utf8')) }
 }
 
-// Calls `visit(path, line, offset)` for the start of each word in a script, with its place in the original.
+// Calls `visit` for the start of each word in a script, with its place in the original.
 function eachWord (path, source, mapping, visit) {
   const map = mapping && new SourceMap(mapping.map)
   let offset = 0
   source.split('\n').forEach((text, line) => {
-    for (const word of text.matchAll(/[\w$'"`(]+/g)) {
+    for (const word of text.matchAll(/[\w$]+|['"`(]/g)) {
       if (!map) {
-        visit(path, line + 1, offset + word.index)
+        visit(path, line + 1, word.index, offset + word.index, word[0])
         continue
       }
       const entry = map.findEntry(line, word.index)
       if (entry.generatedLine === line && entry.originalSource) {
         const original = resolve(mapping.folder, mapping.map.sourceRoot || '', pathOf(entry.originalSource))
-        visit(original, entry.originalLine + 1, offset + word.index)
+        visit(original, entry.originalLine + 1, entry.originalColumn, offset + word.index, word[0])
       }
     }
     offset += text.length + 1
@@ -60,13 +66,16 @@ function linesOf (script, path, source, mapping, wanted) {
   const blocks = script.functions.flatMap(one => one.ranges)
   const functions = script.functions.map(one => one.ranges[0])
   const lines = new Map()
-  eachWord(path, source, mapping, (original, line, offset) => {
+  eachWord(path, source, mapping, (original, line, column, offset, word) => {
     const block = wanted.get(original)?.has(line) && innermost(blocks, offset)
     if (!block) return
+    // A compiler's own helpers are mapped to the file's start, or to the export that they serve.
+    const isWritten = !mapping || linesIn(original)[line - 1]?.startsWith(word, column)
+    if (!isWritten && line === 1 && column === 0) return
     const key = `${line} ${original}`
     const seen = lines.get(key) || { ran: false, uncalled: false }
     seen.ran ||= block.count > 0
-    seen.uncalled ||= innermost(functions, offset).count === 0
+    seen.uncalled ||= isWritten && innermost(functions, offset).count === 0
     lines.set(key, seen)
   })
   return [...lines].map(([key, seen]) => [key, seen.ran && !seen.uncalled])
@@ -101,6 +110,21 @@ function report (ask) {
   return result
 }
 
+// A child that is given an environment without this file may run wanted lines unseen.
+function watchChildren () {
+  const children = require('child_process')
+  const watch = (owner, name) => {
+    const start = owner[name]
+    owner[name] = function (...given) {
+      const environment = given.find(one => one?.env)?.env ?? process.env
+      if (!String(environment.NODE_OPTIONS).includes(__dirname)) writeFileSync(join(exchange, 'ran-node-unseen'), '')
+      return start.apply(this, given)
+    }
+  }
+  watch(children.ChildProcess.prototype, 'spawn')
+  for (const name of ['spawnSync', 'execSync', 'execFileSync']) watch(children, name)
+}
+
 function trace () {
   // The file stays empty, which means "not seen", unless this thread ends in good order.
   const output = join(exchange, `ran-node-${process.pid}-${require('worker_threads').threadId}`)
@@ -127,6 +151,7 @@ function trace () {
     reading = false
     session.disconnect()
   }
+  watchChildren()
   session.connect()
   ask('Profiler.enable')
   ask('Profiler.startPreciseCoverage', { callCount: true, detailed: true })
@@ -149,6 +174,13 @@ function trace () {
   }
 }
 
+function mayRunTests () {
+  const { workerData } = require('worker_threads')
+  const onlyCompiles = workerData?.esbuildVersion || workerData?.lock instanceof SharedArrayBuffer
+  const onlyStartsOthers = process.execArgv.includes('--test') && !/isolation.none/.test(process.execArgv.join(' '))
+  return !onlyCompiles && !onlyStartsOthers && !RUNS_NO_TESTS.test(process.argv[1])
+}
+
 try {
-  if (!RUNS_NO_TESTS.test(process.argv[1])) trace()
+  if (mayRunTests()) trace()
 } catch {}

@@ -7,8 +7,9 @@ fi
 if [ -e "$oxherd_tracers/node" ]; then
     export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require \"$oxherd_tracers/node/tracer.cjs\""
 fi
-if [ -e "$oxherd_tracers/go" ] && command -v go >"/dev/null"; then
-    command -v go >"$oxherd_tracers/go/program"
-    chmod +x "$oxherd_tracers/go/go"
-    export PATH="$oxherd_tracers/go:$PATH"
-fi
+for oxherd_name in node go; do
+    if [ -e "$oxherd_tracers/$oxherd_name" ] && command -v "$oxherd_name" >"$oxherd_tracers/$oxherd_name/program"; then
+        chmod +x "$oxherd_tracers/$oxherd_name/$oxherd_name"
+        export PATH="$oxherd_tracers/$oxherd_name:$PATH"
+    fi
+done
