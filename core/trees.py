@@ -72,8 +72,3 @@ def followed(trees: Trees, tree: str, path: str) -> str | None:
             return path if trees.entry(tree, path) or trees.is_folder(tree, path) else None
         path = further
     return None
-
-
-def looks_binary(content: bytes) -> bool:
-    """Git's own test, which takes UTF-16 for binary too."""
-    return b"\0" in content[:8000]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ast_grep_py import SgNode
 
 from agents.languages.files import Files, joined
+from agents.languages.meaning import Meaning, slots, words
 from agents.languages.nodes import field_text, find, kinds, unquoted
 from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
@@ -14,10 +15,52 @@ _AT_THE_TOP = {"any": kinds("const_declaration", "var_declaration"), "inside": {
 _TEST = re.compile(r"(?!TestMain$)(Test|Example|Fuzz|Benchmark)([^a-z].*)?")
 
 
+_MEANING = Meaning(
+    slots=slots(
+        BIND="short_var_declaration.left var_spec.name const_spec.name function_declaration.parameters "
+        "function_declaration.result method_declaration.receiver method_declaration.parameters "
+        "method_declaration.result func_literal.parameters func_literal.result",
+        BIND_IF_DECLARED="range_clause.left receive_statement.left",
+        KEY="keyed_element.key",
+        BODY="function_declaration.body method_declaration.body func_literal.body",
+    ),
+    functions=words("function_declaration method_declaration func_literal"),
+    blocks=words(
+        "block if_statement for_statement expression_switch_statement type_switch_statement expression_case "
+        "type_case default_case communication_case"
+    ),
+    chains=words("selector_expression qualified_type"),
+    strings=words("interpreted_string_literal raw_string_literal"),
+    calls=words("call_expression"),
+    patterns=words("expression_list parameter_list parameter_declaration variadic_parameter_declaration"),
+    lists=words("argument_list parameter_list literal_value"),
+    names=words("type_identifier package_identifier"),
+    members=words("field_identifier"),
+    brackets=words("parenthesized_expression literal_element"),
+    keeps_semicolons=words("for_clause"),
+    directive=r"//(go:(?!generate)|export |line | ?\+build)|(?i:// *(unordered )?output:)",
+    import_kinds=words("package_clause import_declaration"),
+    package=r"^package (\w+)",
+    hoisted=words("func type"),
+    quiet_module=r"(?!image/|net/http/pprof|time/tzdata|expvar|crypto/)[^.]*$",
+    setting=r"^//go:build .*|^// \+build .*|^package main\b|(?s:\A.*^import \"C\")",
+    special_path=r"(^|/)[_.][^/]*\.go$"
+    r"|(_(aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1|windows"
+    r"|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm|test))+\.go$",
+    special_name=r"(init|main|_|(Go)?String|Error|Format|Unwrap|Is|As|(Unm|M)arshal\w+|Gob\w+|Scan|Value|Len|Less"
+    r"|Swap|Read\w{0,4}|Write\w{0,6}|Close|Flush|Seek|ServeHTTP|Timeout|Temporary|IsZero|LogValue)$",
+    sees_file=r"\bruntime\.Caller",
+    sees_folder=r"//go:embed",
+    sees_own_name=r"%T|\breflect\.TypeOf\b",
+    reflection=r"\b(Method|Field)ByName\(|\"(text|html)/template\"|\"net/rpc\"",
+)
+
+
 class Go(Language):
     name = "Go"
     grammar = family = "go"
     extensions = ("go",)
+    meaning = _MEANING
     test_file_names = r".*_(unit)?test\.go"
     definition_kinds = {
         "function_declaration": "func",

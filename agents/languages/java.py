@@ -8,16 +8,69 @@ from collections.abc import Sequence
 from ast_grep_py import SgNode
 
 from agents.languages.files import Files, nearest
+from agents.languages.meaning import Meaning, slots, words
 from agents.languages.nodes import children_of_kind, field_text, kinds
 from agents.languages.protocol import Definition, Import, Language, Target, TestCase, Toolset
 
 _TEST_ANNOTATION = re.compile(r"(.*\.)?(\w*Test|TestFactory|TestTemplate|Theory|Property)")
 
 
+_MEANING = Meaning(
+    slots=slots(
+        BIND="local_variable_declaration.declarator method_declaration.parameters lambda_expression.parameters "
+        "constructor_declaration.parameters enhanced_for_statement.name catch_formal_parameter.name resource.name",
+        USE="variable_declarator.value",
+        NOT_LOCAL="method_invocation.name",
+        WORD="element_value_pair.key labeled_statement. break_statement. continue_statement. enum_constant.name",
+        MEMBER="method_declaration.name",
+        KEY="switch_label.",
+        BODY="method_declaration.body constructor_declaration.body lambda_expression.body "
+        "enhanced_for_statement.body try_with_resources_statement.body try_with_resources_statement.resources",
+        OUTSIDE="try_with_resources_statement.",
+    ),
+    functions=words("method_declaration constructor_declaration lambda_expression"),
+    blocks=words(
+        "block for_statement enhanced_for_statement catch_clause try_with_resources_statement switch_block"
+    ),
+    walls=words("class_body"),
+    chains=words("field_access scoped_identifier scoped_type_identifier"),
+    strings=words("string_literal"),
+    calls=words("method_invocation object_creation_expression assignment_expression update_expression"),
+    patterns=words(
+        "variable_declarator formal_parameters formal_parameter spread_parameter inferred_parameters"
+    ),
+    lists=words("array_initializer enum_body"),
+    names=words("type_identifier"),
+    brackets=words("parenthesized_expression modifiers"),
+    supertypes=r"\b(extends|implements|enum|record)\b",
+    import_kinds=words("package_declaration import_declaration"),
+    package=r"^package ([\w.]+)",
+    path_separator=".",
+    member_scopes=words("class interface enum record"),
+    hoisted=words("class interface enum record method constructor"),
+    runs_on_import=False,
+    special_path=r"(^|/)src/test/",
+    visibilities=("private", "", "protected", "public"),
+    plain_attribute=r"@(\w+\.)*(Override|Deprecated|SuppressWarnings|SafeVarargs|FunctionalInterface|Nullable"
+    r"|No[nt][Nn]ull|VisibleForTesting|\w*Test|(Before|After)(Each|All|Class)?)\b",
+    plain_base=r"(\w+\.)*\w*(Exception|Error|Object|Cloneable|Iterable|Comparable|Closeable|Runnable)$",
+    special_name=r"(main|toString|equals|hashCode|clone|finalize|valueOf|(read|write)(Object|Resolve|Replace)"
+    r"|serialVersionUID|get(Localized)?Message|getCause|forEach|spliterator)$",
+    sees_locals=r"@(?!Override|Nullable|No[nt][Nn]ull|Suppress|Deprecated|\w*Test)\w+(\([^)]*\))?[\w.<>\[\] ,]+[,)]",
+    sees_file=r"\b(MethodHandles\.lookup|getStackTrace)\b",
+    sees_folder=r"\b(getResource(AsStream)?|getPackage(Name)?)\b",
+    sees_own_name=r"\bget(Simple|Canonical)Name\b|(getClass\(\)|class)\.getName\b|Serializable\b",
+    reflection=r"\b(get(Declared)?(Method|Field)s?|forName|MethodSource)\(",
+    accessor=r"(get|is|set)[A-Z]",
+    serialiser=r"jackson|java\.beans|springframework|(javax|jakarta)\.(persistence|xml\.bind|json|el)",
+)
+
+
 class Java(Language):
     name = "Java"
     grammar = family = "java"
     extensions = ("java",)
+    meaning = _MEANING
     test_file_names = r".*[a-z0-9]Tests?\.java"
     definition_kinds = {
         "class_declaration": "class",

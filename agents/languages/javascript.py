@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from ast_grep_py import SgNode
 
 from agents.languages.files import Files, joined
+from agents.languages.js_tests import FUNCTIONS, arguments_of, tests_under
+from agents.languages.meaning import Meaning, slots, words
 from agents.languages.nodes import (
     Matcher,
     children_of_kind,
@@ -19,8 +21,7 @@ from agents.languages.nodes import (
 from agents.languages.npm import stems_for, toolset_in
 from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
-_FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
-_FUNCTION_OR_CLASS = {"any": kinds(*_FUNCTIONS, "class")}
+_FUNCTION_OR_CLASS = {"any": kinds(*FUNCTIONS, "class")}
 _LOADS_A_MODULE: Matcher = {
     "kind": "call_expression",
     "all": [
@@ -29,10 +30,6 @@ _LOADS_A_MODULE: Matcher = {
     ],
 }
 _ENDINGS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".d.ts", ".json", ".vue", ".svelte")
-_TEST = re.compile(r"(?:t\.)?([xf]?)(?:test|it|specify)((?:\.\w+)*)")
-_GROUP = re.compile(r"(?:test\.)?([xf]?)(?:describe|context|suite)((?:\.\w+)*)")
-_NOT_TESTS = re.compile(r"\.(before|after|use|step|extend|set)")
-_PREFIXES = {"x": "skip", "f": "only"}
 _GLOBALS = """Boolean Date Function Intl JSON Math Number Proxy Reflect RegExp String TypeError WeakMap WeakSet
 AbortController AbortSignal Array Blob Buffer Error Event EventTarget File FormData Headers JSX Map
 MessageChannel Node Object Promise React ReadableStream Record Request Response Set Symbol TextDecoder TextEncoder
@@ -43,11 +40,112 @@ setInterval setTimeout structuredClone test undefined vi window"""
 _COMMON_JS_EXPORT = re.compile(r"(?:module\.)?exports(?:\.(\w+))?")
 
 
+_FUNCTION_KINDS = (
+    "function_declaration generator_function_declaration function_expression generator_function "
+    "arrow_function method_definition"
+)
+_EXPORTS = r"(?:module\.)?exports"
+
+
+def _exported_by(statement: SgNode) -> dict[str, str] | None:
+    """For a statement that only exports what already has a name. The module itself has the empty name."""
+    text = statement.text()
+    if not text.startswith(("export", "module.exports")):
+        return None
+    alone = re.fullmatch(
+        rf"(?:export (default)|{_EXPORTS}\.(\w+) =|module\.exports =) ([A-Za-z_$][\w$]*);?", text
+    )
+    if alone and alone[3] not in ("true", "false", "null", "undefined", "this"):
+        return {alone[1] or alone[2] or "": alone[3]}
+    for clause in children_of_kind(statement, "export_clause"):
+        return {
+            field_text(one, "alias") or field_text(one, "name"): field_text(one, "name")
+            for one in parts(clause)
+        }
+    listed = parts(statement)[0].field("right") if text.startswith("module.exports = {") else None
+    if listed is None or listed.kind() != "object":
+        return None
+    pairs = [re.fullmatch(r"(?:(\w+): )?([A-Za-z_$][\w$]*)", part.text()) for part in parts(listed)]
+    if any(not pair or pair[2] in ("true", "false", "null", "undefined", "this") for pair in pairs):
+        return None
+    return {pair[1] or pair[2]: pair[2] for pair in pairs if pair}
+
+
+_MEANING = Meaning(
+    slots=slots(
+        BIND="variable_declarator.name catch_clause.parameter arrow_function.parameter function_declaration.name "
+        + " ".join(f"{kind}.parameters" for kind in _FUNCTION_KINDS.split()),
+        BIND_IF_DECLARED="for_in_statement.left",
+        BIND_SEEN="class_declaration.name",
+        USE="assignment_pattern.right object_assignment_pattern.right required_parameter.value "
+        "optional_parameter.value",
+        STORE="assignment_expression.left augmented_assignment_expression.left update_expression.argument",
+        WORD="pair.key pair_pattern.key function_expression.name class.name",
+        TAG="jsx_opening_element.name jsx_closing_element.name jsx_self_closing_element.name",
+        ANNOTATION="required_parameter.type optional_parameter.type variable_declarator.type "
+        + " ".join(f"{kind}.return_type {kind}.type_parameters" for kind in _FUNCTION_KINDS.split()),
+        BODY="catch_clause.body for_in_statement.body "
+        + " ".join(f"{kind}.body" for kind in _FUNCTION_KINDS.split()),
+    ),
+    functions=words(_FUNCTION_KINDS),
+    blocks=words("statement_block for_statement for_in_statement catch_clause switch_body"),
+    chains=words("member_expression nested_type_identifier nested_identifier"),
+    strings=words("string template_string"),
+    calls=words("call_expression new_expression await_expression assignment_expression update_expression"),
+    patterns=words(
+        "formal_parameters required_parameter optional_parameter object_pattern array_pattern pair_pattern "
+        "rest_pattern assignment_pattern object_assignment_pattern"
+    ),
+    lists=words("arguments formal_parameters object object_pattern array array_pattern enum_body"),
+    names=words("type_identifier"),
+    members=words("property_identifier private_property_identifier"),
+    shorthands={
+        "shorthand_property_identifier": "pair",
+        "shorthand_property_identifier_pattern": "pair_pattern",
+    },
+    brackets=words("parenthesized_expression required_parameter export_statement"),
+    keeps_semicolons=words("for_statement empty_statement"),
+    supertypes=r"\b(extends|implements)\b",
+    directive=r"/// *<|/[/*][\s*]*(@jsx|@(jest|vitest)-environment|[#@]__PURE__|webpack[A-Z]|@vite-ignore|@ngInject)",
+    path_strings=True,
+    import_kinds=words(
+        "import_statement export_statement lexical_declaration variable_declaration expression_statement"
+    ),
+    plain_import=r"import(?!\s*[(.])[^;]*?['\"][^'\"]+['\"]\)?;?$|export\s[^;(=]*\bfrom\s*['\"][^'\"]+['\"];?$"
+    r"|((const|let|var)\s+([\w$]+|\{[\w$\s,:]+\})\s*=\s*|module\.exports = )?require\(['\"][^'\"]+['\"]\)(\.\w+)?;?$",
+    exports_in=_exported_by,
+    export_prefix=rf"(?s)(?:@.*?)?export\s+(default\s)?|(?={_EXPORTS}\b)",
+    own_module=_EXPORTS,
+    hides_names=True,
+    member_scopes=words("namespace"),
+    hoisted=words("function method interface type"),
+    quiet_statement=rf"['\"]use \w+['\"]|export\b|{_EXPORTS}\b|declare\b|;",
+    quiet_module=r"node:|(assert|child_process|crypto|events|fs|https?|net|os|path|stream|url|util|zlib)\b",
+    setting=r"^['\"]use \w+['\"]|^(?=import\s|export\s)|@jsx\w* \S+",
+    special_path=r"\.d\.ts$|(^|/)(pages|routes|app)/.*\.[jt]sx$",
+    plain_base=r"\w*Error$|Object$",
+    special_name=r"(constructor|toString|toJSON|valueOf|then|next|return|throw|handleEvent)$",
+    common_members=words(
+        "add apply at bind call catch clear close concat delete emit end entries every filter finally find flat "
+        "forEach get has includes indexOf join json keys length map match message name off on once pipe pop push "
+        "read reduce replace reverse send set shift size slice some sort splice split test text trim values write"
+    ),
+    sees_locals=r"(?<![.\w])(eval|with)\(|\b(private|protected|public|readonly) \w+[:,)?=]",
+    sees_file=r"\b(__filename|import\.meta|require\.main|module\.(id|filename|parent)|eval)\b",
+    sees_folder=r"\b__dirname\b|(?<![.\w])(require|import)(\.resolve)? ?\((?!['\"][^'\"]*['\"]\))",
+    sees_receiver=r"\bthis\b",
+    sees_own_name=r"\b(constructor|target|this)\.name\b",
+    reflection=r"[\w)\]]\[[^\]\n]*[A-Za-z][^\]\n]*\]\s*\(|\w\[['\"`]|\b(spyOn|stub|Reflect\.\w+|eval)\(|['\"] in \w",
+    rebinds=r"\.NAME\s*[-+*/|&]?=(?!=)|^(export )?(let|var) NAME\b",
+)
+
+
 class JavaScript(Language):
     name = "JavaScript"
     grammar = "javascript"
     family = "js"
     extensions: tuple[str, ...] = ("js", "jsx", "mjs", "cjs")
+    meaning = _MEANING
     test_file_names = r"test([_-].*)?\.[cm]?[jt]s|.*[._-](test|spec)\.\w+"
     definition_kinds = {
         "function_declaration": "function",
@@ -170,21 +268,7 @@ class JavaScript(Language):
         return toolset_in(files)
 
     def tests_in(self, root: SgNode, definitions: Sequence[Definition]) -> list[TestCase]:
-        tests = []
-        around: list[TestCase] = []
-        for call in find(root, kinds("call_expression")):
-            callee = _callee(call)
-            group = _GROUP.fullmatch(callee)
-            match = group or _TEST.fullmatch(callee)
-            arguments = _arguments(call)
-            if not match or not arguments or _NOT_TESTS.match(match[2]) or _is_called(call):
-                continue
-            while around and around[-1].node.range().end.index <= call.range().start.index:
-                around.pop()
-            around.append(_test(call, match, arguments, around[-1] if around else None))
-            if not group:
-                tests.append(around[-1])
-        return tests
+        return tests_under(root)
 
     def _spellings(self, stem: str) -> Iterator[str]:
         yield stem
@@ -266,7 +350,7 @@ def _renaming(specifier: SgNode) -> tuple[str, str]:
 
 def _loaded_by(call: SgNode) -> list[Import]:
     """`require("x")` and `import("x")`, with the names that the code around them takes."""
-    module = unquoted(_arguments(call)[0])
+    module = unquoted(arguments_of(call)[0])
     around, member = call.parent(), ""
     if field_text(call, "function") == "import":
         if around is None or around.kind() != "await_expression":
@@ -289,35 +373,3 @@ def _loaded_by(call: SgNode) -> list[Import]:
         elif part.kind() == "pair_pattern":
             found.append(Import(module, field_text(part, "key"), field_text(part, "value"), around))
     return found or [Import(module, "", "", around)]
-
-
-def _arguments(call: SgNode) -> list[SgNode]:
-    arguments = call.field("arguments")
-    return parts(arguments) if arguments and arguments.kind() == "arguments" else []
-
-
-def _callee(call: SgNode) -> str:
-    """`it.each` for `it.each(table)(…)`."""
-    function = call.field("function")
-    if function and function.kind() == "call_expression":
-        function = function.field("function")
-    return "".join(function.text().split()) if function else ""
-
-
-def _is_called(call: SgNode) -> bool:
-    parent = call.parent()
-    return parent is not None and parent.kind() == "call_expression"
-
-
-def _test(call: SgNode, callee: re.Match[str], arguments: list[SgNode], group: TestCase | None) -> TestCase:
-    title = arguments[0].text()
-    if arguments[0].kind() in ("string", "template_string"):
-        title = re.sub(r"\\(.)", r"\1", title[1:-1])
-    elif arguments[0].kind() in _FUNCTIONS:
-        title = field_text(arguments[0], "name")
-    marks = tuple(filter(None, [_PREFIXES.get(callee[1], ""), *callee[2].split(".")]))
-    bodies = [argument.field("body") for argument in arguments if argument.kind() in _FUNCTIONS]
-    body = bodies[-1] if bodies else None
-    if group is None:
-        return TestCase((title,), call, body, marks)
-    return TestCase((*group.titles, title), call, body, marks + group.marks)

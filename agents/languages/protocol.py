@@ -8,6 +8,7 @@ from typing import Protocol
 from ast_grep_py import SgNode, SgRoot
 
 from agents.languages.files import Files
+from agents.languages.meaning import Meaning
 from agents.languages.nodes import Matcher, find, first_line, is_comment, last_line
 
 _NOWHERE = SgRoot("", "json").root()
@@ -138,6 +139,7 @@ class Language(Hashable, Protocol):
     built_in: frozenset[str] = (
         frozenset()
     )  # names that need no definition, and that a project might define too
+    meaning: Meaning | None = None  # without it, the account counts a file as a whole
     # A bash script that has the language's own compiler parse the file $1, in a folder that holds only that.
     # $PROJECT is the project's root, and $FOLDER where the file belongs. It exits 0 or 1; else it could not tell.
     syntax_command: str = ""

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from ast_grep_py import SgNode
 
 from agents.languages.files import Files, folders_above, joined, nearest
-from agents.languages.nodes import children_of_kind, field_text, kinds, parts
+from agents.languages.meaning import Meaning, slots, words
+from agents.languages.nodes import children_of_kind, field_text, kinds, parts, unquoted
 from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
 _ENDINGS = ("/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx")
@@ -22,10 +23,91 @@ _TY = "ty check --output-format concise"
 _SCOPES = ("function_definition", "class_definition")
 
 
+_COMPREHENSIONS = "list_comprehension set_comprehension dictionary_comprehension generator_expression"
+_BUILT_IN_TYPES = (str, bytes, int, float, list, dict, set, BaseException)
+
+
+def _listed_in_all(statement: SgNode) -> dict[str, str] | None:
+    if not statement.text().startswith("__all__"):
+        return None
+    assignment = parts(statement)[0]
+    listed = assignment.field("right")
+    if assignment.kind() != "assignment" or listed is None or listed.kind() not in ("list", "tuple"):
+        return None
+    if not all(re.fullmatch(r"""['"]\w+['"]""", item.text()) for item in parts(listed)):
+        return None
+    return {unquoted(item): unquoted(item) for item in parts(listed)}
+
+
+_MEANING = Meaning(
+    slots=slots(
+        BIND="assignment.left augmented_assignment.left for_statement.left for_in_clause.left "
+        "named_expression.name as_pattern.alias",
+        BIND_SEEN="function_definition.name class_definition.name",
+        KEYWORDS="function_definition.parameters lambda.parameters",
+        USE="default_parameter.value typed_default_parameter.value",
+        GLOBAL="global_statement.",
+        WORD="keyword_argument.name",
+        KEY="keyword_pattern.",
+        ANNOTATION="typed_parameter.type typed_default_parameter.type function_definition.return_type "
+        "assignment.type",
+        BODY="function_definition.body lambda.body for_statement.body",
+        LAST=" ".join(f"{kind}.body" for kind in _COMPREHENSIONS.split()),
+    ),
+    functions=words("function_definition lambda"),
+    blocks=words(_COMPREHENSIONS),
+    classes=words("class_definition"),
+    chains=words("attribute dotted_name"),
+    strings=words("string"),
+    calls=words("call await"),
+    patterns=words(
+        "parameters lambda_parameters default_parameter typed_parameter typed_default_parameter pattern_list "
+        "tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern as_pattern_target tuple"
+    ),
+    lists=words("argument_list parameters list set dictionary tuple"),
+    brackets=words("parenthesized_expression typed_parameter typed_default_parameter default_parameter"),
+    keeps_semicolons=frozenset(),
+    verbatim=words("format_specifier"),
+    supertypes=r"^class \w+\s*(\[.*\])?\((?!(object)?\))",
+    directive=r"#!|#.*coding[:=](?!\s*utf-?8)",
+    docstrings=True,
+    import_kinds=words("import_statement import_from_statement future_import_statement"),
+    only_for_types=r"if (\w+\.)?TYPE_CHECKING:",
+    exports_in=_listed_in_all,
+    facade=r"(^|/)__init__\.py$",
+    last_binding_wins=True,
+    quiet_statement=r"if __name__ ==|pass$|try:\s+(import|from) ",
+    quiet_module=rf"(?!readline|this|antigravity|site)({'|'.join(sys.stdlib_module_names)})\b",
+    lazy_annotations=r"from __future__ import .*annotations",
+    sees_order=r"__init_subclass__|__subclasses__|metaclass=(?!(abc\.)?ABCMeta)|\b(models|db)\.Model\b",
+    special_path=r"(^|/)(conftest|__main__|setup|sitecustomize)\.py$|\.pyi$|/migrations/.*|/management/commands/.*",
+    plain_attribute=r"@(\w+\.)*(staticmethod|classmethod|property|setter|getter|deleter|cached_property|cache"
+    r"|lru_cache|wraps|(async)?contextmanager|abstractmethod|overload|override|final|total_ordering|dataclass"
+    r"|runtime_checkable|mark\.\w+)\b",
+    plain_base=rf"(\w+\.)?({'|'.join(dir(builtins))}|ABC|ABCMeta|Generic|Protocol|\w*Enum|NamedTuple|TypedDict"
+    r"|TestCase)$",
+    special_name=r"__\w+__$|_\w+_$|pytest_|(set_?up|tear_?down|setUp|tearDown)|load_tests$",
+    common_members=frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
+    | words("read readline write close flush seek open name match search group put send result exists"),
+    private_name=r"_",
+    sees_locals=r"(?<![.\w])(locals|vars|dir)\(\)|(?<![.\w])(eval|exec)\(|f_locals",
+    sees_file=r"(?<![.\w])(__file__|__spec__|__loader__|__name__(?! ?==)|globals|eval|exec)\b"
+    r"|\b(__module__|_getframe|currentframe)\b",
+    sees_folder=r"\b(__package__|__path__)\b",
+    sees_own_name=r"(cls|__class__)\.__(qual)?name__\b|type\(\w+\)\.__(qual)?name__",
+    reflection=r"\b(getattr|hasattr|setattr|globals|vars|attrgetter|methodcaller|import_module|__import__|eval"
+    r"|getmembers|patch\.object)\(|__dict__",
+    reads_annotations=r"__annotations__|get_type_hints|get_annotations|\.(return_)?annotation\b|\.register\("
+    r"|(import|from) (typer|fastapi|fire|injector|typeguard|beartype|tyro|defopt)\b|validate_call",
+    rebinds=r"\bglobal [\w, ]*\bNAME\b|\.NAME\s*[-+*/|&]?=(?!=)",
+)
+
+
 class Python(Language):
     name = "Python"
     grammar = family = "python"
     extensions = ("py", "pyi")
+    meaning = _MEANING
     test_file_names = r"(tests?|test_.*|.*_tests?|conftest)\.py"
     definition_kinds = {"function_definition": "def", "class_definition": "class"}
     variables = [{"kind": "assignment", "inside": {"inside": {"kind": "module"}}}]

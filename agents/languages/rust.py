@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from ast_grep_py import SgNode
 
 from agents.languages.files import Files, folders_above, joined
+from agents.languages.meaning import Meaning, slots, words
 from agents.languages.nodes import children_of_kind, field_text, kinds, parts, preceding
 from agents.languages.protocol import Definition, Exports, Import, Language, Target, TestCase, Toolset
 
@@ -17,10 +18,64 @@ _ONLY_FOR_TESTS = re.compile(r"#\[\s*cfg\(\s*(all\(\s*)?test\b")
 _FOLDERS_OF_CRATES = ("tests", "examples", "benches", "bin")
 
 
+_MEANING = Meaning(
+    slots=slots(
+        BIND="let_declaration.pattern let_condition.pattern for_expression.pattern match_arm.pattern "
+        "function_item.parameters closure_expression.parameters",
+        USE="tuple_struct_pattern.type match_pattern.condition",
+        NOT_LOCAL="macro_invocation.macro",
+        WORD="enum_variant.name",
+        MEMBER="field_pattern.name",
+        BODY="function_item.body closure_expression.body for_expression.body match_arm.value",
+        OUTSIDE="if_expression.alternative",
+    ),
+    functions=words("function_item closure_expression"),
+    blocks=words("block for_expression if_expression while_expression match_arm"),
+    walls=words("function_item"),
+    chains=words("scoped_identifier scoped_type_identifier field_expression"),
+    strings=words("string_literal raw_string_literal"),
+    calls=frozenset(),
+    patterns=words(
+        "parameters parameter closure_parameters match_pattern tuple_pattern tuple_struct_pattern struct_pattern "
+        "field_pattern slice_pattern mut_pattern ref_pattern reference_pattern or_pattern captured_pattern"
+    ),
+    lists=words(
+        "arguments parameters array_expression field_initializer_list field_declaration_list enum_variant_list "
+        "match_arm type_arguments type_parameters where_clause struct_pattern"
+    ),
+    names=words("type_identifier crate super self"),
+    members=words("field_identifier"),
+    shorthands={"shorthand_field_identifier": ""},
+    verbatim=words("shorthand_field_initializer"),
+    supertypes=r"^(unsafe )?impl\b.*\bfor\b",
+    documentation=r"///|/\*\*",
+    captured=r"\{(\w+)[:}]|(\w+)\$",
+    plain_macro=r"(\w+::)*(e?print(ln)?|format(_args)?|write(ln)?|vec|matches|panic|unreachable|todo|bail|anyhow"
+    r"|(debug_)?assert(_eq|_ne)?)$",
+    import_kinds=words("use_declaration extern_crate_declaration mod_item"),
+    plain_import=r"(?s).*;$",
+    path_separator="::",
+    member_scopes=words("mod"),
+    hoisted=words("fn struct enum union trait impl mod type const static"),
+    runs_on_import=False,
+    setting=r"^#!\[(?!doc|allow|warn|deny|forbid).*",
+    imports_methods=True,
+    special_path=r"(^|/)(main|build)\.rs$|(^|/)(bin|examples|benches)/.*",
+    visibilities=("", r"pub\(.*\)", "pub"),
+    plain_attribute=r"#\[(inline|cold|must_use|allow|expect|warn|deny|doc|test|cfg\(|repr|non_exhaustive|deprecated"
+    r"|derive\(((Debug|Clone|Copy|Default|Hash|(Partial)?(Eq|Ord)),?\s*)+\))",
+    special_name=r"main$",
+    sees_file=r"\b(file|module_path|line|column)!",
+    sees_folder=r"\binclude(_str|_bytes)?!",
+    sees_own_name=r"\btype_name\b",
+)
+
+
 class Rust(Language):
     name = "Rust"
     grammar = family = "rust"
     extensions = ("rs",)
+    meaning = _MEANING
     test_file_names = r".*_(unit)?test\.rs"
     definition_kinds = {
         "function_item": "fn",

@@ -17,7 +17,7 @@ from agents.verifier.account.surroundings import surrounding_faults
 from agents.verifier.account.suspects import Suspects
 from agents.verifier.account.units import Unit
 from agents.verifier.account.whole_files import whole_file
-from core.account import Account, AccountEntry, Move, Rename, Role
+from core.account import Account, AccountEntry, Kind, Move, Rename, Role
 from core.trees import Trees
 
 
@@ -81,17 +81,19 @@ class _Builder:
             if self._counts_as_a_whole(file.path):
                 continue
             for unit in (file.module, *file.units):
-                if unit in self._matching.pairs or self._only_held_others(unit):
+                if unit in self._matching.pairs:
                     continue
-                entry = AccountEntry(file.path, unit.qualified, "removed", role=_role(unit), shape="removed")
+                kind: Kind = "same" if self._only_held_others(unit) else "removed"
+                entry = AccountEntry(file.path, unit.qualified, kind, role=_role(unit), shape="removed")
                 yield replace(entry, old_path=file.path, old_name=unit.qualified, old_span=unit.span)
 
     def _only_held_others(self, old: Unit) -> bool:
-        """A file or an `impl` block that was shared out, and did nothing else."""
+        """A file or an `impl` block whose members all went elsewhere, and that did nothing besides."""
         if old.kind not in ("module", "impl") or old.contents.statements or not old.members:
             return False
-        passes_on = old.kind == "module" and re.search(old.file.meaning.facade, old.file.path)
-        return not passes_on and not any(one.imported.exported_as for one in old.contents.bindings)
+        if not all(member in self._matching.pairs for member in old.members):
+            return False
+        return old.kind == "impl" or not self._loading.imports_for_others(old)
 
     def _added(self, unit: Unit) -> AccountEntry:
         entry = AccountEntry(unit.file.path, unit.qualified, "added", role=_role(unit), new_span=unit.span)
@@ -126,7 +128,9 @@ class _Builder:
             return replace(entry, shape=_shape_of_same(old, new, is_moved)) if is_touched else None
         edit = edit_between(matching, old, new)
         changes = heading_changes(old, new) if difference and edit.is_in_heading else []
-        if difference and (difference != EDITED or edit.is_in_body or not changes):
+        is_told = difference == EDITED and not edit.is_in_body
+        is_told |= difference.startswith("its parameter")
+        if difference and not (changes and is_told):
             changes.append(difference)
         shape = edit.shape if difference else shape_of(*(re.sub("`.*?`", "", fault) for fault in faults))
         lines = edit.lines if edit.lines and difference else lines_of(new.tokens)[:1]

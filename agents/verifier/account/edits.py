@@ -42,6 +42,9 @@ def edit_between(matching: Matching, old: Unit, new: Unit) -> Edit:
     hunks = set()
     offsets = []
     for old_start, old_end, start, end in _hunks(old_keys, new_keys):
+        changed = (*before[old_start:old_end], *after[start:end])
+        if hunks and end == len(after) and all(token.kind == "close" for token in changed):
+            continue  # the end of something whose start was seen
         touched = lines_of(after[start:end])
         # Where code was only taken out, what matters is whether the place was reached.
         touched = touched or _next_line(after[end:]) or _next_line(after[start::-1])

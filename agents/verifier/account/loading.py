@@ -73,6 +73,16 @@ class Loading:
             yield from (f"it now imports {name}" for name in sorted(started)[:3])
         yield from self._import_order_faults(old, new, before, after)
 
+    def imports_for_others(self, old: Unit) -> bool:
+        """Whether a module imports something to pass it on, or for what loading it does."""
+        is_facade = re.search(old.file.meaning.facade, old.file.path) is not None
+        if any(is_facade or one.imported.exported_as for one in old.contents.bindings):
+            return True
+        loaded = self._loaded(self._matching.old, old).values()
+        unused = (bindings for bindings in loaded if not _is_used(old.file, bindings))
+        is_run = old.file.meaning.runs_on_import
+        return is_run and any(self._effects(self._matching.old, old, bindings) for bindings in unused)
+
     def _now(self, name: str) -> str:
         return self._matching.moves.get(name, name)
 
@@ -103,7 +113,7 @@ class Loading:
             if binding.when.startswith("only for"):
                 continue
             imported = binding.imported
-            target = scope.file.source.language.resolve(scope.file.path, imported, side.files)
+            target = side.resolve(scope.file, imported)
             name = target.paths[0] if target else imported.module
             if scope.file.meaning.imports_methods:
                 name = f"{imported.module}::{imported.name}"
@@ -258,7 +268,7 @@ def _offset(node: SgNode) -> int:
 
 
 def _files(side: Side, file: File, imported: Import) -> list[File]:
-    target = file.source.language.resolve(file.path, imported, side.files)
+    target = side.resolve(file, imported)
     return [found for found in map(side.file, target.paths) if found] if target else []
 
 

@@ -4,15 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from agents.languages.meaning import NEVER
 from agents.languages.registry import language_of
-from agents.verifier.account.meaning import NEVER
+from agents.languages.source import LARGEST_PARSED
 from agents.verifier.account.names import Side, stem
 from agents.verifier.account.roles import role_of
 from agents.verifier.account.tokens import Token
 from agents.verifier.account.units import File, Unit
 
 _LOADS_BY_NAME = r"""\b(import_module|__import__|forName)\(|\b(require|import)\((?!["'][^"']*["']\))"""
-_LARGEST_SETTINGS = 1_000_000  # characters
 
 
 class Mentions:
@@ -29,7 +29,7 @@ class Mentions:
             self._holders = {}
             for path in self._side.entries:
                 text = self._side.text(path) if role_of(path) != "document" else None
-                if text is None or (len(text) > _LARGEST_SETTINGS and role_of(path) != "code"):
+                if text is None or (len(text) > LARGEST_PARSED and role_of(path) != "code"):
                     continue
                 is_quick = len(self._words) < 30
                 present = {one for one in self._words if one in text} if is_quick else self._words
@@ -80,7 +80,7 @@ class Mentions:
             text = self._side.text(path) or ""
             if role_of(path) != "data":
                 continue
-            if re.search(rf"\w[.:#]{word}\b(?![.-]\w)", text):
+            if re.search(rf"\w[.:#]{word}\b(?![.-]\w)|\bimport\b.*\b{word}\b", text):
                 return path
             if re.search(rf"""[:=-]\s*["']?{word}["']?,?\s*$""", text, re.MULTILINE) and self._reflects(like):
                 return path

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from agents.languages.files import Files
-from agents.languages.protocol import Import
+from agents.languages.meaning import NEVER, Slot
+from agents.languages.protocol import Import, Target
 from agents.languages.registry import is_outlined, language_of
 from agents.languages.source import parse
-from agents.verifier.account.dialects import MEANINGS
-from agents.verifier.account.meaning import NEVER, Slot
 from agents.verifier.account.tokens import Token
 from agents.verifier.account.units import Binding, File, Unit
-from core.trees import EXECUTABLE, REGULAR, Trees, looks_binary
+from core.text import is_binary, readings, with_lf
+from core.trees import EXECUTABLE, REGULAR, Trees
 
 Chain = tuple[str, ...]
 
@@ -27,6 +27,7 @@ class Referent:
     rest: Chain = ()  # the members that are then taken from it
     copied: bool = False  # reached through an import of the name, which does not follow later assignments
     when: str = ""  # the condition of an import on the way
+    is_guessed: bool = False  # an import on the way relies on a search path or an alias
 
     def __str__(self) -> str:
         if not self.path:
@@ -40,6 +41,7 @@ class Side:
         self.entries = trees.entries(tree)
         self.files = Files.of_tree(trees, tree)
         self._texts: dict[str, str | None] = {}
+        self._codecs: dict[str, str] = {}
         self._parsed: dict[str, File | None] = {}
         self._found: dict[tuple[Unit, Chain, bool], Referent | None] = {}
         self._packages: dict[tuple[str, str], dict[str, list[File]]] = {}
@@ -47,18 +49,37 @@ class Side:
     def text(self, path: str) -> str | None:
         """None for what is no text file."""
         if path not in self._texts:
-            entry = self.entries.get(path)
-            is_file = entry is not None and entry.mode in (REGULAR, EXECUTABLE)
-            self._texts[path] = _decoded(self._trees.blob(entry.blob)) if entry and is_file else None
+            self._texts[path] = self._read(path)
         return self._texts[path]
+
+    def _read(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        content = self._trees.blob(entry.blob) if entry and entry.mode in (REGULAR, EXECUTABLE) else None
+        if content is None or is_binary(content):
+            return None
+        reading = next(readings(content))
+        self._codecs[path] = "" if reading.text.isascii() or reading.codec == "utf-8" else reading.codec
+        return with_lf(reading.text)
 
     def file(self, path: str) -> File | None:
         """None for a file that can only count as a whole."""
         if path not in self._parsed:
             text = self.text(path) if is_outlined(path) else None
             source = parse(path, text) if text is not None else None
-            self._parsed[path] = File(path, source, MEANINGS[source.language.family]) if source else None
+            meaning = source.language.meaning if source else None
+            self._parsed[path] = (
+                File(path, source, meaning, self._codecs[path]) if source and meaning else None
+            )
         return self._parsed[path]
+
+    def resolve(self, file: File, imported: Import) -> Target | None:
+        """None also for a package that has no file of its own."""
+        target = file.source.language.resolve(file.path, imported, self.files)
+        return target if target and target.paths else None
+
+    def relies_on_guesses(self, file: File) -> bool:
+        targets = (self.resolve(file, one) for one in file.source.imports)
+        return any(target and target.is_guessed for target in targets)
 
     def unit(self, referent: Referent) -> Unit | None:
         file = self.file(referent.path) if referent.path and referent.name else None
@@ -131,7 +152,7 @@ class Side:
         return None
 
     def _through_star(self, file: File, imported: Import, chain: Chain) -> Referent | None:
-        target = file.source.language.resolve(file.path, imported, self.files)
+        target = self.resolve(file, imported)
         if target is None:
             return None
         paths = list(target.paths)
@@ -167,14 +188,18 @@ class Side:
         return self._found[key]
 
     def follow(self, file: File, imported: Import, rest: Chain, stores: bool = False) -> Referent:
-        target = file.source.language.resolve(file.path, imported, self.files)
+        target = self.resolve(file, imported)
+        if target is None and rest and file.meaning.last_binding_wins:  # a module of such a package
+            deeper = replace(imported, name=".".join(filter(None, [imported.name, *rest])))
+            if self.resolve(file, deeper):
+                return replace(self.follow(file, deeper, ()), copied=False)
         if target is None:
             place = f"{file.folder}/" if imported.module.startswith((".", "self", "super")) else ""
             names = [place + imported.module.replace("::", "."), imported.name, *rest]
             return Referent("", ".".join(filter(None, names)))
         taken = tuple(filter(None, target.name.split(".")))
         found = self._inside(target.paths, taken + rest, stores and bool(rest))
-        return replace(found, copied=True) if taken else found
+        return replace(found, copied=found.copied or bool(taken), is_guessed=target.is_guessed)
 
     def _inside(self, paths: tuple[str, ...], chain: Chain, stores: bool) -> Referent:
         file = self.file(paths[0])
@@ -193,9 +218,7 @@ class Side:
             if whole:
                 return whole
         if chain and re.search(file.meaning.facade, file.path):
-            inner = file.source.language.resolve(
-                file.path, Import(".", chain[0], "", file.source.root), self.files
-            )
+            inner = self.resolve(file, Import(".", chain[0], "", file.source.root))
             if inner and not inner.name:
                 return self._inside(inner.paths, chain[1:], stores)
         return Referent(file.path, f"?{chain[0]}", chain[1:]) if chain else Referent(file.path)
@@ -235,17 +258,14 @@ class Side:
         is_receiver = chain[0] == "self" and ("self::" not in (token.node.parent() or token.node).text())
         if separator and chain[1:] and not is_receiver:
             in_full = Import(separator.join(chain[:-1]), chain[-1], "", token.node)
-            if file.source.language.resolve(file.path, in_full, self.files):
+            if self.resolve(file, in_full):
                 return self.follow(file, in_full, ())
         stars = "" if is_receiver or chain[0] in _KEYWORDS else self._outside_stars(file)
         return Referent("", f"?{chain[0]}", chain[1:], when=stars)
 
     def _outside_stars(self, file: File) -> str:
         imports = [one.imported for one in file.module.contents.bindings if one.imported.name == "*"]
-        resolve = file.source.language.resolve
-        modules = [
-            one.module for one in imports if not one.exported_as and not resolve(file.path, one, self.files)
-        ]
+        modules = [one.module for one in imports if not one.exported_as and not self.resolve(file, one)]
         return (
             "perhaps from " + ", ".join(modules if file.meaning.last_binding_wins else sorted(modules))
             if modules
@@ -265,15 +285,6 @@ def stem(path: str) -> str:
     folder, name = posixpath.split(path)
     name = name.partition(".")[0]
     return posixpath.basename(folder) if name in ("__init__", "index", "mod") else name
-
-
-def _decoded(content: bytes) -> str | None:
-    if looks_binary(content):
-        return None
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        return None
 
 
 def _binds(alias: str, chain: Chain) -> bool:

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from agents.languages.meaning import Slot
 from agents.languages.nodes import children_of_kind
 from agents.languages.protocol import Import
 from agents.verifier.account.following import Following
 from agents.verifier.account.matching import Matching
-from agents.verifier.account.meaning import Slot
 from agents.verifier.account.mentions import Mentions
 from agents.verifier.account.names import Referent, Side
 from agents.verifier.account.renames import Renames
@@ -135,7 +135,7 @@ class Prover:
         if written is None:
             return ""
         imported = Import(written[1], "", "", token.node)
-        target = unit.file.source.language.resolve(unit.file.path, imported, side.files)
+        target = side.resolve(unit.file, imported)
         return posixpath.normpath(target.paths[0]) if target else ""
 
     def _name(self, old: Unit, new: Unit, before: Token, after: Token, spelling: Spelling) -> str:
@@ -151,6 +151,8 @@ class Prover:
             return EDITED
         if was.when != now.when and not after.annotates:
             return f"`{written}` is imported under another condition ({now.when or was.when})"
+        if now.is_guessed and not was.is_guessed and not self._matching.old.relies_on_guesses(old.file):
+            return f"`{written}` is now imported through a search path or an alias"
         if was.copied != now.copied and self._depends_on_access(new, now):
             return f"`{written}` is reached in another way, and that matters for it"
         lengths = len(before.chain) - len(was.rest), len(after.chain) - len(now.rest)

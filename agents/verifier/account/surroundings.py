@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from agents.verifier.account.loading import may_bring_methods, unnamed_imports
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.proof import Prover
+from agents.verifier.account.renames import lineage
 from agents.verifier.account.units import CONTAINERS, Unit
 
 
@@ -65,6 +66,9 @@ def _move_faults(matching: Matching, prover: Prover, old: Unit, new: Unit) -> It
     homes = _homes(matching, new) - ({new.file.path} if is_function else set())
     if new.walked.acts and not new.kind and homes:
         yield "it moved, so the call that gives its value is made at another time"
+    family = lineage(matching.new, new)[0] if new.kind == "class" else []
+    if any(re.search(meaning.sees_order, one.text) for one in family):
+        yield "it moved, and a base class registers it only when its module is imported"
     if meaning.imports_methods:
         had = {one.imported.name for one in old.file.module.contents.bindings}
         for imported in unnamed_imports(new.file):

@@ -6,6 +6,7 @@ Only that code, and what was edited, is read token by token.
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.mentions import Mentions
@@ -110,7 +111,7 @@ class Suspects:
                 continue
             chain = tuple(alias.split("."))
             was, now = matching.old.find(old, chain), matching.new.find(new, chain)
-            is_alike = was and now and (was.rest, was.copied, was.when) == (now.rest, now.copied, now.when)
+            is_alike = was and now and replace(was, path=now.path, name=now.name) == now
             if not (was and now and is_alike and matching.corresponds(was, now)):
                 yield chain[0]
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 from ast_grep_py import SgNode
 
+from agents.languages.meaning import Meaning, Slot
 from agents.languages.nodes import children_of_kind, field_text, parts
 from agents.languages.protocol import Import
-from agents.verifier.account.meaning import Meaning, Slot
 
 Kind = Literal["open", "close", "word", "string", "name", "member", "defined"]
 Aside = Literal["", "annotation", "documentation", "import"]  # what may be set aside, where nothing reads it
@@ -259,7 +259,7 @@ class Walker:
             if slot in _BINDING or slot is Slot.STORE:
                 self._tokens[-1].slot = Slot.STORE
         elif is_marked:
-            self._emit("close", "", node)
+            self._emit("close", f"/{kind}", node)
 
     def _children(self, node: SgNode, kind: str, slot: Slot | None, is_marked: bool) -> None:
         meaning = self._meaning

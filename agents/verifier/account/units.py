@@ -9,10 +9,10 @@ from functools import cached_property
 
 from ast_grep_py import SgNode
 
+from agents.languages.meaning import Meaning
 from agents.languages.nodes import first_line, is_comment, last_line, parts
 from agents.languages.protocol import Definition, Import
 from agents.languages.source import Source
-from agents.verifier.account.meaning import Meaning
 from agents.verifier.account.tokens import Token, Walked, Walker, is_docstring
 from core.account import MODULE, Span
 
@@ -31,8 +31,9 @@ class Binding:
 
 
 class File:
-    def __init__(self, path: str, source: Source, meaning: Meaning) -> None:
-        self.path, self.source, self.meaning = path, source, meaning
+    def __init__(self, path: str, source: Source, meaning: Meaning, codec: str) -> None:
+        """`codec` is empty for UTF-8."""
+        self.path, self.source, self.meaning, self._codec = path, source, meaning, codec
         self.folder = posixpath.dirname(path)
         self._definitions: dict[SgNode, list[Definition]] = {}
         for definition in source.definitions:
@@ -48,7 +49,8 @@ class File:
     def settings(self) -> frozenset[str]:
         found = list(re.finditer(self.meaning.setting, self.source.text, re.MULTILINE))
         found += re.finditer(self.meaning.special_path, self.path)
-        return frozenset(match[0].lstrip("/").replace("'", '"') for match in found)
+        settings = {match[0].strip("/").replace("'", '"') for match in found}
+        return frozenset(settings | {self._codec} if self._codec else settings)
 
     @cached_property
     def package(self) -> str:
@@ -78,12 +80,12 @@ class File:
         """None unless the statement does nothing but import."""
         span = statement.range()
         first, last = (bisect_left(self._import_offsets, place.index) for place in (span.start, span.end))
-        if not self.meaning.plain_import:
-            return self.source.imports[first:last]
-        if first == last:
+        if first == last and self.meaning.plain_import:
             return None
         text = re.sub(r"(?m)\s//.*$", "", statement.text())
-        return self.source.imports[first:last] if re.match(self.meaning.plain_import, text) else None
+        if not re.match(self.meaning.plain_import, text) or statement.find(kind="ERROR"):
+            return None
+        return self.source.imports[first:last]
 
     def _statement_of(self, definition: Definition) -> SgNode:
         node = definition.whole

@@ -3,6 +3,7 @@
 import posixpath
 from difflib import SequenceMatcher
 
+from agents.languages.source import LARGEST_PARSED
 from agents.verifier.account.edits import shape_of
 from agents.verifier.account.following import Following
 from agents.verifier.account.matching import Matching
@@ -29,7 +30,10 @@ def whole_file(matching: Matching, following: Following, old_path: str, path: st
     if old_path != path and role != "document" and not _went_with_its_code(matching, old_path, path):
         changes.append(f"it moved from {old_path}, and a program may look for it there")
     shape = shape_of(posixpath.splitext(path)[1], *changes)
-    if old.blob != new.blob and (before is None or after is None or before == after):
+    is_comparable = (
+        before is not None and after is not None and max(len(before), len(after)) <= LARGEST_PARSED
+    )
+    if old.blob != new.blob and (not is_comparable or before == after):
         changes.append("its content changed")
     elif (
         before and after and role != "code" and following.follows(before, after, is_prose=role == "document")
@@ -61,7 +65,7 @@ def _span(text: str | None) -> Span | None:
 def _diff(before: str, after: str) -> tuple[tuple[int, ...], str]:
     old, new = before.split("\n"), after.split("\n")
     if max(len(old), len(new)) > _MOST_DIFFED:
-        return (), shape_of(before, after)
+        return (), shape_of(len(before), len(after))
     hunks = [hunk for hunk in SequenceMatcher(None, old, new).get_opcodes() if hunk[0] != "equal"]
     lines = tuple(line + 1 for *_, start, end in hunks for line in range(start, end))
     gone = {word for _, start, end, _, _ in hunks for line in old[start:end] for word in line.split()}

@@ -62,6 +62,29 @@ CHANGED = {
         "f",
         *moved("def f(x: Later): pass\n", "from __future__ import annotations\n"),
     ),
+    "a registered class moves": (
+        "C",
+        *moved(
+            "class C(Base): pass\n",
+            "class Base:\n    def __init_subclass__(c): pass\n",
+            "from a import Base\n",
+        ),
+    ),
+    "a caller in a package with no file": (
+        "f",
+        *renaming(
+            {"p/a.py": "def g(): pass\n", "b.py": "import p\ndef f(): p.a.g()\n"}, "g()", "h()", "p/a.py"
+        ),
+    ),
+    "a caller in a file that is not parsed": (
+        "h",
+        *renaming(
+            {"a.js": "export function g() {}\n", "b.svelte": "<script>import { g } from './a'</script>"},
+            "g()",
+            "h()",
+            "a.js",
+        ),
+    ),
     "a changed import": (
         "f",
         *one("a.py", "import json\ndef f(): return json.dumps(1)\n", "import json", "import ujson as json"),

@@ -78,7 +78,9 @@ async def traced(tmp_path, monkeypatch):
             monkeypatch.setenv(name, value)
         project, trees, base = project_of(kit.make_repo(tmp_path / "repo"), tmp_path)
         sandboxes.append(await open_sandbox(Policy(), project, print))
-        tree = trees.edit(base, {name: Entry(trees.store(text.encode()), REGULAR) for name, text in files.items()})
+        tree = trees.edit(
+            base, {name: Entry(trees.store(text.encode()), REGULAR) for name, text in files.items()}
+        )
         account = build_account(trees, base, tree)
         job = Job(tree, kit.command, tracing=tracing(trees, tree, account))
         done = await execute(sandboxes[-1], job, 150, trees, str, {})
@@ -114,8 +116,15 @@ async def test_each_runner_tells_which_changed_lines_ran(traced, runner, files):
 async def test_typescript_is_followed_through_its_source_map(traced, runner):
     packages = NODE_PACKAGES | {"ts-jest": "29", "typescript": "5", "tsx": "4"}
     tests = KITS[runner].files["test/calc.test.js"].replace("calc.js", "calc")
-    script = {"vitest": "vitest run", "jest": "jest --preset ts-jest", "mocha": "mocha --require tsx/cjs"}[runner]
-    files = {"calc.js": None, "test/calc.test.js": tests, "package.json": package_json(script), "tsconfig.json": "{}"}
+    script = {"vitest": "vitest run", "jest": "jest --preset ts-jest", "mocha": "mocha --require tsx/cjs"}[
+        runner
+    ]
+    files = {
+        "calc.js": None,
+        "test/calc.test.js": tests,
+        "package.json": package_json(script),
+        "tsconfig.json": "{}",
+    }
     kit = changed(KITS[runner].with_files(files), modules=lambda: node_modules(packages))
     ran, _ = await traced(kit, TYPESCRIPT)
     assert ran == EXPECTED | {"unused": None}
@@ -168,7 +177,9 @@ async def test_a_child_process_is_seen_or_else_leaves_the_answer_open(traced, ar
 
 
 async def test_a_command_that_sets_its_own_search_path_is_traced_too(traced):
-    ran, _ = await traced(KITS["pytest"].with_files({}, f"PYTHONPATH=. {KITS['pytest'].command}"), PYTHON_FILES)
+    ran, _ = await traced(
+        KITS["pytest"].with_files({}, f"PYTHONPATH=. {KITS['pytest'].command}"), PYTHON_FILES
+    )
     assert ran == EXPECTED
 
 
@@ -191,7 +202,9 @@ def test_nothing_is_traced_in_other_languages_or_where_all_is_the_same(tmp_path)
     kit = KITS["cargo"].with_files({"a.py": "def f(): pass\n"})
     _, trees, base = project_of(kit.make_repo(tmp_path / "repo"), tmp_path)
     files = {"src/lib.rs": kit.files["src/lib.rs"].replace("a + b", "b + a"), "a.py": "def g(): pass\n"}
-    tree = trees.edit(base, {name: Entry(trees.store(text.encode()), REGULAR) for name, text in files.items()})
+    tree = trees.edit(
+        base, {name: Entry(trees.store(text.encode()), REGULAR) for name, text in files.items()}
+    )
     account = build_account(trees, base, tree)
     assert tracing(trees, tree, account) == ()
     assert [entry.ran for entry in with_ran(trees, tree, account, {"cargo test": ()}).entries] == [None, None]
