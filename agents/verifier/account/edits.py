@@ -39,7 +39,7 @@ def edit_between(matching: Matching, old: Unit, new: Unit) -> Edit:
     old_keys = [_key(matching, old, token, is_old=True) for token in before]
     new_keys = [_key(matching, new, token, is_old=False) for token in after]
     lines: set[int] = set()
-    hunks = set()
+    hunks: set[tuple[tuple[str, ...], tuple[str, ...]]] = set()
     offsets = []
     for old_start, old_end, start, end in _hunks(old_keys, new_keys):
         changed = (*before[old_start:old_end], *after[start:end])

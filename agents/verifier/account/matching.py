@@ -34,6 +34,8 @@ class Matching:
 
     def pair(self, old: Unit, new: Unit) -> None:
         self.pairs[old], self.origins[new] = new, old
+        if not old.members or not new.members:
+            return
         self._pair_by(old.members, new.members, lambda unit: (_name(unit), _heading(unit)), _alone)
         self._pair_by(old.members, new.members, _name, _one_each)
         self._pair_by(old.members, new.members, lambda unit: (_name(unit), _skeleton(unit)), _closest)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -41,6 +41,7 @@ class Side:
         self.entries = trees.entries(tree)
         self.files = Files.of_tree(trees, tree)
         self._texts: dict[str, str | None] = {}
+        self._targets: dict[Hashable, Target | None] = {}
         self._codecs: dict[str, str] = {}
         self._parsed: dict[str, File | None] = {}
         self._found: dict[tuple[Unit, Chain, bool], Referent | None] = {}
@@ -74,8 +75,12 @@ class Side:
 
     def resolve(self, file: File, imported: Import) -> Target | None:
         """None also for a package that has no file of its own."""
-        target = file.source.language.resolve(file.path, imported, self.files)
-        return target if target and target.paths else None
+        # Where `super` leads also depends on the inline modules around it.
+        key = file.path, imported, imported.node if file.meaning.path_separator else None
+        if key not in self._targets:
+            target = file.source.language.resolve(file.path, imported, self.files)
+            self._targets[key] = target if target and target.paths else None
+        return self._targets[key]
 
     def relies_on_guesses(self, file: File) -> bool:
         targets = (self.resolve(file, one) for one in file.source.imports)

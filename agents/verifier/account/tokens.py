@@ -179,7 +179,7 @@ class Walker:
             self._declare(node, node.text(), slot)
         else:
             self._name(node, node.text(), None)
-        self._emit("close", "", node)
+        self._emit("close", f"/{long_kind}", node)
 
     def _name(self, node: SgNode, text: str, slot: Slot | None) -> Token:
         if self._quoting:

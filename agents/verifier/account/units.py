@@ -183,9 +183,9 @@ class Unit:
     def contents(self) -> Contents:
         return Contents(self)
 
-    @property
+    @cached_property
     def members(self) -> list["Unit"]:
-        return self.contents.members
+        return self.contents.members if self.body else []
 
     def descendants(self) -> Iterator["Unit"]:
         for member in self.members:

@@ -83,7 +83,7 @@ async def traced(tmp_path, monkeypatch):
         )
         account = build_account(trees, base, tree)
         job = Job(tree, kit.command, tracing=tracing(trees, tree, account))
-        done = await execute(sandboxes[-1], job, 150, trees, str, {})
+        done = await execute(sandboxes[-1], job, 150, trees, str, {}, print)
         assert done.exit_code == 0, done.output
         entries = with_ran(trees, tree, account, {kit.command: done.traces}).entries
         names = {entry.name.lower().removeprefix("exports."): entry.ran for entry in entries}
