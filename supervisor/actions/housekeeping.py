@@ -98,6 +98,7 @@ def clean(reader: Reader, forgotten: list[str]) -> tuple[int, int]:
             forget(journal)
         for path in (home.data / "logs" / f"{name}.log", home.data / "replays" / f"{name}.json"):
             path.unlink(missing_ok=True)
+        shutil.rmtree(home.data / "pull-requests" / name, ignore_errors=True)
     trash = home.folder("trash")
     projects = _set_aside_unused(reader, emptied, trash)
     with open(trash.with_suffix(".lock"), "w") as lock:

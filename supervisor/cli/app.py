@@ -8,7 +8,7 @@ import sys
 import typer
 
 from core.errors import UsageError
-from supervisor.cli import checking, deploying, reading, running, serving, setup, steering
+from supervisor.cli import checking, delivering, deploying, reading, running, serving, setup, steering
 from supervisor.cli.output import emit_json, warn
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (checking, running, reading, steering, deploying, serving, setup):
+for group in (checking, running, reading, steering, delivering, deploying, serving, setup):
     app.add_typer(group.commands)
 
 

@@ -58,6 +58,17 @@ def move_branch(root: Path, store: Path, branch: str, commit: str, previous: str
     )
 
 
+def new_branch(root: Path, store: Path, wanted: str, commit: str, known: str) -> tuple[str, str | None]:
+    """Never moves a branch. One that an earlier call made for the same commit is used again."""
+    patterns = [f"refs/heads/{name}*" for name in (wanted, wanted.replace("/", "-"))]
+    listing = git_text(root, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", *patterns)
+    for line in listing.splitlines():
+        if line.startswith(commit):
+            return line.partition(" ")[2], None
+    branch, _ = free_branch(root, wanted, None, ())
+    return branch, move_branch(root, store, branch, commit, "", known)
+
+
 def _git_folder(root: Path) -> Path:
     """The one that all worktrees share. A folder that is no longer a repository may lie inside another."""
     answer = git_text(root, "rev-parse", "--show-toplevel", "--git-common-dir")

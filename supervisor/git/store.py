@@ -3,7 +3,7 @@
 import fcntl
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -80,6 +80,9 @@ class Store(GitTrees):
     def parent_of(self, commit: str) -> str:
         return str(self._commit(commit).parent_ids[0])
 
+    def parents_of(self, commit: str) -> list[str]:
+        return [str(parent) for parent in self._commit(commit).parent_ids]
+
     def message_of(self, commit: str) -> str:
         return self._commit(commit).message
 
@@ -107,14 +110,23 @@ class Store(GitTrees):
             commit = start
         return True
 
-    def commit(self, tree: str, parent: str, message: str, author: list[str], *, dated_as: str = "") -> str:
+    def commit(
+        self,
+        tree: str,
+        parent: str,
+        message: str,
+        author: list[str],
+        *,
+        dated_as: str = "",
+        merging: Sequence[str] = (),
+    ) -> str:
         name, email = (
             re.sub(r"[<>\n\ud800-\udfff]", "", part).strip(" \t.,:;\"'\\") or "Oxherd" for part in author
         )
         when = self._commit(dated_as).commit_time if dated_as else -1
         signature = pygit2.Signature(name, email, when)
         text = message.replace("\0", "").encode(errors="replace")
-        return str(self.repo.create_commit(None, signature, signature, text, tree, [parent]))
+        return str(self.repo.create_commit(None, signature, signature, text, tree, [parent, *merging]))
 
     def merge(self, ancestor: str, ours: str, theirs: str) -> Merged:
         """Carry the change from `ancestor` to `theirs` over to `ours`. All three are trees."""

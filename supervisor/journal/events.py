@@ -230,7 +230,7 @@ class Delivering:
 class Delivered:
     tag: ClassVar[str] = "delivered"
     commit: str
-    signed: dict[str, str] = field(default_factory=dict)  # the id that each commit has on the branch
+    branch_commits: dict[str, str] = field(default_factory=dict)  # the id that each commit has on the branch
     remarks: list[str] = field(default_factory=list)  # what the person should know about the branch
 
 

@@ -135,7 +135,8 @@ class Run:
 
     branch: str | None = None
     delivered: str | None = None  # the commit that the branch was given
-    signed: dict[str, str] = field(default_factory=dict)  # each commit's id on the branch, where git signs
+    # The id that a commit has on the branch, where it was signed, put in order or joined to another.
+    branch_commits: dict[str, str] = field(default_factory=dict)
     branch_remarks: list[str] = field(default_factory=list)
     delivering: str | None = None  # the intent to give it this one
 

@@ -1,18 +1,13 @@
 """A run's report: as Markdown that is fit for a pull request, or as JSON."""
 
-import re
-from collections.abc import Iterable, Sequence
-
 from core.codec import Json, encode
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import TaskState
 from supervisor.money import show_amount
+from supervisor.views import markdown
 from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
 from supervisor.views.evidence import evidence, final_judgement, heading_of
 from supervisor.views.status import commit_of, shown_subtasks, status_json
-
-_MARKUP = re.compile(r"[\\`*\[\]<>|~#!&$]|(?<![^\W_])_|_(?![^\W_])")
-_STARTS_A_LIST = re.compile(r"^(?:(?=[-+])|\d+(?=[.)](?: |$)))")
 
 
 def report_markdown(reader: Reader, run_id: str) -> str:
@@ -21,15 +16,17 @@ def report_markdown(reader: Reader, run_id: str) -> str:
     verdict = (
         heading_of(run, proof) if run.status == "done" else f"**Not done** ({run.status.replace('_', ' ')})"
     )
-    branch = f", on {_code(run.branch)}" if run.branch and run.delivered else ""
-    checks = [(row.kind, _code(row.check, table=True), row.before, row.after) for row in proof.checks]
+    branch = f", on {markdown.code(run.branch)}" if run.branch and run.delivered else ""
+    checks = [
+        (row.kind, markdown.code(row.check, in_table=True), row.before, row.after) for row in proof.checks
+    ]
     differences = [
         (
             each.kind,
-            _text(each.label),
-            _code(each.old, table=True),
-            _code(each.new, table=True),
-            _text(each.reason),
+            markdown.text(each.label),
+            markdown.code(each.old, in_table=True),
+            markdown.code(each.new, in_table=True),
+            markdown.text(each.reason),
         )
         for each in proof.differences
     ]
@@ -38,16 +35,17 @@ def report_markdown(reader: Reader, run_id: str) -> str:
     unjudged = "None." if proof.gate == "passed" else "Not judged, because the final gate has not passed."
     left = [run.reason, *(ask.text for ask in run.asks)]
     sections = {
-        "Goal": f"{_text(run.goal)}\n\n{verdict}{branch}. Oxherd run `{run.id}`.",
-        "Account": _list(proof.account_summary),
-        "Differences in behaviour": _table(("Kind", "Probe", "Old", "New", "Why"), differences),
-        "Caveats": _list(proof.caveats),
-        "What is left": "\n\n".join(_block(text) for text in left if text),
+        "Goal": f"{markdown.text(run.goal)}\n\n{verdict}{branch}. Oxherd run `{run.id}`.",
+        "Account": markdown.bullets(proof.account_summary),
+        "Differences in behaviour": markdown.table(("Kind", "Probe", "Old", "New", "Why"), differences),
+        "Caveats": markdown.bullets(proof.caveats),
+        "What is left": "\n\n".join(markdown.block(text) for text in left if text),
         "Subtasks": _subtasks(state),
-        "Evidence": _table(("Role", "Check", "Before", "After"), checks),
-        "Changes to tests": _list([*proof.test_changes, *declared, *accepted]) or unjudged,
-        "Notes": _list(proof.notes),
-        "Not checked": _list(proof.unchecked) or "The plan names no part of the goal that lacks a check.",
+        "Evidence": markdown.table(("Role", "Check", "Before", "After"), checks),
+        "Changes to tests": markdown.bullets([*proof.test_changes, *declared, *accepted]) or unjudged,
+        "Notes": markdown.bullets(proof.notes),
+        "Not checked": markdown.bullets(proof.unchecked)
+        or "The plan names no part of the goal that lacks a check.",
         "Cost": _cost(cost_json(reader, run_id)),
     }
     return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items() if body) + "\n"
@@ -69,8 +67,16 @@ def _subtasks(state: TaskState) -> str:
     for subtask in shown_subtasks(state):
         what = subtask.summary or subtask.spec.title or subtask.spec.instruction
         commit = (commit_of(state.run, subtask) or "")[:10]
-        rows.append((_code(subtask.id), subtask.status, _text(what[:300]), len(subtask.changed), commit))
-    return _table(("Subtask", "Status", "What", "Files", "Commit"), rows)
+        rows.append(
+            (
+                markdown.code(subtask.id),
+                subtask.status,
+                markdown.text(what[:300]),
+                len(subtask.changed),
+                commit,
+            )
+        )
+    return markdown.table(("Subtask", "Status", "What", "Files", "Commit"), rows)
 
 
 def _cost(cost: Json) -> str:
@@ -83,41 +89,4 @@ def _cost(cost: Json) -> str:
         )
     if cost["replay"]:
         lines.append(REPLAYED)
-    return (
-        f"{_table(('Role', 'Calls', 'Input', 'Cached', 'Output', 'Cost'), rows)}\n\n{' '.join(lines)}".strip()
-    )
-
-
-def _table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return (
-        "\n".join(f"| {' | '.join(map(str, row))} |" for row in (head, ["---"] * len(head), *rows))
-        if rows
-        else ""
-    )
-
-
-def _list(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_text(item)}" for item in items)
-
-
-def _text(text: str) -> str:
-    """Keeps `code` spans, and makes all other markup plain."""
-    parts = re.split(r"(?<!`)`([^`|]+)`(?!`)", " ".join(text.split()))
-    line = "".join(
-        _code(part) if index % 2 else _MARKUP.sub(r"\\\g<0>", part) for index, part in enumerate(parts)
-    )
-    return _STARTS_A_LIST.sub(r"\g<0>\\", line)
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-
-
-def _code(text: str, *, table: bool = False) -> str:
-    line, fence = " ".join(text.split()), _fence(text, 1)
-    line = line.replace("|", "\\|") if table else line
-    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
-
-
-def _block(text: str) -> str:
-    return f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}"
+    return f"{markdown.table(('Role', 'Calls', 'Input', 'Cached', 'Output', 'Cost'), rows)}\n\n{' '.join(lines)}".strip()

@@ -22,7 +22,7 @@ def named_subtask(state: TaskState, name: str) -> SubtaskState:
 
 def commit_of(run: Run, subtask: SubtaskState) -> str | None:
     squashed = subtask.commit and run.status == "done" and run.agreed.gate == "end"
-    return run.delivered if squashed else run.signed.get(subtask.commit or "", subtask.commit)
+    return run.delivered if squashed else run.branch_commits.get(subtask.commit or "", subtask.commit)
 
 
 def ask_json(ask: Ask) -> Json:

@@ -67,7 +67,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
             run.branch, run.delivering = event.branch, event.commit
         case e.Delivered():
             run.delivered, run.delivering = event.commit, None
-            run.signed, run.branch_remarks = event.signed, event.remarks
+            run.branch_commits, run.branch_remarks = event.branch_commits, event.remarks
         case e.BaselineTaken() | e.Examined() | e.Noted():
             pass
         case _:
