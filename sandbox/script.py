@@ -10,7 +10,7 @@ from sandbox.workspace import disk
 
 SERVICE_FAILED = "service-failed"  # services.sh leaves it in the exchange folder
 
-# Each variable that is set here is listed in docs/safety.md.
+# Each variable that is set here is listed in docs/projects.md.
 DEFAULTS = {
     "LANG": "C.UTF-8",
     "USER": "oxherd",
