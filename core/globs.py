@@ -39,6 +39,14 @@ def _translate(pattern: str, anywhere: bool) -> tuple[str, ...]:
         return ()
 
 
+def _spelled_out(pattern: str) -> list[str]:
+    """Every matching path holds one of these. One may be empty."""
+    plain = re.split(r"[\[{\\]", pattern)[0]
+    longest = max(re.split(r"[*?/]", plain), key=len)
+    choice = re.match(r"\{(\w+(?:,\w+)+)\}", pattern[len(plain) :])
+    return choice[1].split(",") if choice and not longest else [longest]
+
+
 class Globs:
     """Matches paths from the repository's root: `path in Globs([...])`.
 
@@ -79,7 +87,11 @@ class Globs:
     def _wild(self) -> re.Pattern[str] | None:
         loose = self._loose
         wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
-        return re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
+        if not wild:
+            return None
+        # The translated patterns are slow, and most paths lack even the letters that they spell out.
+        spelled = "|".join(re.escape(part) for pattern in self.patterns for part in _spelled_out(pattern))
+        return re.compile(f"(?=(?s:.*?)(?:{spelled}))(?:{'|'.join(wild)})", re.IGNORECASE if loose else 0)
 
     def select(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path in self]
