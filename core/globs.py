@@ -42,9 +42,12 @@ def _translate(pattern: str, anywhere: bool) -> tuple[str, ...]:
 def _spelled_out(pattern: str) -> list[str]:
     """Every matching path holds one of these. One may be empty."""
     plain = re.split(r"[\[{\\]", pattern)[0]
-    longest = max(re.split(r"[*?/]", plain), key=len)
+    runs = re.split(r"[*?/]", plain)
+    longest = max(runs, key=len)
     choice = re.match(r"\{(\w+(?:,\w+)+)\}", pattern[len(plain) :])
-    return choice[1].split(",") if choice and not longest else [longest]
+    if choice and runs[-1] == longest:
+        return [longest + word for word in choice[1].split(",")]
+    return [longest]
 
 
 class Globs:
