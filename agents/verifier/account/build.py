@@ -1,5 +1,6 @@
 """Builds the account of the change from one tree to another."""
 
+import gc
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,9 +14,10 @@ from agents.verifier.account.names import Side, stem
 from agents.verifier.account.proof import EDITED, Prover
 from agents.verifier.account.renames import Renames
 from agents.verifier.account.roles import role_of
+from agents.verifier.account.steady import in_batches, likely_steady, pair_if_steady
 from agents.verifier.account.surroundings import surrounding_faults
 from agents.verifier.account.suspects import Suspects
-from agents.verifier.account.units import Unit
+from agents.verifier.account.units import File, Unit
 from agents.verifier.account.whole_files import whole_file
 from core.account import Account, AccountEntry, Kind, Move, Rename, Role
 from core.trees import Trees
@@ -24,13 +26,22 @@ from core.trees import Trees
 def build_account(trees: Trees, old: str, new: str) -> Account:
     """It needs no model and runs nothing, so `ran` is None throughout."""
     paths = [change.path for change in trees.changes(old, new)]
-    matching = Matching(Side(trees, old), Side(trees, new), paths, trees.renames(old, new))
-    return _Builder(matching, paths).account()
+    moves = trees.renames(old, new)
+    before, after = Side(trees, old), Side(trees, new)
+    steady = likely_steady(before, after, paths)
+    while True:
+        others = sorted(set(paths).difference(steady))
+        builder = _Builder(Matching(before, after, others, moves), others)
+        account = builder.account(steady)
+        if not builder.unsteady:
+            return account
+        steady = [path for path in steady if path not in builder.unsteady]
 
 
 class _Builder:
     def __init__(self, matching: Matching, paths: list[str]) -> None:
         self._matching, self._paths = matching, paths
+        self.unsteady: set[str] = set()  # files taken for steady that are not, which voids the account
         self._suspects = Suspects(matching)
         words = self._suspects.shifted
         self._before, self._after = Mentions(matching.old, words), Mentions(matching.new, words)
@@ -38,21 +49,41 @@ class _Builder:
         self._renames = Renames(matching, self._before, self._after)
         self._loading = Loading(matching, self._after)
         self._prover = Prover(matching, self._renames, self._following, self._after, self._loading.is_quiet)
-        self._out_of_order = self._loading.order_faults()
+        self._out_of_order = self._loading.order_faults(matching.pairs)
 
-    def account(self) -> Account:
+    def account(self, steady: list[str]) -> Account:
         matching = self._matching
         renames = tuple(self._listed_renames())
         entries = [*self._whole_files(), *self._removed()]
-        for file in [*matching.new_files, *self._suspects.bystanders(self._paths, self._after)]:
-            if self._counts_as_a_whole(file.path):
-                continue
-            for unit in (file.module, *file.units):
-                entry = self._compared(unit) if unit in matching.origins else self._added(unit)
-                if entry:
-                    entries.append(entry)
+        for file in [*matching.new_files, *self._suspects.bystanders([*self._paths, *steady], self._after)]:
+            if not self._counts_as_a_whole(file.path):
+                entries += self._entries_of(file)
+        for batch in in_batches(matching.new, steady):
+            entries += self._entries_of_steady(batch)
+            matching.old.forget(steady)
+            matching.new.forget(steady)
+            gc.collect(1)  # files and their units refer to one another, and their trees are not counted
         entries.sort(key=lambda entry: (entry.path, entry.new_span.first if entry.new_span else 0))
         return Account(tuple(entries), renames, tuple(Move(*move) for move in sorted(matching.moves.items())))
+
+    def _entries_of(self, file: File) -> Iterator[AccountEntry]:
+        for unit in (file.module, *file.units):
+            entry = self._compared(unit) if unit in self._matching.origins else self._added(unit)
+            if entry:
+                yield entry
+
+    def _entries_of_steady(self, paths: list[str]) -> list[AccountEntry]:
+        entries: list[AccountEntry] = []
+        for path in paths:
+            with self._matching.for_now():
+                file = pair_if_steady(self._matching, path)
+                if file is None:
+                    self.unsteady.add(path)
+                elif not self.unsteady:
+                    pairs = {self._matching.origins[unit]: unit for unit in file.units}
+                    self._out_of_order = self._loading.order_faults(pairs)
+                    entries += self._entries_of(file)
+        return entries
 
     def _listed_renames(self) -> Iterator[Rename]:
         for old, new in self._matching.pairs.items():

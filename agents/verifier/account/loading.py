@@ -1,9 +1,10 @@
 """What happens when a module is loaded: which modules it runs, in which order it defines things, what it offers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 from ast_grep_py import SgNode
 
@@ -29,7 +30,7 @@ class _Step:
 class Loading:
     def __init__(self, matching: Matching, mentions: Mentions) -> None:
         self._matching, self._mentions = matching, mentions
-        self._loud: dict[File, bool] = {}
+        self._loud: WeakKeyDictionary[File, bool] = WeakKeyDictionary()
 
     def is_quiet(self, side: Side, unit: Unit, imported: Import) -> bool:
         """Whether it does not matter when, or if, the module is loaded."""
@@ -184,10 +185,10 @@ class Loading:
         elif not has_left:
             yield f"it no longer offers `{name or 'module.exports'}`"
 
-    def order_faults(self) -> dict[Unit, str]:
+    def order_faults(self, pairs: Mapping[Unit, Unit]) -> dict[Unit, str]:
         """The new units that are evaluated before or after something else than they were, where that matters."""
         groups: dict[tuple[Unit, Unit], list[tuple[Unit, Unit]]] = {}
-        for old, new in self._matching.pairs.items():
+        for old, new in pairs.items():
             if old.parent and new.parent:
                 groups.setdefault((old.parent, new.parent), []).append((old, new))
         faults: dict[Unit, str] = {}

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -40,6 +41,14 @@ class Matching:
         self._pair_by(old.members, new.members, _name, _one_each)
         self._pair_by(old.members, new.members, lambda unit: (_name(unit), _skeleton(unit)), _closest)
         self._pair_by(old.members, new.members, _name, _closest)
+
+    @contextmanager
+    def for_now(self) -> Iterator[None]:
+        """The pairs that are made inside are undone afterwards."""
+        count = len(self.pairs)
+        yield
+        while len(self.pairs) > count:
+            del self.origins[self.pairs.popitem()[1]]
 
     def _pair_strays(self, wanted: Callable[[Unit], bool]) -> None:
         """Pairs what moved or was renamed. Types go first, so that their members can follow them by name."""

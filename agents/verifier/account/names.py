@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -52,6 +52,15 @@ class Side:
         if path not in self._texts:
             self._texts[path] = self._read(path)
         return self._texts[path]
+
+    def forget(self, paths: Iterable[str]) -> None:
+        """Frees what was read of these files. It is read again if it is needed."""
+        for path in paths:
+            self._texts.pop(path, None)
+            self._parsed.pop(path, None)
+        self._targets.clear()
+        self._found.clear()
+        self._packages.clear()
 
     def _read(self, path: str) -> str | None:
         entry = self.entries.get(path)

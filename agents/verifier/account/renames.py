@@ -28,8 +28,10 @@ class Renames:
 
     def fault(self, old: Unit) -> str:
         """Why the rename is more than a change of name. Empty if it is not, or if there was none."""
+        new = self._matching.pairs[old]
+        if old.names == new.names:
+            return ""
         if old not in self._faults:
-            new = self._matching.pairs[old]
             pairs = [] if old.kind == "constructor" else name_pairs(old, new)
             reasons = (
                 f"renamed from `{before}`, but {reason}"

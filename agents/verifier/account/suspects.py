@@ -6,6 +6,7 @@ Only that code, and what was edited, is read token by token.
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from weakref import WeakKeyDictionary
 from dataclasses import replace
 
 from agents.verifier.account.matching import Matching
@@ -26,7 +27,7 @@ class Suspects:
         self._departed = self._shift(matching.old_files, matching.pairs)
         self._arrived = self._shift(matching.new_files, matching.origins)
         self.shifted = {*self._departed, *self._arrived}
-        self._names: dict[File, set[str] | None] = {}
+        self._names: WeakKeyDictionary[File, set[str] | None] = WeakKeyDictionary()
 
     def _shift(self, files: list[File], pairs: dict[Unit, Unit]) -> dict[str, list[File]]:
         """The names, of definitions and modules, that are elsewhere on the other side, each with its files."""
