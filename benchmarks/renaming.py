@@ -30,8 +30,10 @@ class LoadTest(unittest.TestCase):
 class Rename:
     """`changed` of `total` modules call the old name. The suite imports a sample of them."""
 
-    def __init__(self, changed, total=None, suite_seconds=0):
-        paths = [f"app/part{number // 50}/module{number}.py" for number in range(total or changed)]
+    def __init__(self, changed, total=None, suite_seconds=0, in_each_folder=50):
+        paths = [
+            f"app/part{number // in_each_folder}/module{number}.py" for number in range(total or changed)
+        ]
         self.paths = paths[:: len(paths) // changed][:changed]
         names = [path[:-3].replace("/", ".") for path in self.paths[:: max(1, changed // 16)]]
         self.before = {

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.calls import calls
+from benchmarks.growth import big_files, tokens, wide_folders
 from benchmarks.latency import launch, readers
 from benchmarks.peers.running import AUTOGEN, MINI
 from benchmarks.refactor import refactor
@@ -20,7 +21,22 @@ from benchmarks.slow_suites import exit_codes, shards, slow
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (shapes, refactor, calls, suite, slow, exit_codes, shards, scale, huge, launch, readers)
+    for measure in (
+        shapes,
+        refactor,
+        calls,
+        suite,
+        slow,
+        exit_codes,
+        shards,
+        scale,
+        huge,
+        big_files,
+        tokens,
+        wide_folders,
+        launch,
+        readers,
+    )
 }
 PEERS = {"refactor": (MINI, AUTOGEN), "calls": (MINI,)}
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"

@@ -6,8 +6,8 @@ Only that code, and what was edited, is read token by token.
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from weakref import WeakKeyDictionary
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.mentions import Mentions

@@ -9,6 +9,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from agents.languages.protocol import Language
+from agents.languages.registry import language_of
+from agents.languages.source import LARGEST_PARSED
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.runs import run_clean
@@ -58,6 +60,12 @@ class NoNewTypeErrors:
         planned = " ".join(check for check in case.brief.checks if isinstance(check, str))
         if any(re.search(rf"\b{_program(command)}\b", planned) for command in own):
             return []
+        too_large = await asyncio.to_thread(_too_large, sides, language)
+        if too_large and language.spare_type_check and not own:
+            text = (
+                f"Types were not checked, since {too_large} is larger than {LARGEST_PARSED // 1_000_000} MB."
+            )
+            return [Finding("types", language.name, "note", text)]
         commands = list(filter(None, [*own, language.spare_type_check]))
         for command in commands:
             after = await self._run(case, sides.new.tree, command)
@@ -88,6 +96,18 @@ class NoNewTypeErrors:
             has_checked = not outcome.limit and (errors or only_warned or outcome.exit_code == 0)
             self._errors[tree, command] = errors if has_checked else None
         return self._errors[tree, command]
+
+
+def _too_large(sides: Sides, language: Language) -> str:
+    """A changed file on which a checker would spend fifty times its size in memory."""
+    for edit in sides.edits:
+        if (
+            edit.new
+            and language_of(edit.new) is language
+            and len(sides.new.content(edit.new)) > LARGEST_PARSED
+        ):
+            return edit.new
+    return ""
 
 
 def _program(command: str) -> str:
