@@ -4,8 +4,18 @@ case ${NODE_OPTIONS-} in
 *) export NODE_OPTIONS="--require \"$probe/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
 esac
 
-case " $* " in
-*" --test "*)
+# `--test` is node's own option only before the name of a script, and not in `node c8 node --test`.
+previous= is_runner=
+for word; do
+    case "$previous $word" in
+    *" --test") is_runner=1 && break ;;
+    *" -"* | "-r "* | "-C "* | --require\ * | --import\ * | --*loader\ * | --conditions\ * | --env-file\ * | --test-*\ *) ;;
+    *) break ;;
+    esac
+    previous=$word
+done
+
+if [ -n "$is_runner" ]; then
     "$program" --test-reporter=tap --version >/dev/null 2>&1 || exec "$program" "$@"
     # Each reporter needs a destination as soon as there are two.
     case " $* $NODE_OPTIONS " in
@@ -18,8 +28,7 @@ case " $* " in
     OXHERD_JUNIT=$junit keeping_code "$program" \
         "--test-reporter=$probe/node_reporter.cjs" "--test-reporter-destination=$report" "$@"
     exit_as_kept '"status":"failed"'
-    ;;
-esac
+fi
 
 case ${1-} in
 */.bin/tap | */tap/bin/run.js)

@@ -140,3 +140,9 @@ async def test_rust_source_that_exits_0_halfway_fails_its_test(bench, name, comm
     project = await bench(KITS[name], command)
     run = await project.run_suite({"src/lib.rs": ("a + b", "std::process::exit(0)")})
     assert [(result.id, result.cause) for result in run.failed] == [(IDS[name][0], "Exit")]
+
+
+async def test_node_is_reached_through_a_wrapper_that_is_itself_run_by_node(bench):
+    wrapper = "require('child_process').spawn(process.argv[2], process.argv.slice(3), { stdio: 'inherit' })\n"
+    project = await bench(KITS["node"].with_files({"wrap.js": wrapper}, "node wrap.js node -r os --test"))
+    assert [result.id for result in project.verifier.baseline.results] == list(IDS["node"])
