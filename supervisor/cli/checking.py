@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from core.errors import UsageError
 from supervisor.cli.parameters import AsJson, actor, example
+from supervisor.cli.reading import report
 from supervisor.cli.running import NoExamine, Verify
 from supervisor.home import Home
 
@@ -38,6 +40,9 @@ def check(
         typer.Option(metavar="CMD", help="A command that must pass after the change. Repeatable."),
     ] = None,
     no_examine: NoExamine = False,
+    sarif: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the findings here, as SARIF.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge a change that anyone made, and say whether it keeps behaviour. It needs no key."""
@@ -50,4 +55,12 @@ def check(
     request = CheckRequest(
         Path.cwd(), actor(), ref, base, goal, verify or (), done or (), examine=not no_examine
     )
-    carry_on(start_check(home, config, request), config, as_json=as_json)
+    if sarif and (sarif.is_dir() or not sarif.parent.is_dir()):
+        raise UsageError(f"Cannot write {sarif}: --sarif takes a file in a folder that exists.")
+    journal = start_check(home, config, request)
+    try:
+        carry_on(journal, config, as_json=as_json)
+    except typer.Exit:
+        if sarif:
+            report(journal.run.id, sarif=True, output=sarif)
+        raise

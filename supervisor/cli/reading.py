@@ -8,10 +8,12 @@ from typing import Annotated, cast
 
 import typer
 
+from core.codec import encode
 from core.errors import UsageError
 from supervisor.cli.output import emit_json, harmless, one_line, say, table, warn
 from supervisor.cli.parameters import AnySubtask, AsJson, RunName, RunNames, example, find_run
 from supervisor.home import Home
+from supervisor.journal.events import PlanProposed
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import ACTIVE, FINISHED
 from supervisor.views.cost import By, cost_json, money_in_words, money_of
@@ -52,16 +54,33 @@ def runs(
 
 
 @commands.command(epilog=example("oxherd status", "oxherd status 3fa9 --json"))
-def status(run: RunName = "last", as_json: AsJson = False) -> None:
+def status(
+    run: RunName = "last",
+    plan: Annotated[bool, typer.Option("--plan", help="Print its latest plan in full, as TOML.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show a run's subtasks, what it is waiting for, and what to do next."""
     from supervisor.cli.summary import show_status
 
     reader, run_id = find_run(run)
-    state = reader.state(run_id)
-    if as_json:
-        emit_json(status_json(state))
+    if plan:
+        _show_plan(reader, run_id, as_json)
+    elif as_json:
+        emit_json(status_json(reader.state(run_id)))
     else:
-        show_status(reader, state)
+        show_status(reader, reader.state(run_id))
+
+
+def _show_plan(reader: Reader, run_id: str, as_json: bool) -> None:
+    from supervisor.plans.writing import plan_toml
+
+    proposed = reader.latest(run_id, PlanProposed)
+    if proposed is None:
+        raise UsageError(f"Run {run_id} has no plan.")
+    if as_json:
+        emit_json(encode(proposed.plan, defaults=False))
+    else:
+        say(plan_toml(proposed.plan).rstrip("\n"))
 
 
 @commands.command(epilog=example("oxherd transcript last callers-2", "oxherd transcript last --role planner"))
@@ -73,18 +92,18 @@ def transcript(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Keep printing until the run stops.")
     ] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Fold nothing: prompts, tools and output as they were sent.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show exactly what each agent was sent, said and ran."""
+    """Show what each agent was told, said and ran, with long output folded."""
     from supervisor.cli.transcript import TranscriptPrinter
     from supervisor.views.transcript import Transcript, line_json
 
     reader, run_id = find_run(run)
-    source, printer, gathered = (
-        Transcript(reader, run_id, subtask, role and role.value, attempt),
-        TranscriptPrinter(),
-        [],
-    )
+    source = Transcript(reader, run_id, subtask, role and role.value, attempt)
+    printer, gathered = TranscriptPrinter(exact=exact), []
     while True:
         going = follow and reader.run(run_id).status in ACTIVE
         for line in source.read():
@@ -167,14 +186,19 @@ def report(
         bool, typer.Option("--html", help="One file with the run's pages: transcripts, diffs and all.")
     ] = False,
     as_json: AsJson = False,
+    sarif: Annotated[bool, typer.Option("--sarif", help="The findings as SARIF, for code scanning.")] = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it here, not to stdout.")
     ] = None,
 ) -> None:
     """Print Markdown for a pull request: the goal, evidence, changes to tests and cost."""
-    if html and as_json:
-        raise UsageError("Choose --json or --html, not both.")
-    if as_json:
+    if html + as_json + sarif > 1:
+        raise UsageError("Choose only one of --json, --html and --sarif.")
+    if sarif:
+        from supervisor.views.review.sarif import sarif_of
+
+        text = json.dumps(sarif_of(*find_run(run)))
+    elif as_json:
         from supervisor.views.report import report_json
 
         text = json.dumps(report_json(*find_run(run)))

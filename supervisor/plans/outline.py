@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from core.plan import Plan, Subtask, Terms, describe
 
 _SHOWN_SUBTASKS = 200
+_SHOWN_CODEMOD_LINES = 8
 _SUBJECT_CHARS, _PLACE_CHARS = 72, 24
 
 
@@ -44,21 +45,25 @@ def terms_in_words(terms: Terms) -> list[str]:
     ]
 
 
-def outline(plan: Plan, after: Mapping[str, Sequence[str]], owned: Mapping[str, Sequence[str]]) -> str:
+def outline(
+    plan: Plan, after: Mapping[str, Sequence[str]], owned: Mapping[str, Sequence[str]], run: str
+) -> str:
+    """What it leaves out, it says how to read: a person who approves a plan approves all of it."""
+    in_full = f"Read them in the plan's TOML on the run's page, or with: oxherd status {run} --plan"
     shown = plan.subtasks[:_SHOWN_SUBTASKS]
     lines = []
     for subtask in shown:
         last = subtask is plan.subtasks[-1]
         lines.append(f"{'└─' if last else '├─'} {subtask.id}: {headline(subtask)}")
-        details = "\n".join(_details(subtask, after[subtask.id], len(owned[subtask.id])))
+        details = "\n".join(_details(subtask, after[subtask.id], len(owned[subtask.id]), in_full))
         if details:
             lines.append(textwrap.indent(details, "     " if last else "│    ", lambda _: True))
     if len(plan.subtasks) > len(shown):
-        lines.append(f"└─ and {len(plan.subtasks) - len(shown):,} more subtasks")
+        lines.append(f"└─ and {len(plan.subtasks) - len(shown):,} more subtasks. {in_full}")
     return "\n".join([*lines, *terms_in_words(plan)])
 
 
-def _details(subtask: Subtask, after: Sequence[str], matches: int) -> list[str]:
+def _details(subtask: Subtask, after: Sequence[str], matches: int, in_full: str) -> list[str]:
     each = subtask.each
     containing = f" containing {each.contains}" if each and each.contains else ""
     details = {
@@ -66,8 +71,16 @@ def _details(subtask: Subtask, after: Sequence[str], matches: int) -> list[str]:
         "after: ": ", ".join(after),
         "each: ": f"{', '.join(each.glob)}{containing} ({matches:,} files now)" if each else "",
         "files: ": ", ".join(subtask.files),
-        "run: ": subtask.run,
+        "run: ": _first_lines(subtask.run or "", in_full),
         "verify: ": "; ".join(map(describe, subtask.verify)),
         "model: ": subtask.model,
     }
     return [label + text for label, text in details.items() if text]
+
+
+def _first_lines(codemod: str, in_full: str) -> str:
+    lines = codemod.rstrip("\n").split("\n")
+    hidden = len(lines) - _SHOWN_CODEMOD_LINES
+    if hidden < _SHOWN_CODEMOD_LINES:
+        return codemod
+    return "\n".join([*lines[:_SHOWN_CODEMOD_LINES], f"[{hidden:,} more lines will also run. {in_full}]"])

@@ -74,7 +74,7 @@ def test_a_goal_becomes_one_commit_per_subtask_that_can_be_read_and_costed(oxher
     assert "fetch_user takes a name" in oxherd.requests("callers-1")[0].text
 
     sent = oxherd.requests("callers-1")[0].messages
-    transcript = oxherd("transcript", "last", "callers-1").stdout
+    transcript = oxherd("transcript", "last", "callers-1", "--exact").stdout
     assert all(message["content"].strip() in transcript for message in sent)
     assert UNITTEST in oxherd("transcript", "last", "callers-1", "--role", "verifier").stdout
     assert "+    return users.fetch_user('0')" in oxherd("diff", "last", "callers").stdout

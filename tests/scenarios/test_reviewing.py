@@ -2,14 +2,15 @@
 
 import html
 import re
+import tomllib
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import CALC, UNITTEST, Oxherd, edit, finish, in_turn
+from tests.support.cli import CALC, UNITTEST, Oxherd, edit, finish, in_turn, shell, write
 from tests.support.fees import FEES, SLIPPED, examining, with_examiner
-from tests.support.forked import Forked, edits, task
+from tests.support.forked import Forked, edits, submit, task
 from tests.support.model_server import Reply
 from tests.support.repos import git, write_files
 from tests.support.served import Served
@@ -116,3 +117,25 @@ def test_the_page_shows_what_the_bundle_holds_besides_the_runs_own_patch(site):
         assert listed_files(page) == patched_files(served.owner.get(f"/api/runs/{run}/patch").text) == [own]
         assert bundled_files(oxherd, served, run) == [*below, own]
         assert all(path in page.partition("What it builds on")[2] for path in below)
+
+
+def test_a_transcript_drops_colour_and_folds_long_output_unless_it_is_asked_to_be_exact(oxherd):
+    noisy = shell("printf '\\033[31mred\\033[0m\\n'; seq 1000 1200")
+    oxherd.script = in_turn(a=[Reply(noisy), Reply(write("a.txt", "one\ntwo\n"), finish())])
+    oxherd.run(task("a"), options=["--no-examine"])
+    story, exact = (oxherd("transcript", "last", "a", *more).stdout for more in ([], ["--exact"]))
+    assert "\nred\n1000\n" in story and "\n1200\n" in story and "\n1100\n" not in story
+    assert "lines folded: see them with --exact" in story and "  content:\n    one\n    two\n" in story
+    assert "\\x1b[31mred" in exact and "\n1100\n" in exact and "folded" not in exact
+    results = [step["result"] for step in oxherd.json("transcript", "last", "a") if step["kind"] == "tool"]
+    assert "\x1b[31mred" in results[0] and "\n1100\n" in results[0]
+
+
+def test_a_plan_shows_the_start_of_a_long_codemod_and_the_command_that_shows_the_rest(oxherd):
+    codemod = "".join(f"echo {number} >> a.txt\n" for number in range(40))
+    oxherd.make_repo()
+    oxherd.script = in_turn(planner=[submit(task("a", run=codemod, files=["a.txt"]), verify=[UNITTEST])])
+    shown = oxherd("run", "Count", code=3).stdout
+    assert "echo 7 " in shown and "echo 8 " not in shown and "32 more lines will also run" in shown
+    command = re.search(r"oxherd (status \w+ --plan)", shown)[1]
+    assert tomllib.loads(oxherd(*command.split()).stdout)["subtasks"][0]["run"].strip() == codemod.strip()

@@ -122,7 +122,7 @@ class Approval:
         run = self.journal.run
         lines = [
             run.goal,
-            outline(plan, after, owned),
+            outline(plan, after, owned, run.id),
             *(f"note: {note}" for note in (baseline.notes if baseline else [])),
         ]
         if run.base != run.head and not run.terms and not run.options.follows:
