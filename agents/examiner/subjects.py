@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from core.account import FILE, MODULE, Account, AccountEntry, Span
 from core.examination import Covered
@@ -49,7 +50,7 @@ class Subjects:
     def __init__(self, trees: Trees, base: str, tree: str, account: Account, denied: Globs) -> None:
         self._trees, self._base, self._tree = trees, base, tree
         self._account, self._denied = account, denied
-        self._lines: dict[tuple[str, str], list[str] | None] = {}
+        self._file = lru_cache(maxsize=16)(self._read)  # the entries come file by file
         self._spans: dict[tuple[str, str], list[Span]] = {}
         self._added: dict[str, list[AccountEntry]] = {}
         for entry in account.entries:
@@ -66,6 +67,9 @@ class Subjects:
     def _subject(self, entry: AccountEntry) -> Subject:
         if self._is_denied(entry):
             return Subject(entry, (), DENIED)
+        spans = filter(None, (entry.old_span, entry.new_span))
+        if entry.name == FILE and any(span.last > _LONGEST_LINES for span in spans):
+            return Subject(entry, (), TOO_LARGE)
         old, new = self._old(entry), self._new(entry)
         if old is None or new is None:
             return Subject(entry, (), UNREADABLE)
@@ -115,12 +119,9 @@ class Subjects:
                 numbers.difference_update(range(inner.first, inner.last + 1))
         return [lines[number - 1] for number in sorted(numbers) if lines[number - 1].strip()]
 
-    def _file(self, tree: str, path: str) -> list[str] | None:
-        if (tree, path) not in self._lines:
-            content = read(self._trees, tree, path) or b""
-            lines = None if is_binary(content) else as_text(content).removesuffix("\n").split("\n")
-            self._lines[tree, path] = lines
-        return self._lines[tree, path]
+    def _read(self, tree: str, path: str) -> list[str] | None:
+        content = read(self._trees, tree, path) or b""
+        return None if is_binary(content) else as_text(content).removesuffix("\n").split("\n")
 
 
 def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:

@@ -271,7 +271,7 @@ def _module(importer: str, module: str, files: Files) -> Target | None:
     if name.partition("/")[0] in sys.stdlib_module_names:
         return None
     roots = [*folders_above(importer), "src"]
-    found = files.derived(_modules).get(name, {})
+    found = files.derived(_homes, name)
     for root in roots:
         if root in found:
             return Target((found[root],))
@@ -284,19 +284,29 @@ def _module(importer: str, module: str, files: Files) -> Target | None:
     return Target((path,), is_guessed=not path.endswith("__init__.py") and "/" not in name)
 
 
-def _modules(files: Files) -> dict[str, dict[str, str]]:
-    """Each name that a file could have, by the folder that would be on the path. No package is such a folder."""
-    modules: dict[str, dict[str, str]] = defaultdict(dict)
+def _homes(files: Files, name: str) -> dict[str, str]:
+    """The files that could have a name, by the folder that would be on the path. No package is such a folder."""
+    homes: dict[str, str] = {}
+    last = name.rpartition("/")[2]
     for ending in _ENDINGS:
-        for path in files.paths:
-            if not path.endswith(ending):
-                continue
-            names = path.removesuffix(ending).split("/")
-            for skipped in range(len(names)):
-                root = "/".join(names[:skipped])
+        for path in _ending_in(files, last + ending):
+            if f"/{path}".endswith(f"/{name}{ending}"):
+                root = path.removesuffix(name + ending).removesuffix("/")
                 if not root or f"{root}/__init__.py" not in files:
-                    modules["/".join(names[skipped:])].setdefault(root, path)
-    return modules
+                    homes.setdefault(root, path)
+    return homes
+
+
+def _ending_in(files: Files, tail: str) -> list[str]:
+    """`tail` is a file's name, or a folder's with its `__init__`."""
+    return files.derived(_fronts).get(tail, []) if "/" in tail else files.named(tail)
+
+
+def _fronts(files: Files) -> dict[str, list[str]]:
+    fronts = defaultdict(list)
+    for path in (*files.named("__init__.py"), *files.named("__init__.pyi")):
+        fronts["/".join(path.split("/")[-2:])].append(path)
+    return fronts
 
 
 def _packages(files: Files) -> set[str]:

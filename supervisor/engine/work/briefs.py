@@ -28,6 +28,7 @@ class Briefs:
         self._journal, self._store, self._denied, self._conventions = journal, store, denied, conventions
         self._planned: list[SubtaskState] = []
         self._index: dict[str, int] = {}
+        self._examples: dict[str, str] = {}  # by commit, since a fan-out's batches share one
 
     def follow_plan(self) -> None:
         """Takes in the plan as it stands, to know each subtask's neighbours."""
@@ -94,6 +95,11 @@ class Briefs:
         commit = next((batch.commit for batch in siblings), None)
         if not commit:
             return ""
+        if commit not in self._examples:
+            self._examples[commit] = self._changed_lines(commit)
+        return self._examples[commit]
+
+    def _changed_lines(self, commit: str) -> str:
         patch = self._store.patch(self._store.parent_of(commit), commit)
         changed = [
             line for line in patch.split("\n") if line.startswith(("+", "-")) and not line.startswith("--- ")
