@@ -19,25 +19,10 @@ from benchmarks.rig import WrongResult, new_rig
 from benchmarks.schedules import huge, scale, shapes, suite
 from benchmarks.slow_suites import exit_codes, shards, slow
 
-MEASURES = {
-    measure.__name__: measure
-    for measure in (
-        shapes,
-        refactor,
-        calls,
-        suite,
-        slow,
-        exit_codes,
-        shards,
-        scale,
-        huge,
-        big_files,
-        tokens,
-        wide_folders,
-        launch,
-        readers,
-    )
-}
+_TIMED = (shapes, refactor, calls, suite, slow, exit_codes, shards, launch, readers)
+# From small to large, since Linux counts this process's own peak of memory towards each command's.
+_LARGE = (scale, tokens, wide_folders, big_files, huge)
+MEASURES = {measure.__name__: measure for measure in (*_TIMED, *_LARGE)}
 PEERS = {"refactor": (MINI, AUTOGEN), "calls": (MINI,)}
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 _MARKED = re.compile(r"(?<=<!-- targets -->\n).*(?=<!-- /targets -->)", re.DOTALL)

@@ -28,7 +28,7 @@ class Mentions:
         if self._holders is None:
             self._holders = {}
             for path in self._side.entries:
-                text = self._side.text(path) if role_of(path) != "document" else None
+                text = self._side.read(path) if role_of(path) != "document" else None
                 if text is None or (len(text) > LARGEST_PARSED and role_of(path) != "code"):
                     continue
                 is_quick = len(self._words) < 30

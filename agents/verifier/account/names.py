@@ -50,7 +50,7 @@ class Side:
     def text(self, path: str) -> str | None:
         """None for what is no text file."""
         if path not in self._texts:
-            self._texts[path] = self._read(path)
+            self._texts[path] = self.read(path)
         return self._texts[path]
 
     def forget(self, paths: Iterable[str]) -> None:
@@ -62,7 +62,8 @@ class Side:
         self._found.clear()
         self._packages.clear()
 
-    def _read(self, path: str) -> str | None:
+    def read(self, path: str) -> str | None:
+        """As `text`, for one pass over many files: it keeps none of them."""
         entry = self.entries.get(path)
         content = self._trees.blob(entry.blob) if entry and entry.mode in (REGULAR, EXECUTABLE) else None
         if content is None or is_binary(content):

@@ -26,3 +26,9 @@ async def test_a_checker_that_cannot_run_is_named(bench):
     project = await bench({"tsconfig.json": "{}", "a.ts": "export const a = 1\n"})
     [note] = (await project.check({"a.ts": ("1", "2")}, stage="final")).notes
     assert "Types were not checked" in note and "tsc" in note
+
+
+async def test_the_spare_checker_is_not_given_a_very_large_file(bench):
+    project = await bench(FILES | {"table.py": "VERSION = 1\n" + "# a row\n" * 130_000})
+    notes = (await project.check({"table.py": ("= 1", "= 2")}, stage="final")).notes
+    assert "Types were not checked, since table.py is larger than 1 MB." in notes
