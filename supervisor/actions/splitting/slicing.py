@@ -4,10 +4,13 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 
 from core.errors import UsageError
+from core.listing import in_a_row
 from supervisor.actions.splitting.pieces import Piece, Versions
 
-# Given a tree and a name for what is being tried, says what is wrong with it. Empty when it passes.
-Fault = Callable[[str, str], Awaitable[str]]
+# Given a tree and a name for what is being tried, lists what is wrong with it.
+Faults = Callable[[str, str], Awaitable[list[str]]]
+_SHOWN_FAULTS = 2
+_MOST_SEEDS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,8 @@ def name_of(pieces: list[Piece]) -> str:
 class Slicer:
     """Each slice passes on its own base, and so does the result of merging the slices so far."""
 
-    def __init__(self, versions: Versions, fault: Fault) -> None:
-        self._versions, self._fault = versions, fault
+    def __init__(self, versions: Versions, faults: Faults) -> None:
+        self._versions, self._faults = versions, faults
         self._slices: list[Slice] = []
         self._waiting: list[Piece] = []
 
@@ -69,31 +72,63 @@ class Slicer:
     async def _join(self) -> None:
         """All that waits makes the whole result, which passes. As much is left out as can be."""
         joined = list(self._waiting)
-        fault = await self._try(joined, self._slices)
-        if fault:
-            raise UsageError(f"The whole result no longer passes here, so it cannot be split: {fault}")
-        reasons = {}
-        for piece in reversed(self._waiting):
+        faults = await self._try(joined, self._slices)
+        if faults:
+            raise UsageError(
+                f"The whole result no longer passes here, so it cannot be split: {_said(faults)}"
+            )
+        while True:
+            fewer = await self._without_one(joined) or await self._part_of(joined)
+            if not fewer:
+                break
+            joined = fewer
+        reasons = []
+        for piece in joined:
             rest = [other for other in joined if other is not piece]
-            if not rest or not self._is_ready(rest):
-                continue
-            fault = await self._try(rest, self._slices)
-            if fault:
-                reasons[piece] = (
-                    f"It includes {piece.name}, because the rest does not pass without it: {fault}"
-                )
-            else:
-                joined = rest
-        await self._accept(joined, [reasons[piece] for piece in joined if piece in reasons])
+            if rest and self._is_ready(rest):
+                why = _said(await self._try(rest, self._slices))
+                reasons.append(f"It includes {piece.name}, because the rest does not pass without it: {why}")
+        await self._accept(joined, reasons)
+
+    async def _without_one(self, joined: list[Piece]) -> list[Piece]:
+        for piece in reversed(joined):
+            rest = [other for other in joined if other is not piece]
+            if rest and self._is_ready(rest) and not await self._try(rest, self._slices):
+                return rest
+        return []
+
+    async def _part_of(self, joined: list[Piece]) -> list[Piece]:
+        """Two pairs that each need their other half pass apart, although no single piece can be left out."""
+        # Of three or fewer, each part has been tried already.
+        seeds = [piece for piece in joined if self._is_ready([piece])] if len(joined) > 3 else []
+        for seed in seeds[:_MOST_SEEDS]:
+            part = [seed]
+            while part and await self._try(part, self._slices):
+                part = await self._with_one_that_helps(part, joined)
+            if 0 < len(part) < len(joined):
+                return part
+        return []
+
+    async def _with_one_that_helps(self, part: list[Piece], joined: list[Piece]) -> list[Piece]:
+        faults = set(await self._try(part, self._slices))
+        for piece in joined:
+            more = [other for other in joined if other in part or other is piece]
+            if (
+                piece not in part
+                and self._is_ready(more)
+                and faults - set(await self._try(more, self._slices))
+            ):
+                return more
+        return []
 
     async def _accept(self, pieces: list[Piece], reasons: list[str]) -> None:
         paths = {path for piece in pieces for path in piece.files}
         sharing = [one for one in self._slices if any(paths & piece.files.keys() for piece in one.pieces)]
         required = self._with_those_below(sharing)
-        fault = await self._try(pieces, required)
-        below = await self._fewest_below(pieces, required) if fault else required
-        if fault:
-            reasons = [*reasons, f"It is stacked, because it does not pass alone: {fault}"]
+        faults = await self._try(pieces, required)
+        below = await self._fewest_below(pieces, required) if faults else required
+        if faults:
+            reasons = [*reasons, f"It is stacked, because it does not pass alone: {_said(faults)}"]
         elif sharing:
             reasons = [*reasons, "It is stacked, because an earlier slice changes the same files."]
         self._slices.append(Slice(pieces, below, reasons))
@@ -126,9 +161,9 @@ class Slicer:
         wanted = {*slices, *(lower for one in slices for lower in one.below)}
         return [one for one in self._slices if one in wanted]
 
-    async def _try(self, pieces: list[Piece], below: list[Slice]) -> str:
-        place = f"on top of {', '.join(one.name for one in below)}" if below else "alone"
-        return await self._fault(self._tree(pieces, below), f"{name_of(pieces)}, {place}")
+    async def _try(self, pieces: list[Piece], below: list[Slice]) -> list[str]:
+        place = f"on top of {' and '.join(one.name for one in below)}" if below else "alone"
+        return await self._faults(self._tree(pieces, below), f"{name_of(pieces)}, {place}")
 
     def _tree(self, pieces: list[Piece], below: list[Slice]) -> str:
         return self._versions.tree_with([*_pieces_in(below), *pieces])
@@ -136,3 +171,7 @@ class Slicer:
 
 def _pieces_in(slices: list[Slice]) -> list[Piece]:
     return [piece for one in slices for piece in one.pieces]
+
+
+def _said(faults: list[str]) -> str:
+    return in_a_row(faults, _SHOWN_FAULTS)

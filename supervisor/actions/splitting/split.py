@@ -88,7 +88,7 @@ async def _verified(
     progress: Callable[[str], None],
 ) -> tuple[list[Slice], dict[str, Verdict]]:
     async with open_trials(journal, config, versions.store, progress) as trials:
-        return await Slicer(versions, trials.fault).slices(pieces), trials.verdicts
+        return await Slicer(versions, trials.faults).slices(pieces), trials.verdicts
 
 
 class _BranchWriter:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from agents.verifier.brief import CheckBrief
 from agents.verifier.verifier import Verifier
 from core.errors import UsageError
-from core.listing import in_a_row
 from core.verdict import Finding, Verdict
 from sandbox.api import SandboxLost, SandboxUnavailable
 from sandbox.backends import open_sandbox
@@ -21,7 +20,6 @@ from supervisor.journal.writer import Journal
 from supervisor.project import project_for
 from supervisor.redaction import redactor_for
 
-_SHOWN_FAULTS = 2
 _LONGEST_FAULT = 200
 
 
@@ -30,7 +28,7 @@ class Trials:
         self._state, self._base, self._verifier, self._progress = state, base, verifier, progress
         self.verdicts: dict[str, Verdict] = {}  # by tree
 
-    async def fault(self, tree: str, what: str) -> str:
+    async def faults(self, tree: str, what: str) -> list[str]:
         is_new = tree not in self.verdicts
         if is_new:
             self.verdicts[tree] = (await self._verifier.judge(self._brief(tree), lambda step: None)).verdict
@@ -40,7 +38,7 @@ class Trials:
         faults = verdict.refusals or [hold for hold in verdict.holds if hold.key not in accepted]
         if is_new:
             self._progress(f"{'fails' if faults else 'passes'}: {what}")
-        return in_a_row(dict.fromkeys(map(_in_brief, faults)), _SHOWN_FAULTS)
+        return list(dict.fromkeys(map(_in_brief, faults)))
 
     def _brief(self, tree: str) -> CheckBrief:
         terms = self._state.run.agreed
