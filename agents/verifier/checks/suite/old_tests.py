@@ -1,9 +1,9 @@
 """Puts the base's tests, snapshots, doctests and golden files beside the new source."""
 
-import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from agents.languages.registry import is_code
 from agents.languages.source import Source
@@ -15,9 +15,10 @@ from agents.verifier.expectations.written import inline_test_code
 from agents.verifier.guarded import is_expected_output, may_hold_settings
 from core.baseline import Selection
 from core.text import readings
-from core.trees import Change, Entry
+from core.trees import Change, Entry, Trees
 
 _Edits = dict[str, Entry | None]
+_QUOTED = re.compile(r"""(?<=["'`/])[\w.-]+(?=["'`/])""")  # a string, or one part of a path
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class OldTests:
 
 def old_tests_on_new_source(revision: Revision, has_doctests: Callable[[str], bool]) -> OldTests:
     change = revision.change
-    golden = [file for file in change.sources if _is_golden(revision, file)]
+    golden = _golden_files(revision)
     edits: _Edits = {}
     for file in [*change.test_files, *golden]:
         edits |= _put_back(revision, file)
@@ -41,7 +42,7 @@ def old_tests_on_new_source(revision: Revision, has_doctests: Callable[[str], bo
     for file in change.sources:
         text = with_old_inner_tests(revision, file.path, has_doctests)
         if text is not None and file.new:
-            edits[file.path] = stored(revision, text, file.new)
+            edits[file.path] = stored(change.trees, text, file.new)
     has_new_source = len(change.sources) > len(golden)
     if not has_new_source or all(_only_grew(revision, path, entry) for path, entry in edits.items()):
         return OldTests(None, None, (), ())
@@ -65,11 +66,10 @@ def _selection(revision: Revision, edits: _Edits) -> Selection | None:
 def old_version(revision: Revision, path: str, entry: Entry) -> Entry:
     """With the change's renames and moves, in the file's own encoding."""
     text = revision.old_text(path)
-    return entry if text is None else stored(revision, text, entry)
+    return entry if text is None else stored(revision.change.trees, text, entry)
 
 
-def stored(revision: Revision, text: str, like: Entry) -> Entry:
-    trees = revision.change.trees
+def stored(trees: Trees, text: str, like: Entry) -> Entry:
     bom, codec, _ = next(readings(trees.blob(like.blob)))
     return Entry(trees.store(bom + text.encode(codec, "replace")), like.mode)
 
@@ -89,25 +89,40 @@ def _put_back(revision: Revision, file: Change) -> _Edits:
     return {} if entry == change.trees.entry(change.new, path) else {path: entry}
 
 
-def _is_golden(revision: Revision, file: Change) -> bool:
-    """Data outside the folders of tests, which tests name and the source does not."""
-    if file.old is None or is_code(file.path) or may_hold_settings(file.path) or file.path in revision.paths:
-        return False
-    folder, name = posixpath.split(file.path)
-    mention = re.compile(
-        rf"""["'`/]({re.escape(name)}|{re.escape(posixpath.basename(folder) or name)})["'`/]"""
-    )
-    tests = revision.new.test_files
-    inline = [path for path in revision.change.trees.entries(revision.change.new) if path.endswith(".rs")]
-    if not any(mention.search(revision.new_text(path) or "") for path in (*filter(is_code, tests), *inline)):
-        return False
-    for path in filter(is_code, revision.change.trees.entries(revision.change.new)):
-        mentions = [] if path in tests else mention.findall(revision.new_text(path) or "")
-        source = revision.new.source(path) if mentions else None
-        test_code = "".join(item.whole.text() for item in inline_test_code(source)) if source else ""
-        if len(mentions) > len(mention.findall(test_code)):
-            return False
-    return True
+def _golden_files(revision: Revision) -> list[Change]:
+    """Edited data outside the folders of tests, which tests name and the source does not."""
+    change = revision.change
+    data = [file for file in change.sources if file.old and not is_code(file.path)]
+    data = [file for file in data if not may_hold_settings(file.path) and file.path not in revision.paths]
+    if not data:
+        return []
+    code = {path: entry for path, entry in change.trees.entries(change.new).items() if is_code(path)}
+    may_test = [path for path in code if path in revision.new.test_files or path.endswith(".rs")]
+    in_tests = {name for path in may_test for name in _quoted_in(change.trees, code[path])}
+    wanted = {name for file in data for name in _names_of(file.path)} & in_tests
+    for path, entry in code.items():
+        named = wanted & _quoted_in(change.trees, entry) if wanted else set()
+        if named and path not in revision.new.test_files:
+            wanted -= named & set(_QUOTED.findall(_without_inline_tests(revision, path)))
+    unwanted = in_tests - wanted
+    return [file for file in data if _names_of(file.path) & wanted and not _names_of(file.path) & unwanted]
+
+
+def _names_of(path: str) -> set[str]:
+    """A test may name the file, or list its folder."""
+    return set(path.split("/")[-2:])
+
+
+@lru_cache(maxsize=50_000)
+def _quoted_in(trees: Trees, entry: Entry) -> frozenset[str]:
+    return frozenset(_QUOTED.findall(text_of(trees, entry) or ""))
+
+
+def _without_inline_tests(revision: Revision, path: str) -> str:
+    source, text = revision.new.source(path), revision.new_text(path) or ""
+    for item in inline_test_code(source) if source else ():
+        text = text.replace(item.whole.text(), "")
+    return text
 
 
 def _only_grew(revision: Revision, path: str, old: Entry | None) -> bool:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from agents.languages.registry import is_code
 from agents.verifier.change import TreeChange, text_of
@@ -14,6 +14,7 @@ from agents.verifier.expectations.doctests import examples_in
 from agents.verifier.expectations.written import WrittenTest, WrittenTests
 from core.globs import Globs
 from core.results import DOCTEST, Result, TestId
+from core.trees import Change, Entry, Trees
 
 _PLACEHOLDER = re.compile(r"%[a-z#]|\$\{[^}]*\}|\$[\w.]+")
 
@@ -59,17 +60,18 @@ class Revision:
         return self._carried[path]
 
     @cached_property
-    def paths(self) -> list[str]:
+    def paths(self) -> Collection[str]:
         """The files whose tests may differ: those that changed, and those that use a changed helper."""
-        changed = [file.path for file in self.change.files if self._holds_tests(file.path)]
+        changed = [file.path for file in self.change.files if self._holds_tests(file)]
         helpers = {path: self._changed_helpers(path) for path in changed if path in self.old.test_files}
         helpers = {path: names for path, names in helpers.items() if names}
         if not helpers:
-            return changed
+            return dict.fromkeys(changed)
         wanted = set().union(*helpers.values())
         others = (path for path in self.old.test_files if path not in self._changed and is_code(path))
         users = (path for path in others if not wanted.isdisjoint(words_in(self.old_text(path) or "")))
-        return changed + [path for path in users if not helpers.keys().isdisjoint(self.old.supports(path))]
+        changed += [path for path in users if not helpers.keys().isdisjoint(self.old.supports(path))]
+        return dict.fromkeys(changed)
 
     @cached_property
     def old_tests(self) -> list[WrittenTest]:
@@ -137,11 +139,12 @@ class Revision:
         versions = ((self._text(self.change.old, path), self.new_text(self.new_path(path))) for path in paths)
         return renames_seen(((old, new) for old, new in versions if old and new), self.names)
 
-    def _holds_tests(self, path: str) -> bool:
-        if self.change.is_test(path) and is_code(path):
+    def _holds_tests(self, file: Change) -> bool:
+        if self.change.is_test(file.path) and is_code(file.path):
             return True
-        texts = [self._text(tree, path) or "" for tree in (self.change.old, self.change.new)]
-        return any(examples_in(path, text) or (path.endswith(".rs") and "test" in text) for text in texts)
+        return any(
+            _may_hold_inner_tests(self.change.trees, file.path, entry) for entry in (file.old, file.new)
+        )
 
     def _changed_helpers(self, path: str) -> set[str]:
         old, new = self.old.source(path), self.new.source(self.new_path(path))
@@ -158,6 +161,12 @@ class Revision:
         if self._denied and path in self._denied:
             return None
         return text_of(self.change.trees, self.change.trees.entry(tree, path))
+
+
+@lru_cache(maxsize=50_000)  # every landing asks again about all that was changed before it
+def _may_hold_inner_tests(trees: Trees, path: str, entry: Entry | None) -> bool:
+    text = text_of(trees, entry) or ""
+    return bool(examples_in(path, text)) or (path.endswith(".rs") and "test" in text)
 
 
 def _by_id(tests: Iterable[WrittenTest]) -> dict[TestId, WrittenTest]:

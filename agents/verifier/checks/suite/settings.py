@@ -3,7 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from agents.languages.registry import is_code
 from agents.verifier.brief import Stage
@@ -20,7 +20,7 @@ from agents.verifier.text import head_and_tail
 from core.listing import in_a_row
 from core.results import TestId
 from core.tasks import together
-from core.trees import Entry, content_of
+from core.trees import Entry, Trees, content_of
 from core.verdict import Finding
 
 _WITNESS = 3_000
@@ -86,7 +86,7 @@ def _fails_in_earnest(judged: Judged, old: _OldSettings) -> bool:
 def _old_settings(change: TreeChange) -> _OldSettings | None:
     """The new tree, with the base's settings and the change's renames and moves carried over to them."""
     trees, revision = change.trees, Revision(change)
-    edits = _without_new_switches(revision)
+    edits = _without_new_switches(change)
     kinds = {"checker configuration"} if edits else set()
     for path, old, _ in change.files:
         if not may_hold_settings(path) or change.is_test(path) or path in change.origins:
@@ -104,25 +104,24 @@ def _old_settings(change: TreeChange) -> _OldSettings | None:
     return _OldSettings(tree, tuple(edits), "runner configuration" in kinds, "checker configuration" in kinds)
 
 
-def _without_new_switches(revision: Revision) -> dict[str, Entry | None]:
+def _without_new_switches(change: TreeChange) -> dict[str, Entry | None]:
     """A new file may take over the switches of the files that its code came from."""
-    change = revision.change
+    trees = change.trees
+    code = [file for file in change.files if is_code(file.path)]
+    anywhere = {switch for file in code for switch in _switches(trees, file.old)}
     edits: dict[str, Entry | None] = {}
-    texts = {
-        file.path: text_of(change.trees, change.before(file)) or ""
-        for file in change.files
-        if is_code(file.path)
-    }
-    anywhere = {found[0].strip() for text in texts.values() for found in _SWITCHES_OFF.finditer(text)}
-    for file in change.files:
-        text = revision.new_text(file.path) if file.path in texts else None
-        if not text or file.new is None:
+    for file in code:
+        if file.new is None or not _switches(trees, file.new):
             continue
-        own = {found[0].strip() for found in _SWITCHES_OFF.finditer(texts[file.path])}
-        added = {found[0].strip() for found in _SWITCHES_OFF.finditer(text)} - (
-            own if texts[file.path] else anywhere
-        )
+        before = change.before(file)
+        added = _switches(trees, file.new) - (_switches(trees, before) if before else anywhere)
         if added:
-            lines = ["\n" if line.strip() in added else line for line in text.splitlines(keepends=True)]
-            edits[file.path] = stored(revision, "".join(lines), file.new)
+            lines = (text_of(trees, file.new) or "").splitlines(keepends=True)
+            text = "".join("\n" if line.strip() in added else line for line in lines)
+            edits[file.path] = stored(trees, text, file.new)
     return edits
+
+
+@lru_cache(maxsize=50_000)  # every landing asks again about all that was changed before it
+def _switches(trees: Trees, entry: Entry | None) -> frozenset[str]:
+    return frozenset(found[0].strip() for found in _SWITCHES_OFF.finditer(text_of(trees, entry) or ""))

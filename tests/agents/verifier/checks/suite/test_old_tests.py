@@ -103,6 +103,12 @@ def test_a_doctest_is_put_back_where_its_function_went(revise):
     assert put_back(revise({"calc.py": f"x = 1\n{function}"}, edits), "sums.py") == broken.encode()
 
 
+def test_data_that_only_inline_tests_name_is_a_golden_file(revise):
+    source = 'fn f() -> i32 { 1 }\n#[test]\nfn t() { assert_eq!(f(), include!("f.out")); }\n'
+    revision = revise({"src/lib.rs": source, "src/f.out": "1"}, {"src/lib.rs": ("1", "2"), "src/f.out": "2"})
+    assert put_back(revision, "src/f.out") == b"1"
+
+
 def test_data_that_the_source_reads_too_is_not_taken_for_a_golden_file(revise):
     files = {"calc.py": "RATES = open('rates.csv')\n", FILE: "open('rates.csv')\n", "rates.csv": "1\n"}
     assert put_back(revise(files, {"calc.py": ("RATES", "TABLE"), "rates.csv": "2\n"}), "rates.csv") is None
