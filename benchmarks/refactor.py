@@ -43,6 +43,10 @@ def refactor():
     planned = measure(
         "Oxherd, planning included", lambda rig: oxherd(rig, GOAL, "--verify", UNITTEST, "--yes")
     )
+    unexamined = measure(
+        "Oxherd, planning included, with `--no-examine`",
+        lambda rig: oxherd(rig, GOAL, "--verify", UNITTEST, "--yes", "--no-examine"),
+    )
     given = measure(
         "Oxherd, given the split",
         lambda rig: oxherd(rig, "--plan", rig.plan(*subtasks, goal=GOAL, done=[ABSENT])),
@@ -52,6 +56,7 @@ def refactor():
     with ThreadPoolExecutor() as pool:
         singles = list(pool.map(alone, (MINI, AUTOGEN)))
     pairings = [*((planned, single, 4) for single in singles), (given, copies, 2)]
+    pairings.append((unexamined, min(singles, key=lambda single: single.seconds), 4))
     yield from (_speed(*pairing) for pairing in pairings)
     to_coders = sum(usage.sent for usage in planned.meter.bill if usage.role == "coder")
     yield Row("40 files, tokens sent to coders", "at most 20,000", f"{to_coders:,}", to_coders <= 20_000)
