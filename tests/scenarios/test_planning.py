@@ -134,7 +134,7 @@ def test_the_rules_move_only_a_large_plan_with_a_keyword_to_the_reasoning_model(
         oxherd.script = in_turn(
             planner=[submit(task("a", files=files, **fields))], a=[writes("a.txt", "A\n")]
         )
-        oxherd("run", goal, "--verify", SOUND, "--yes", *options)
+        oxherd("run", goal, "--verify", SOUND, "--yes", "--no-examine", *options)
         return [request.model.removesuffix("-model") for request in oxherd.server.requests]
 
     assert models("重构它", ["*.txt"]) == ["daily", "reasoning", "reasoning"]

@@ -54,6 +54,8 @@ class Drafting:
         finally:
             await session.close()
         if isinstance(outcome, Failed):
+            # An unfit baseline is the truer cause, and a fit one serves the next try.
+            await self.verification.baselines.of(settled)
             cause = f"\n\nIt was asked because: {run.planning.reason}" if run.planning and run.terms else ""
             self.journal.append(PlanningFailed(outcome.reason))
             raise RunFailed(f"The planner made no valid plan. {outcome.reason}{cause}")

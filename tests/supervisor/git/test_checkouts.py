@@ -88,7 +88,8 @@ def test_a_fan_out_takes_any_name_for_itself_and_never_for_a_pattern(oxherd):
     names = [*ODD_NAMES, UNDECODABLE, "a\\b.txt", " x.txt", "{1..9999}.txt", "two\nlines.txt", "~/x.txt"]
     repo = oxherd.make_repo(CALC | dict.fromkeys(names, "old\n"))
     each = {"id": "a", "each": {"glob": "*.txt", "batch": 6}, "run": "sed -i s/old/old-new/ {files}"}
-    status = oxherd.json("run", "--plan", oxherd.plan(each | {"verify": [{"absent": "^old$"}]}))
+    plan = oxherd.plan(each | {"verify": [{"absent": "^old$"}]})
+    status = oxherd.json("run", "--plan", plan, "--no-examine")
     result = files_of(repo, status["branch"])
     assert [result[name] for name in names] == [b"old-new\n"] * len(names) and not oxherd.server.requests
 
