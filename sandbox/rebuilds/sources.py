@@ -20,7 +20,7 @@ _BUNDLE = re.compile(
 _SCRIPT_SOURCE = re.compile(r".*\.([cm]?[jt]sx?|vue|svelte|s?css)|(.*/)?tsconfig[^/]*\.json")
 _JVM, _JVM_SOURCE = (".jar", ".class"), (".java", ".kt", ".scala")
 _TEST = re.compile(r"(^|/)(tests?|__tests__|spec|docs?|examples?)/|[._](test|spec)\.\w+$")
-_NOT_BUILT = re.compile(r"\.(egg|dist)-info/|(^|/)_*(scm_)?version_*\.pyi?$")
+_NOT_BUILT = re.compile(r"\.(egg|dist)-info/|(^|/)_*(scm_)?version_*\.pyi?$|Cargo\.lock$")
 _BUILD_SCRIPTS = ("build", "compile", "pretest", "prepare")
 
 

@@ -21,7 +21,7 @@ COPY, MOUNT, EXTRA_FOLDER = 1, 2, 3
 DEPENDENCY_NAMES = frozenset({"node_modules", "bower_components", "__pypackages__"})
 _DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "modules.txt", "autoload.php")
 IMPORTS_NEED = re.compile(
-    r"(_version|__version__|version|_scm_version)\.pyi?|.*\.(egg-info|dist-info|so|pyd|dylib|node|mo)",
+    r"(_version|__version__|version|_scm_version)\.pyi?|.*\.(egg-info|dist-info|so|pyd|dylib|node|mo)|Cargo\.lock",
     re.DOTALL,
 )
 _CACHES = re.compile(

@@ -283,3 +283,11 @@ async def test_cargo_and_maven_get_the_users_mirrors_without_credentials(tmp_pat
     async with open_rig(project_of(make_repo(tmp_path / "repo", {"a.txt": "a"}), tmp_path)[0]) as rig:
         seen = await rig.output("cat /.cargo/config.toml ~/.m2/settings.xml")
     assert seen.count("https://mirror.example/all") == 2 and "hunter2" not in seen
+
+
+async def test_a_librarys_ignored_cargo_lock_comes_along_and_is_no_build(tmp_path):
+    checkout = make_repo(tmp_path / "repo", {"Cargo.toml": "", ".gitignore": "Cargo.lock\n"})
+    write_files(checkout, {"Cargo.lock": "pinned"})
+    async with open_rig(project_of(checkout, tmp_path)[0]) as rig:
+        outcome = await rig.run("cat Cargo.lock", rig.edited({"Cargo.toml": "# Edited."}), sees_denied=True)
+    assert (outcome.stdout, outcome.stale_builds) == ("pinned", {})
