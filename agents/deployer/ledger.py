@@ -38,6 +38,17 @@ class Switch:
     failure: str = ""  # set when the pointer is on its way back to `fallback`
 
 
+@dataclass(frozen=True)
+class Move:
+    """A person made a release the live one."""
+
+    at: float
+    actor: str
+    version: str
+    replaced: str | None
+    rollback: bool
+
+
 @dataclass
 class Ledger:
     name: str = ""
@@ -47,6 +58,7 @@ class Ledger:
     live: str | None = None
     switch: Switch | None = None
     releases: dict[str, Release] = field(default_factory=dict)
+    moves: list[Move] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -55,6 +67,7 @@ class Ledger:
         stored = json.loads(path.read_bytes())
         stored["switch"] = stored["switch"] and Switch(**stored["switch"])
         stored["releases"] = {version: Release(**fields) for version, fields in stored["releases"].items()}
+        stored["moves"] = [Move(**fields) for fields in stored.get("moves", [])]
         return cls(**stored)
 
     def write(self, path: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from agents.deployer import health
-from agents.deployer.ledger import Ledger, Release, Switch
+from agents.deployer.ledger import Ledger, Move, Release, Switch
 from agents.deployer.orders import Failed, Order, Outcome
 from agents.deployer.site import (
     MANIFEST,
@@ -187,6 +187,10 @@ class Rollout:
             self._save()
             return self._retreat(switch, resumed=False)
         if switch.fallback != version:
+            if release.state != "propagating":
+                ledger.moves.append(
+                    Move(time.time(), self._order.actor, version, switch.fallback, switch.rollback)
+                )
             if left := ledger.releases.get(switch.fallback or ""):
                 left.state = "rolled_back" if switch.rollback else "replaced"
             if not switch.rollback:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from core.codec import Json
 from core.steps import Checked, Replied, ToolRan
-from supervisor.journal.events import Answered, Asked, CancelRequested, Noted, RunCreated, Told
+from supervisor.journal.events import Asked, Noted
 from supervisor.journal.reader import Entry, Reader
+from supervisor.views.acts import Act, acts_of_people
 from supervisor.views.transcript import Line, Numbering, timestamp
 
 _PREFIX_CHARS = 120
@@ -18,10 +19,16 @@ def audit_lines(reader: Reader, run: str) -> Iterator[Json]:
     # A reply's tokens go on the line of its first tool call, or on a line of their own if it has none.
     unbilled: dict[tuple[str, str], Line] = {}
     models: dict[tuple[str, str], str] = {}
+    acts = acts_of_people(reader, run)
+    in_journal = {act.seq: act for act in acts}
+    on_releases = [act for act in acts if not act.seq]
     for entry in reader.entries(run):
-        if act := _act_of_a_person(entry):
-            yield _line(run, entry, 0, act[0], act[1]) | {"role": "person", "actor": entry.actor}
-        if isinstance(ask := entry.event, Asked) and ask.kind == "permission":
+        while on_releases and on_releases[0].ts < entry.ts:
+            yield _act_line(run, on_releases.pop(0), None)
+        if entry.seq in in_journal:
+            yield _act_line(run, in_journal[entry.seq], entry)
+        ask = entry.event
+        if isinstance(ask, Asked) and ask.kind == "permission":
             asker = {"role": "coder" if ask.subtask else "planner", "decision": "asked"}
             yield _line(run, entry, 0, "ask", {"ask": ask.key, "text": ask.text}) | asker
         for line in number([entry]):
@@ -51,6 +58,7 @@ def audit_lines(reader: Reader, run: str) -> Iterator[Json]:
                     _line(run, entry, line.number, "check", {"command": step.command}, step.seconds) | outcome
                 )
     yield from (_bare_reply(run, line) for line in unbilled.values())
+    yield from (_act_line(run, act, None) for act in on_releases)
 
 
 def _line(run: str, entry: Entry, step: int, tool: str, arguments: Json, seconds: float = 0) -> Json:
@@ -93,16 +101,7 @@ def _bare_reply(run: str, line: Line) -> Json:
     return _line(run, line.entry, line.number, "(no tool)", {}) | _billed(line)
 
 
-def _act_of_a_person(entry: Entry) -> tuple[str, Json] | None:
-    match entry.event if entry.actor else None:
-        case RunCreated(run=run):
-            return "submit", {"goal": run.goal}
-        case Answered(key=key, approved=approved, text=text):
-            return "approve" if approved else "deny", {"ask": key, "text": text}
-        case Told(text=text):
-            return "tell", {"text": text}
-        case CancelRequested():
-            return "cancel", {}
-        case Noted(topic=topic, text=text):
-            return topic, {"text": text}
-    return None
+def _act_line(run: str, act: Act, entry: Entry | None) -> Json:
+    entry = entry or Entry(0, act.ts, "", "", 0, act.actor, Noted(act.verb, act.words))
+    person = {"role": "person", "actor": act.actor, "words": act.words}
+    return _line(run, entry, 0, act.verb, act.arguments) | person

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from core.codec import Json
+from core.steps import Replied
+from supervisor.journal.events import RerunStarted, RunCreated, UpdateStarted
 from supervisor.journal.reader import Reader, Spend
+from supervisor.journal.state import Run
 from supervisor.money import show_amounts
 
 By = Literal["role", "subtask", "model"]
@@ -15,10 +18,13 @@ _ROLES = ("planner", "coder", "verifier", "examiner", "deployer")
 
 
 def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
-    run, spend = reader.run(run_id), reader.spend(run_id)
+    run = reader.run(run_id)
+    spend, recorded = spending(reader, run)
     groups: dict[str, list[Spend]] = defaultdict(list)
     for row in sorted(spend, key=lambda row: (_ROLES.index(row.role), len(row.subtask), row.subtask)):
-        if row.calls or by != "model":
+        if by == "subtask" and row.role == "examiner":
+            groups[row.role].append(row)  # its parts are not subtasks
+        elif row.calls or by != "model":
             groups[getattr(row, by) or row.role].append(row)
     total = money_of(spend)
     # A recording brings its own prices.
@@ -33,8 +39,33 @@ def cost_json(reader: Reader, run_id: str, by: By = "role") -> Json:
         "unpriced": total["unpriced"],
         "on_reasoning_alone": {"currency": currency, "total": alone},
         "replay": bool(run.options.replay),
+        "recorded": recorded,
         "rows": [_row(key, rows) for key, rows in groups.items()],
     }
+
+
+def spending(reader: Reader, run: Run) -> tuple[list[Spend], dict[str, float]]:
+    """Once a recorded run has been rerun with a real model, what the recording had cost is given apart."""
+    spend = reader.spend(run.id)
+    created = reader.latest(run.id, RunCreated)
+    if run.options.replay or not created or not created.run.options.replay:
+        return spend, {}
+    rerun = next(reader.entries_of_kinds(run.id, RerunStarted, UpdateStarted))
+    paid: dict[tuple[str, str, str, str], list[Replied]] = defaultdict(list)
+    for entry in reader.entries(run.id, rerun.seq):
+        if isinstance(entry.event, Replied):
+            paid[entry.role, entry.subtask, entry.event.model, entry.event.currency or ""].append(entry.event)
+    rows = []
+    for row in spend:
+        replies = paid[row.role, row.subtask, row.model, row.currency]
+        cost = _sum(reply.cost for reply in replies)
+        rows.append(row._replace(cost=cost, cost_on_reasoning=_sum(r.cost_on_reasoning for r in replies)))
+    spent = money_of(rows)["costs"]
+    recorded = {
+        currency: round(amount - spent.get(currency, 0.0), 12)
+        for currency, amount in money_of(spend)["costs"].items()
+    }
+    return rows, {currency: amount for currency, amount in recorded.items() if amount}
 
 
 def money_of(rows: Sequence[Spend]) -> Json:

@@ -52,6 +52,7 @@ def _target(folder: Path, ledger: Ledger, tenant: str | None, run: str | None) -
             "version": release.version,
             "run": release.run,
             "created": release.created,
+            "actor": release.actor,
             "state": release.state,
             "reason": release.reason,
             "url": link(ledger.kind, url) if release.version == ledger.live else None,
@@ -64,6 +65,7 @@ def _target(folder: Path, ledger: Ledger, tenant: str | None, run: str | None) -
         "kind": ledger.kind,
         "url": link(ledger.kind, url),
         "live": ledger.live if ledger.live in visible else None,
+        "live_run": visible[ledger.live].run if ledger.live in visible else None,
         "production": ledger.production,
         "releases": releases,
     }

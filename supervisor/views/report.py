@@ -3,10 +3,11 @@
 from core.codec import Json, encode
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import TaskState
-from supervisor.money import show_amount
+from supervisor.money import show_amount, show_amounts
 from supervisor.views import markdown
 from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
 from supervisor.views.evidence import evidence, final_judgement, heading_of
+from supervisor.views.outcomes import delivery_in_words, subtask_outcomes
 from supervisor.views.status import commit_of, shown_subtasks, status_json
 
 
@@ -40,6 +41,7 @@ def report_markdown(reader: Reader, run_id: str) -> str:
         "Differences in behaviour": markdown.table(("Kind", "Probe", "Old", "New", "Why"), differences),
         "Caveats": markdown.bullets(proof.caveats),
         "What is left": "\n\n".join(markdown.block(text) for text in left if text),
+        "Branch and patch": markdown.bullets(delivery_in_words(state)),
         "Subtasks": _subtasks(state),
         "Evidence": markdown.table(("Role", "Check", "Before", "After"), checks),
         "Changes to tests": markdown.bullets([*proof.test_changes, *declared, *accepted]) or unjudged,
@@ -63,14 +65,14 @@ def report_json(reader: Reader, run_id: str) -> Json:
 
 
 def _subtasks(state: TaskState) -> str:
-    rows = []
+    rows, outcomes = [], subtask_outcomes(state)
     for subtask in shown_subtasks(state):
         what = subtask.summary or subtask.spec.title or subtask.spec.instruction
         commit = (commit_of(state.run, subtask) or "")[:10]
         rows.append(
             (
                 markdown.code(subtask.id),
-                subtask.status,
+                outcomes[subtask.id].replace("_", " "),
                 markdown.text(what[:300]),
                 len(subtask.changed),
                 commit,
@@ -86,6 +88,10 @@ def _cost(cost: Json) -> str:
     if alone["total"]:
         lines.append(
             f"The same tokens on the reasoning model alone: {show_amount(alone['total'], alone['currency'])}."
+        )
+    if cost["recorded"]:
+        lines.append(
+            f"That leaves out {show_amounts(cost['recorded'])} of recorded replies, which was not spent."
         )
     if cost["replay"]:
         lines.append(REPLAYED)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from http import HTTPStatus
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -16,11 +15,15 @@ from core.errors import UsageError
 from core.problems import explain
 from supervisor.web import api, forms, pages
 from supervisor.web.errors import Refusal, status_of
-from supervisor.web.guard import Guard
+from supervisor.web.guard import SIGN_IN, Guard
 from supervisor.web.live import Feeds
 from supervisor.web.rendering import STATIC, render
+from supervisor.web.repeats import Repeats
 from supervisor.web.site import Site
 from supervisor.web.webhooks import deliver_notices
+from supervisor.web.wording import for_a_page
+
+_TITLES = {401: "Sign in", 404: "Not found", 413: "Too large", 429: "Too many requests"}
 
 
 def create_app(site: Site) -> FastAPI:
@@ -43,7 +46,7 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.site, app.state.feeds = site, feeds
+    app.state.site, app.state.feeds, app.state.repeats = site, feeds, Repeats()
     app.include_router(api.router)
     app.include_router(pages.router, include_in_schema=False)
     app.include_router(forms.router, include_in_schema=False)
@@ -59,8 +62,16 @@ def _refuse(request: Request, error: Exception) -> Response:
     message = request.app.state.site.without_paths(str(refusal), caller.tenant if caller else None)
     if request.scope["path"].startswith(("/api/", "/openapi.json")):
         return api.Json({"error": message}, refusal.status, refusal.headers)
-    title = "Sign in" if refusal.status == 401 else HTTPStatus(refusal.status).phrase
-    page = render("refusal.html", title=title, status=refusal.status, message=message, caller=caller)
+    if isinstance(error, RequestValidationError | HTTPException):
+        message = "There is no page at this address."
+    page = render(
+        "refusal.html",
+        title=_TITLES.get(refusal.status, "That did not work"),
+        status=refusal.status,
+        message=for_a_page(message),
+        caller=caller,
+        then=forms.page_wanted(request) if request.scope["path"] == SIGN_IN else "",
+    )
     return Response(page, refusal.status, refusal.headers, "text/html")
 
 

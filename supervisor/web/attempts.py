@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from core.codec import Json
 from core.steps import Checked, Replied, ToolCall, ToolRan
-from supervisor.journal.events import AttemptStarted, Finished, SubtaskFailed
 from supervisor.journal.reader import Entry, Spend
 from supervisor.views.cost import money_of
+from supervisor.views.outcomes import AttemptOutcome
 from supervisor.views.transcript import Line, Numbering
+from supervisor.web.patches import FilePatch
 
 
 @dataclass
@@ -24,16 +25,23 @@ class Card:
     kind: str  # the name of the step's class
     line: Line
     calls: dict[str, Call] = field(default_factory=dict)
+    is_kept: bool = False  # from an earlier attempt, which paid for it
+
+    def holds(self, seq: int) -> bool:
+        results = [call.result for call in self.calls.values() if call.result]
+        return any(line.entry.seq == seq for line in (self.line, *results))
 
 
 @dataclass
 class Attempt:
     number: int
-    outcome: str = ""
-    said: str = ""  # its summary, or why it failed
+    title: str
+    result: AttemptOutcome | None = None  # only a subtask's attempts have one
     cards: list[Card] = field(default_factory=list)
     checks: list[Card] = field(default_factory=list)
-    replies: list[Replied] = field(default_factory=list)
+    replies: list[Replied] = field(default_factory=list)  # its own
+    kept_replies: int = 0
+    files: list[FilePatch] = field(default_factory=list)
 
     @property
     def models(self) -> list[str]:
@@ -46,22 +54,17 @@ class Attempt:
         )
 
 
-def attempts_of(entries: list[Entry]) -> list[Attempt]:
+def attempts_of(entries: list[Entry], outcomes: dict[int, AttemptOutcome]) -> list[Attempt]:
     attempts: dict[int, Attempt] = {}
     number = Numbering()
     for entry in entries:
         if not entry.role and not entry.attempt:
             continue
-        attempt = attempts.setdefault(entry.attempt, Attempt(entry.attempt))
-        match entry.event:
-            case AttemptStarted():
-                attempt.outcome = ""
-            case Finished():
-                attempt.outcome, attempt.said = entry.event.status, entry.event.summary or attempt.said
-            case SubtaskFailed():
-                attempt.outcome, attempt.said = "failed", entry.event.reason
+        if entry.attempt not in attempts:
+            title = f"Attempt {entry.attempt}" if entry.attempt else "Log"
+            attempts[entry.attempt] = Attempt(entry.attempt, title, outcomes.get(entry.attempt))
         for line in number([entry]):
-            _place(attempt, line)
+            _place(attempts[entry.attempt], line)
     return list(attempts.values())
 
 
@@ -79,14 +82,22 @@ def _place(attempt: Attempt, line: Line) -> None:
     if isinstance(step, ToolRan) and step.call_id and step.call_id in awaited:
         awaited[step.call_id].result = line
         return
-    (attempt.checks if isinstance(step, Checked) else attempt.cards).append(card_of(line))
-    if isinstance(step, Replied):
+    card = card_of(line)
+    card.is_kept = attempt.result is not None and line.entry.seq < attempt.result.started_at
+    if isinstance(step, Checked):
+        attempt.checks.append(card)
+    else:
+        attempt.cards.append(card)
+    if isinstance(step, Replied) and card.is_kept:
+        attempt.kept_replies += 1
+    elif isinstance(step, Replied):
         attempt.replies.append(step)
 
 
 def _arguments(call: ToolCall) -> dict[str, str]:
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(call["arguments"]), dict):
+        parsed = json.loads(call["arguments"])
+        if isinstance(parsed, dict):
             return _as_text(parsed)
     return {"as written": call["arguments"]}
 
@@ -96,6 +107,15 @@ def _as_text(arguments: Json) -> dict[str, str]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if value and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(f"- {item}" for item in value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+    if value and isinstance(value, list) and all(_is_a_file(item) for item in value):
+        return "\n\n".join(f"{item['path']}:\n{item['content']}" for item in value)
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _is_a_file(item: object) -> bool:
+    """As the examiner gives the files of a probe."""
+    return isinstance(item, dict) and item.keys() == {"path", "content"}

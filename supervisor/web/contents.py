@@ -1,29 +1,42 @@
 """What each view of a run holds. The server's pages and the one-file report both draw from here."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, get_args
 
+from core.account import FILE
 from core.codec import Json
+from core.listing import in_a_row
 from core.plan import Plan
+from core.steps import ToolRan
 from supervisor.actions import results
 from supervisor.config import Limits
 from supervisor.engine.models.budget import money_limit
 from supervisor.git.branch import patch_between
-from supervisor.journal.events import PlanProposed, Resumed, RevisionUndone
-from supervisor.journal.reader import Reader, Spend
-from supervisor.journal.state import FINISHED, Run, SubtaskState, TaskState
-from supervisor.plans.writing import plan_toml
-from supervisor.views.cost import COUNTS, By, cost_json, money_of
-from supervisor.views.evidence import evidence
+from supervisor.journal.events import (
+    AttemptStarted,
+    Examined,
+    Finished,
+    Resumed,
+    RevisionUndone,
+)
+from supervisor.journal.reader import Entry, Reader, Spend
+from supervisor.journal.state import Run, SubtaskState, TaskState
+from supervisor.views.cost import COUNTS, By, cost_json, money_of, spending
+from supervisor.views.evidence import evidence, heading_of
+from supervisor.views.outcomes import SUCCEEDED, Outcome, attempt_outcomes, outcome_counts, subtask_outcomes
 from supervisor.views.status import commit_of
 from supervisor.views.timeline import Timeline, timeline
 from supervisor.web.attempts import attempts_of
 from supervisor.web.graph import WIDTH, draw, status_of_group
 from supervisor.web.patches import files_of
+from supervisor.web.plan_editor import plan_editor
 
+ROLES = ("planner", "verifier", "examiner", "deployer")
 _CHART_STEPS = 400
+_SHOWN_SUBJECTS = 4
 
 
 class Row(NamedTuple):
@@ -34,58 +47,101 @@ class Row(NamedTuple):
 
 
 def overview(reader: Reader, state: TaskState, limits: Limits) -> Json:
-    run, line, spend = state.run, timeline(reader, state), reader.spend(state.run.id)
+    run, line = state.run, timeline(reader, state)
+    spend, recorded = spending(reader, run)
     batches: dict[str, list[SubtaskState]] = {}
     for batch in (s for s in state.ordered() if s.parent and s.status != "dropped"):
         batches.setdefault(batch.parent, []).append(batch)
-    money, progress = money_of(spend), Counter(reader.progress(run.id))
+    money, outcomes, proof = money_of(spend), subtask_outcomes(state), evidence(reader, state)
+    landed = [subtask for subtask in state.subtasks.values() if outcomes[subtask.id] in SUCCEEDED]
     chosen = run.options.budget
     currencies = list(money["costs"]) or [currency for currency in chosen if currency]
-    proposal = reader.latest(run.id, PlanProposed) if any(a.kind == "plan" for a in run.asks) else None
+    editor = plan_editor(reader, run)
     return {
-        "drawing": draw(_proposed(state, proposal.plan) if proposal else state, batches, set(line.critical)),
+        "drawing": draw(_proposed(state, editor.plan) if editor else state, batches, set(line.critical)),
         "box_width": WIDTH,
         "line": line,
         "critical": set(line.critical),
         "ticks": _ticks(line.seconds),
         "parallel": _parallel(line),
-        "rows": _rows(state, batches, spend),
-        "progress": progress,
-        "finished": sum(progress[status] for status in FINISHED),
-        "files": len({path for subtask in state.having(*FINISHED) for path in subtask.changed}),
+        "rows": _rows(state, batches, spend, outcomes),
+        "progress": outcome_counts(state),
+        "files": len({path for subtask in landed for path in subtask.changed}),
+        "recorded": recorded,
         "money": money,
         "budgets": {currency: money_limit(currency, chosen, limits.money) for currency in currencies},
         "used": {name: sum(getattr(row, name) for row in spend) for name in COUNTS},
         "limits": limits,
-        "proof": evidence(reader, state),
-        "plan_toml": plan_toml(proposal.plan) if proposal else "",
+        "proof": proof,
+        "verdict": heading_of(run, proof),
+        "was_examined": any(row.role == "examiner" for row in spend),
+        "editor": editor,
     }
 
 
-def subtask_view(reader: Reader, state: TaskState, subtask: SubtaskState) -> Json:
+def subtask_view(
+    reader: Reader, state: TaskState, subtask: SubtaskState, outcomes: dict[str, Outcome]
+) -> Json:
     run, commit = state.run, subtask.commit
-    # The shorter way for a landed subtask, since a report asks this of every one.
-    patch = (
-        patch_between(reader.home.store(run.repo), f"{commit}^", commit)
-        if commit
-        else results.diff(reader, run.id, subtask.id)
-        if subtask.attempts or subtask.status == "expanded"
-        else b""
-    )
+    store, patch = reader.home.store(run.repo), b""
+    if commit:
+        # The shorter way for a landed subtask, since a report asks this of every one.
+        patch = patch_between(store, f"{commit}^", commit)
+    elif subtask.attempts or subtask.status == "expanded":
+        patch = results.diff(reader, run.id, subtask.id)
     batches = state.batches(subtask.id) if subtask.spec.each else []
+    entries, files = reader.entries_of(run.id, subtask.id), files_of(patch)
+    attempts = attempts_of(entries, attempt_outcomes(reader, run.id, subtask, outcomes[subtask.id], entries))
+    for attempt in attempts:
+        if attempt.result and attempt.result.is_current:
+            attempt.files = files
+        elif attempt.result:
+            attempt.files = files_of(_patch_of_attempt(store, attempt.number, entries))
     return {
         "subtask": subtask,
-        "status": status_of_group(batches) if batches else subtask.status,
+        "status": status_of_group(batches, outcomes) if batches else outcomes[subtask.id],
         "commit": commit_of(run, subtask),
-        "batches": batches,
-        "attempts": attempts_of(reader.entries_of(run.id, subtask.id)),
-        "files": files_of(patch),
+        "batches": [(batch.id, outcomes[batch.id]) for batch in batches],
+        "attempts": attempts,
+        "files": files,
     }
+
+
+def _patch_of_attempt(store: Path, number: int, entries: list[Entry]) -> bytes:
+    """What it handed in, or else its files as it left them."""
+    base = tree = ""
+    for event in (entry.event for entry in entries if entry.attempt == number):
+        if isinstance(event, Finished) and event.commit:
+            return patch_between(store, f"{event.commit}^", event.commit)
+        if isinstance(event, AttemptStarted):
+            base = event.base
+        elif isinstance(event, ToolRan):
+            base, tree = event.base or base, event.tree or tree
+    return patch_between(store, base, tree) if base and tree else b""
 
 
 def role_view(reader: Reader, run: str, role: str) -> Json:
     """The steps that belong to no one subtask."""
-    return {"role": role, "attempts": attempts_of(reader.entries_of(run, "", role=role))}
+    if role != "examiner":
+        return {"role": role, "attempts": attempts_of(reader.entries_of(run, "", role=role), {})}
+    names = dict.fromkeys(row.subtask for row in reader.spend(run) if row.role == role)
+    transcripts = {name: reader.entries_of(run, name, role=role) for name in names}
+    covered = {
+        part.name: part.covered for each in reader.every(run, Examined) for part in each.examination.parts
+    }
+    parts = []
+    for name in sorted(names, key=lambda name: transcripts[name][0].seq):
+        subjects = [one.path if one.name == FILE else one.name for one in covered.get(name, ())]
+        for attempt in attempts_of(transcripts[name], {}):
+            attempt.title = in_a_row(subjects, _SHOWN_SUBJECTS) if subjects else name
+            parts.append(attempt)
+    return {"role": role, "attempts": parts}
+
+
+def roles_with_a_page(reader: Reader, run: Run) -> list[str]:
+    have_worked = {row.role for row in reader.spend(run.id)}
+    usual = ("verifier",) if run.options.check_only else ("planner", "verifier")
+    return [role for role in ROLES if role in usual or role in have_worked]
 
 
 def costs(reader: Reader, runs: Sequence[str]) -> Json:
@@ -130,7 +186,9 @@ def _largest(rows: list[Json | None]) -> float:
     return float(max(row["size"] for row in rows if row))
 
 
-def _rows(state: TaskState, batches: dict[str, list[SubtaskState]], spend: list[Spend]) -> list[Row]:
+def _rows(
+    state: TaskState, batches: dict[str, list[SubtaskState]], spend: list[Spend], outcomes: dict[str, Outcome]
+) -> list[Row]:
     paid: dict[str, list[Spend]] = defaultdict(list)
     for each in (each for each in spend if each.calls):
         paid[each.subtask].append(each)
@@ -138,7 +196,7 @@ def _rows(state: TaskState, batches: dict[str, list[SubtaskState]], spend: list[
     def row(subtask: SubtaskState) -> Row:
         inside = batches.get(subtask.id, [])
         own = [each for member in (subtask, *inside) for each in paid[member.id]]
-        status = status_of_group(inside) if inside else subtask.status
+        status = status_of_group(inside, outcomes) if inside else outcomes[subtask.id]
         return Row(subtask, status, money_of(own) if own else None, [row(batch) for batch in inside])
 
     return [row(subtask) for subtask in state.ordered() if not (subtask.parent or subtask.undone)]

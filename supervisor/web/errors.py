@@ -11,7 +11,17 @@ class Refusal(UsageError):
         self.status, self.headers = status, headers or {}
 
 
+class NeedsConfirmation(Refusal):
+    """A form would end a run or drop typed text. It comes back with a button that goes ahead."""
+
+    def __init__(self, message: str, button: str) -> None:
+        super().__init__(409, message)
+        self.button = button
+
+
 def status_of(error: UsageError) -> int:
     if isinstance(error, Refusal):
         return error.status
-    return 404 if isinstance(error, NoSuchRun) else 409 if isinstance(error, RunIsBusy) else 400
+    if isinstance(error, NoSuchRun):
+        return 404
+    return 409 if isinstance(error, RunIsBusy) else 400

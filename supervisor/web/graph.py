@@ -9,19 +9,24 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from supervisor.journal.state import FINISHED, SubtaskState, TaskState
+from supervisor.journal.state import SubtaskState, TaskState
 from supervisor.plans.graph import dependency_graph
+from supervisor.views.outcomes import SUCCEEDED, Outcome, subtask_outcomes
 
 WIDTH, HEIGHT = 176, 54
 _GAP_X, _GAP_Y, _MARGIN = 44, 14, 4
 _MOST_IN_A_COLUMN = 8
 _MOST_TO_THIN_OUT = 200  # the reduction and the lanes take quadratic time
 # What most needs attention stands for a group.
-_URGENCY = ("failed", "waiting", "held", "coding", "verifying", "merging", "pending", "landed", "unchanged")
+_URGENCY: tuple[Outcome, ...] = (
+    *("failed", "waiting", "not_accepted", "held", "coding", "verifying", "merging"),
+    *("stopped", "pending", "kept_back", "landed", "unchanged"),
+)
 
 
 class Cell(NamedTuple):
-    subtask: SubtaskState
+    name: str
+    status: Outcome
     x: int
     y: int
     size: int
@@ -52,20 +57,21 @@ class Drawing(NamedTuple):
     height: int
 
 
-def status_of_group(subtasks: list[SubtaskState]) -> str:
-    present = {subtask.status for subtask in subtasks}
+def status_of_group(subtasks: list[SubtaskState], outcomes: dict[str, Outcome]) -> Outcome:
+    present = {outcomes[subtask.id] for subtask in subtasks}
     return next((status for status in _URGENCY if status in present), "dropped")
 
 
 def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set[str]) -> Drawing:
     planned = {s.id: s for s in state.ordered() if not s.parent and s.status != "dropped"}
+    outcomes = subtask_outcomes(state)
     graph, columns = dependency_graph(planned.values()), []
     if len(planned) <= _MOST_TO_THIN_OUT:
         graph = nx.transitive_reduction(graph)
     for names in nx.topological_generations(graph):
         column = sorted((planned[name] for name in names), key=lambda subtask: subtask.position)
         groups = [column] if len(column) > _MOST_IN_A_COLUMN else [[subtask] for subtask in column]
-        columns.append([_box(group, batches, critical) for group in groups])
+        columns.append([_box(group, batches, critical, outcomes) for group in groups])
     boxes = [box for column in columns for box in column]
     routes = _routes(graph, columns, with_lanes=len(planned) <= _MOST_TO_THIN_OUT)
     height = _place(columns, routes)
@@ -105,25 +111,36 @@ def _place(columns: list[list[Box]], routes: list[list[Box]]) -> int:
     return tallest + 2 * _MARGIN
 
 
-def _box(group: list[SubtaskState], batches: dict[str, list[SubtaskState]], critical: set[str]) -> Box:
+def _box(
+    group: list[SubtaskState],
+    batches: dict[str, list[SubtaskState]],
+    critical: set[str],
+    outcomes: dict[str, Outcome],
+) -> Box:
     inside = [each for subtask in group for each in batches.get(subtask.id, [subtask])]
     members, on_path = [subtask.id for subtask in group], any(each.id in critical for each in inside)
     first = group[0]
     if len(group) == 1 and first.id not in batches:
         kind = "fan-out" if first.spec.each else "codemod" if first.spec.run else ""
         note = f"attempt {first.attempts}" if first.attempts > 1 else kind
-        return Box(first.id, first.id, first.status, note, members, [], HEIGHT, on_path)
+        return Box(first.id, first.id, outcomes[first.id], note, members, [], HEIGHT, on_path)
     pitch = 15 if len(inside) <= 60 else 8 if len(inside) <= 300 else 5
     across = (WIDTH - 24) // pitch
     cells = [
-        Cell(each, 14 + index % across * pitch, HEIGHT - 4 + index // across * pitch, pitch * 4 // 5)
+        Cell(
+            each.id,
+            outcomes[each.id],
+            14 + index % across * pitch,
+            HEIGHT - 4 + index // across * pitch,
+            pitch * 4 // 5,
+        )
         for index, each in enumerate(inside)
     ]
     height = HEIGHT + 6 + math.ceil(len(inside) / across) * pitch
-    counts = Counter(each.status in FINISHED for each in inside)
+    counts = Counter(outcomes[each.id] in SUCCEEDED for each in inside)
     name, label = (first.id, first.id) if len(group) == 1 else ("", f"{len(group):,} subtasks")
     note = f"{counts[True]:,} of {len(inside):,}"
-    return Box(name, label, status_of_group(inside), note, members, cells, height, on_path)
+    return Box(name, label, status_of_group(inside, outcomes), note, members, cells, height, on_path)
 
 
 def _path(route: list[Box]) -> str:

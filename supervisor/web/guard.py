@@ -16,7 +16,7 @@ from supervisor.web.errors import Refusal
 from supervisor.web.site import Caller, Site
 
 MAX_BODY_BYTES = 4_000_000
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _SIGN_IN_BYTES = 1_000
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _HEADERS = {
@@ -58,6 +58,8 @@ class Guard:
             public = is_static or (scope["path"], scope["method"]) == (SIGN_IN, "POST")
             if not public:
                 caller = request.state.caller = await self._admit(request)
+                if caller.tenant and scope["path"] != SIGN_OUT:
+                    self._count(caller.tenant)
                 if request.query_params.get("token") == caller.token:
                     cookie = self._site.cookie_header(caller.token)
             receive = await _buffered(request, receive, _SIGN_IN_BYTES if public else MAX_BODY_BYTES)
@@ -84,9 +86,7 @@ class Guard:
         )
         caller = await run_in_threadpool(self._site.identify, token) if token else None
         if not caller:
-            raise Refusal(401, _NO_TOKEN, {"www-authenticate": "Bearer"})
-        if caller.tenant:
-            self._count(caller.tenant)
+            raise await run_in_threadpool(not_signed_in, self._site, token or "")
         return caller
 
     def _count(self, tenant: Tenant) -> None:
@@ -98,6 +98,16 @@ class Guard:
             message = f"{tenant.name} may make {tenant.rate} requests a minute. Try again in {wait} s."
             raise Refusal(429, message, {"retry-after": str(wait)})
         self._buckets[tenant.name] = (level - 1, now)
+
+
+def not_signed_in(site: Site, token: str) -> Refusal:
+    if not token:
+        message = _NO_TOKEN
+    elif site.is_revoked(token):
+        message = "That token has been revoked. Ask the server's owner for a new one."
+    else:
+        message = "That token is not valid. The link that the server prints lasts only until it is restarted."
+    return Refusal(401, message, {"www-authenticate": "Bearer"})
 
 
 def _without_port(host: str) -> str:

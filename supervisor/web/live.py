@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from starlette.responses import StreamingResponse
 
-from supervisor.journal.state import ACTIVE, ENDED
+from supervisor.journal.state import ACTIVE
+from supervisor.releases.records import LEDGER
 from supervisor.web.site import Caller, Site
 from supervisor.web.visit import Visit
 
@@ -41,9 +42,9 @@ class Feeds:
         self._closed = False
 
     def stream(
-        self, caller: Caller, view: str, run: str | None, render: Render, ends_on: tuple[str, ...] = ENDED
+        self, caller: Caller, view: str, run: str | None, render: Render, ends_on: tuple[str, ...] = ()
     ) -> StreamingResponse:
-        """Callers of one tenant who name the same `view` share its rendering."""
+        """Callers of one tenant who name the same `view` share its rendering. A page's stream never ends."""
         key = (caller.tenant.name if caller.tenant else None, view)
         messages = self._messages(caller, key, _Feed(caller, run, render, ends_on))
         return StreamingResponse(
@@ -68,7 +69,8 @@ class Feeds:
         began, changed = time.thread_time(), []
         for feed in feeds:
             try:
-                if update := self._update(feed):
+                update = self._update(feed)
+                if update:
                     changed.append((feed, *update))
             except Exception:
                 # One view that fails, say of a run that was just forgotten, must not stop the others.
@@ -81,11 +83,17 @@ class Feeds:
             reader = visit.reader
             runs = [reader.run(feed.run)] if feed.run else reader.runs(RUNS_A_PAGE)
             ticking = any(run.status in ACTIVE for run in runs) and time.time() // _CLOCK_SECONDS
-            version = (ticking, [(run.id, run.status, reader.position(run.id)) for run in runs])
+            # A rollback is in a target's ledger, and not in the journal.
+            deploys = [
+                path.stat().st_mtime_ns for path in reader.home.data.glob(f"deploy/targets/*/{LEDGER}")
+            ]
+            positions = [(run.id, run.status, reader.position(run.id)) for run in runs]
+            version = (ticking, deploys, positions)
             if version == feed.version:
                 return None
             feed.version = version
-            return f"data: {feed.render(visit)}\n\n".encode(), all(run.status in feed.ends_on for run in runs)
+            is_over = any(run.status in feed.ends_on for run in runs)
+            return f"data: {feed.render(visit)}\n\n".encode(), is_over
 
     async def _messages(
         self, caller: Caller, key: tuple[str | None, str], new: _Feed

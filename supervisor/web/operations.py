@@ -37,7 +37,8 @@ def submit(visit: Visit, body: bodies.NewRun, key: str | None) -> tuple[str, boo
         _require_tables(visit, body.model, body.plan)
         budget = body.budget
         if visit.tenant and visit.tenant.cap:
-            allowance, asked = Allowance(home, visit.config, visit.tenant), _money(budget)
+            model = body.model or ("daily" if body.plan else "reasoning")
+            allowance, asked = Allowance(home, visit.config, visit.tenant, model=model), _money(budget)
             allowance.require_room(asked)
             granted = allowance.budget(asked)
             budget = "+".join(f"{amount:.9f}{currency}" for currency, amount in granted.items())
@@ -76,13 +77,13 @@ def answer(visit: Visit, run: str, body: bodies.Answer) -> None:
 
 
 def tell(visit: Visit, run: str, body: bodies.Note) -> None:
-    _require_repository(visit, run)
+    require_repository(visit, run)
     steer.tell(visit.reader, run, visit.caller.name, body.text)
 
 
 def cancel(visit: Visit, run: str) -> None:
     # Cancelling writes what has landed to a branch, so it too acts in the repository.
-    _require_repository(visit, run)
+    require_repository(visit, run)
     steer.cancel(visit.reader, run, visit.caller.name)
 
 
@@ -99,25 +100,32 @@ def rerun(visit: Visit, run: str, body: bodies.Rerun) -> None:
         return revise.rerun(visit.reader, visit.config, run, visit.caller.name, *steering)
 
     _require_tables(visit, body.model, None)
-    _go_on(visit, run, act, asked=_money(body.budget))
+    _go_on(visit, run, act, asked=_money(body.budget), model=body.model)
 
 
 def _go_on(
-    visit: Visit, run_id: str, act: Callable[[], Journal | None], asked: dict[str, float] | None = None
+    visit: Visit,
+    run_id: str,
+    act: Callable[[], Journal | None],
+    asked: dict[str, float] | None = None,
+    model: str | None = None,
 ) -> None:
     """`asked` is None for a reply to the run, which is never refused for want of money: the run pauses."""
-    _require_repository(visit, run_id)
+    require_repository(visit, run_id)
     _require_sandbox(visit)
     name, budget = visit.reader.run(run_id).tenant, asked
     with _one_at_a_time(visit, name):
         # The cap is that of the run's tenant, also when the owner acts.
         tenant = Team(visit.reader.db).tenant(name) if name else None
         if tenant and tenant.cap:
-            allowance = Allowance(visit.site.home, visit.config, tenant, visit.reader.run(run_id))
+            run = visit.reader.run(run_id)
+            model = model or run.options.model or ("daily" if run.terms else "reasoning")
+            allowance = Allowance(visit.site.home, visit.config, tenant, run, model)
             if asked is not None:
                 allowance.require_room(asked)
             budget = allowance.budget(asked or {})
-        if journal := act():
+        journal = act()
+        if journal:
             with journal:
                 if budget:
                     journal.append(Resumed(budget))
@@ -139,7 +147,7 @@ def _money(text: str | None) -> dict[str, float]:
 def _folder(visit: Visit, name: str) -> Path:
     known = visit.repositories
     if not known:
-        advice = "Ask for one to be registered" if visit.tenant else "Start oxherd serve inside one"
+        advice = "Ask for one to be registered" if visit.tenant else "Start the server inside one"
         raise UsageError(f"There is no repository to run in. {advice}.")
     if name and name not in known:
         raise UsageError(f"There is no repository {name!r}. Choose from: {', '.join(known)}.")
@@ -153,8 +161,9 @@ def _require_tables(visit: Visit, model: str | None, plan: WrittenPlan | None) -
         raise UsageError(f"There is no model {unknown[0]!r}. Choose from: {', '.join(visit.models)}.")
 
 
-def _require_repository(visit: Visit, run: str) -> None:
-    if refusal := visit.why_read_only(visit.reader.run(run)):
+def require_repository(visit: Visit, run: str) -> None:
+    refusal = visit.why_read_only(visit.reader.run(run))
+    if refusal:
         raise Refusal(403, refusal)
 
 

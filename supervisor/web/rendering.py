@@ -4,15 +4,20 @@ import re
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
+from agents.verifier.text import without_colours
 from core.plan import describe
-from supervisor.journal.state import ACTIVE, FINISHED
+from supervisor.journal.reader import Entry
+from supervisor.journal.state import ACTIVE
 from supervisor.money import show_amount, show_amounts
 from supervisor.views.cost import money_in_words
+from supervisor.views.outcomes import SUCCEEDED
 from supervisor.views.transcript import timestamp
+from supervisor.web.wording import for_a_page
 
 STATIC = Path(__file__).with_name("static")
 # These could make a diff or a command read as something that it is not.
@@ -26,8 +31,9 @@ class Links:
 
     standalone = False
 
-    def __init__(self, run: str) -> None:
-        self.run = f"/runs/{run}"
+    def __init__(self, run: str, found: str = "", found_at: int = 0) -> None:
+        """A search that led here gives its text, and the step that has it."""
+        self.run, self.found, self.found_at = f"/runs/{run}", found, found_at
 
     def subtask(self, name: str) -> str:
         return f"{self.run}/subtasks/{quote(name)}"
@@ -37,6 +43,13 @@ class Links:
 
     def anchor(self, owner: str, attempt: int, seq: int) -> str:
         return f"step-{attempt}-{seq}"
+
+    def step(self, entry: Entry, found: str = "") -> str:
+        """A step's place in its transcript."""
+        has_own_page = entry.subtask and entry.role != "examiner"
+        page = self.subtask(entry.subtask) if has_own_page else self.role(entry.role)
+        query = f"?{urlencode({'q': found, 'at': entry.seq})}" if found else ""
+        return f"{page}{query}#{self.anchor('', entry.attempt, entry.seq)}"
 
 
 class FileLinks(Links):
@@ -69,6 +82,13 @@ def _visible(html: str) -> str:
 
 def _headline(goal: str) -> str:
     return _short(_SENTENCE_END.split(goal, maxsplit=1)[0], 160)
+
+
+def _marked(text: str, found: str) -> Markup:
+    pieces = re.split(f"({re.escape(found)})", text, flags=re.IGNORECASE) if found else [text]
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(piece) if index % 2 else piece for index, piece in enumerate(pieces)
+    )
 
 
 def duration(seconds: float) -> str:
@@ -104,7 +124,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"ACTIVE": ACTIVE, "FINISHED": FINISHED}
+    environment.globals |= {"ACTIVE": ACTIVE, "SUCCEEDED": SUCCEEDED}
+    environment.tests["holding"] = lambda text, found: bool(found) and found.lower() in text.lower()
     environment.filters |= {
         "amount": show_amount,
         "amounts": show_amounts,
@@ -114,6 +135,9 @@ def _environment() -> Environment:
         "compact": _compact,
         "short": _short,
         "headline": _headline,
+        "uncoloured": without_colours,
+        "marked": _marked,
+        "worded": for_a_page,
         "iso": timestamp,
         "utc": lambda ts: datetime.fromtimestamp(ts, UTC).strftime("%d %b %Y, %H:%M UTC"),
         "number": "{:,}".format,

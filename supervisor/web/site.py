@@ -48,6 +48,10 @@ class Site:
                 Caller(f"{found.tenant}/{found.person}", team.tenant(found.tenant), token) if found else None
             )
 
+    def is_revoked(self, token: str) -> bool:
+        with closing(connect(self.home)) as db:
+            return any(each.revoked and token.startswith(f"oxh_{each.id}_") for each in Team(db).tokens())
+
     def without_paths(self, text: str, tenant: Tenant | None) -> str:
         """A message as a tenant gets it, with names in place of the server's folders."""
         if not tenant:

@@ -15,6 +15,7 @@ from core.errors import UsageError
 from supervisor.config import UserConfig, user_config
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import Run, SubtaskState, TaskState
+from supervisor.journal.team import Team
 from supervisor.views.releases import releases_json
 from supervisor.views.status import named_subtask, run_json, status_json
 from supervisor.web.allowance import Allowance
@@ -86,6 +87,11 @@ class Visit:
         for release in (release for target in found["targets"] for release in target["releases"]):
             release["reason"] = self.site.without_paths(release["reason"], self.tenant)
         return found
+
+    def allowance_of(self, run: Run) -> Allowance | None:
+        """What the run's tenant has left for it, if it has a cap."""
+        tenant = Team(self.reader.db).tenant(run.tenant) if run.tenant else None
+        return Allowance(self.site.home, self.config, tenant, run) if tenant and tenant.cap else None
 
     def profile(self) -> Json:
         money = None

@@ -1,22 +1,39 @@
-"""The real `oxherd serve` on a free loopback port, and Chromium to look at it."""
+"""The real `oxherd serve` on a free loopback port, browsers to look at it, and a TLS proxy to put before it."""
 
+import select
 import shutil
-from contextlib import contextmanager
+import socket
+import socketserver
+import ssl
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
 
 import httpx2
+from typer.testing import CliRunner
 
-from tests.support.cli import wait_until
+from supervisor.cli.serving import commands
+from tests.support.cli import Oxherd, wait_until
+
+
+def admin(oxherd, *arguments):
+    """A command about tenants, tokens or webhooks. It runs in this process, which saves starting one."""
+    env = {"OXHERD_HOME": str(oxherd.home)}
+    result = CliRunner().invoke(commands, list(map(str, arguments)), env=env, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout.strip()
 
 
 class Served:
-    def __init__(self, oxherd, *options):
+    def __init__(self, oxherd, *options, port=0):
         self.oxherd, self.log = oxherd, oxherd.folder / "serve.log"
         with self.log.open("a") as log:
-            self.process = oxherd.start("serve", "--port", "0", *options, stderr=log)
+            # Never forked, since its first line of output is needed while it runs.
+            self.process = Oxherd.start(oxherd, "serve", "--port", port, *options, stderr=log)
         self.link = self.process.stdout.readline().strip()
         assert self.link, self.log.read_text()
         self.url, _, self.token = self.link.partition("/?token=")
-        self._clients = []
+        self._address, self._clients = f"http://127.0.0.1:{port}" if port else self.url, []
         self.owner = self.client(self.token)
 
     def __enter__(self):
@@ -32,7 +49,9 @@ class Served:
     def client(self, token=None):
         headers = {"authorization": f"Bearer {token}"} if token else {}
         # Plain HTTP on loopback needs no certificates, and loading them is slow.
-        client = httpx2.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False)
+        client = httpx2.Client(
+            base_url=self._address, headers=headers, timeout=60, trust_env=False, verify=False
+        )
         self._clients.append(client)
         return client
 
@@ -50,9 +69,54 @@ class Served:
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        # The rule keeps the browser's own background requests off the network.
-        local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[local])
+    with sync_playwright() as playwright, launch_chromium(playwright) as browser:
         yield browser
-        browser.close()
+
+
+def launch_chromium(playwright):
+    # The rule keeps the browser's own background requests off the network.
+    local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[local])
+
+
+def launch_firefox(playwright):
+    """Debian's own build, driven over WebDriver BiDi. It resolves no names, so it stays on loopback."""
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=shutil.which("firefox-esr"),
+        firefox_user_prefs={
+            "network.dns.disabled": True,
+            "network.proxy.type": 0,
+            "fission.autostart": False,
+        },
+    )
+
+
+@contextmanager
+def tls_proxy(folder, port):
+    """Gives its own address. It ends TLS with a new self-signed certificate, and passes the bytes to `port`."""
+    key, certificate = folder / "proxy.key", folder / "proxy.crt"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with (
+                suppress(OSError),
+                context.wrap_socket(self.request, server_side=True) as outer,
+                socket.create_connection(("127.0.0.1", port)) as inner,
+            ):
+                while True:
+                    source = select.select([outer, inner], [], [])[0][0]
+                    data = source.recv(65_536)
+                    if not data:
+                        return
+                    (inner if source is outer else outer).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()

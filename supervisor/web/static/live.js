@@ -1,5 +1,5 @@
 // Every page works without this. It keeps a page current, shows local times and adds a few keys.
-"use strict";
+import { keepDrafts, restoreDrafts } from "./drafts.js";
 
 const changing = document.getElementById("changing");
 const connection = document.getElementById("connection");
@@ -12,10 +12,13 @@ function localise(root) {
 // Changes `old` in place, so that focus, scrolling, typed text and opened sections all survive.
 function morph(old, fresh) {
   const byId = new Map([...old.children].filter((child) => child.id).map((child) => [child.id, child]));
-  const wanted = new Set([...fresh.children].map((child) => child.id));
+  // The message that a form came back with is in no update, and stays as long as its form does.
+  const returned = byId.get("returned");
+  const wanted = new Set([...fresh.children].map((child) => child.id)).add("returned");
   for (const [id, child] of byId) if (!wanted.has(id)) child.remove();
   let next = old.firstChild;
   for (const node of [...fresh.childNodes]) {
+    if (next === returned) next = next.nextSibling;
     const twin = node.id ? byId.get(node.id) : next && !next.id && next.nodeName === node.nodeName && next;
     if (!twin) {
       old.insertBefore(node, next);
@@ -27,7 +30,7 @@ function morph(old, fresh) {
     else old.insertBefore(twin, next);
     if (!twin.isEqualNode(node)) update(twin, node);
   }
-  while (next) next = discard(next);
+  while (next) next = next === returned ? next.nextSibling : discard(next);
 }
 
 function discard(node) {
@@ -66,23 +69,40 @@ function follow() {
     holder.innerHTML = JSON.parse(message.data);
     localise(holder.content);
     morph(changing, holder.content);
+    restoreDrafts();
   };
   source.addEventListener("end", () => {
-    delete changing.dataset.live;
+    connection.textContent = "No longer live: reload the page";
     source.close();
   });
 }
 
 function reveal() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (!target?.matches(".step, .call")) return;
-  for (const details of target.querySelectorAll("details")) details.open = true;
+  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  if (!target?.matches(".step, .call, .file")) return;
+  const match = target.querySelector("mark");
+  if (match) {
+    match.scrollIntoView({ block: "center" });
+    return;
+  }
+  for (const details of [target, ...target.querySelectorAll("details")]) details.open = true;
   target.scrollIntoView();
+}
+
+function onEnter(event, field) {
+  const withControl = event.ctrlKey || event.metaKey;
+  if (field.matches("[data-enter-needs-text]") && !field.value.trim()) {
+    event.preventDefault();
+  } else if (withControl) {
+    event.preventDefault();
+    // A one-line field belongs to the button beside it, as it does for a plain Enter.
+    field.form?.requestSubmit(field.matches("input") ? field.form.querySelector("button") : null);
+  }
 }
 
 function onKey(event) {
   const typing = event.target.closest("input, textarea, select");
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) typing?.form?.requestSubmit();
+  if (event.key === "Enter" && typing) onEnter(event, typing);
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "/" && document.querySelector("[type=search]")) {
     event.preventDefault();
@@ -100,6 +120,13 @@ if (address.searchParams.has("token")) {
   address.searchParams.delete("token");
   history.replaceState(null, "", address);
 }
+// A form that came back is at the address that it was sent to, which cannot be reloaded or shared.
+if (document.getElementById("returned") && changing.dataset.live) history.replaceState(null, "", changing.dataset.live);
+const signIn = document.getElementById("sign-in");
+if (signIn) signIn.action += location.hash;
+// An update between two clicks would make the second look like a new request.
+document.addEventListener("submit", () => source?.close());
+addEventListener("pageshow", (event) => event.persisted && follow());
 document.querySelector("[data-back]")?.addEventListener("click", (event) => {
   if (!document.referrer) return;
   event.preventDefault();
@@ -109,5 +136,7 @@ document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", follow);
 addEventListener("hashchange", reveal);
 localise(document);
+keepDrafts();
 reveal();
+addEventListener("load", reveal);
 follow();

@@ -9,10 +9,8 @@ from playwright.sync_api import expect
 from supervisor.money import show_amount
 from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, write
 from tests.support.model_server import Reply, call
-from tests.support.served import Served, chromium
 
 pytestmark = pytest.mark.xdist_group("browser")
-expect.set_options(timeout=30_000)
 MARKUP = "</pre></textarea><img src=x onerror=alert(1)><script>alert(1)</script>"
 GOAL = f"Tidy up {MARKUP}"
 PLAN = {
@@ -24,30 +22,6 @@ PLAN = {
 }
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 50, "prompt_tokens_details": {"cached_tokens": 400}}
 SWAP = edit("calc.py", "a + b", "b + a")
-
-
-@pytest.fixture(scope="module")
-def served(shared):
-    with Served(shared) as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def page(browser, served):
-    page, problems = browser.new_page(), []
-    page.on("dialog", lambda dialog: problems.append(dialog.message))
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith((served.url, "file:")) or problems.append(sent.url))
-    page.goto(served.link)
-    yield page
-    assert not problems
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +44,7 @@ def run(shared, served, page):
     page.keyboard.insert_text(UNITTEST)
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("heading", name="Proposed plan")).to_be_visible()
-    page.get_by_role("button", name="Approve").press("Enter")
+    page.get_by_role("button", name="Approve", exact=True).press("Enter")
     page.get_by_label("Your answer").fill("The other")
     typing.set()
     expect(page.locator(".box.landed")).to_contain_text("说明")
@@ -86,7 +60,9 @@ def test_a_submitted_goal_ends_as_a_verified_branch_with_its_evidence(shared, se
     assert page.url == run
     expect(page.get_by_role("heading", level=1)).to_have_text(GOAL)
     expect(page.locator(".box.landed")).to_have_count(2)
-    expect(page.locator("#evidence tr", has_text=UNITTEST)).to_contain_text(re.compile("2 passed.*2 passed"))
+    expect(page.locator("#evidence tr", has_text=UNITTEST)).to_contain_text(
+        re.compile(r"2 passed\s+2 passed")
+    )
     expect(page.locator("#timeline")).to_contain_text("waiting for a person)")
     assert "The other way round" in shared.requests("swap")[1].last
     assert "b + a" in shared.show(served.stopped(run.rpartition("/")[2]), "calc.py")

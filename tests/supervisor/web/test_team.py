@@ -10,15 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
-from typer.testing import CliRunner
 
 from core.errors import UsageError
-from supervisor.cli.serving import commands
 from supervisor.web import api, forms, pages
 from tests.support.cli import CALC, KEY, UNITTEST, edit, finish, in_turn, wait_until
 from tests.support.model_server import Reply, call
 from tests.support.repos import git, make_repo
-from tests.support.served import Served
+from tests.support.served import Served, admin
 
 pytestmark = pytest.mark.xdist_group("team")
 PLAN = {
@@ -36,14 +34,6 @@ SWAP = Reply(edit("calc.py", "a + b", "b + a"), finish())
 ACTIONS = ("approve", "deny", "answer", "tell", "resume", "rerun", "cancel")
 
 
-def admin(oxherd, *arguments):
-    """In this process, which saves starting one."""
-    env = {"OXHERD_HOME": str(oxherd.home)}
-    result = CliRunner().invoke(commands, list(map(str, arguments)), env=env, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout.strip()
-
-
 def new_tenant(oxherd, name, *options):
     admin(oxherd, "tenant", "set", name, "--repo", f"app={make_repo(oxherd.folder / name, FILES)}", *options)
     return admin(oxherd, "token", "create", name, "dev")
@@ -59,12 +49,6 @@ def requests_for(run):
         for method in route.methods
         for action in ACTIONS
     }
-
-
-@pytest.fixture(scope="module")
-def served(shared):
-    with Served(shared) as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +90,8 @@ def test_another_tenants_run_does_not_exist_on_any_route(shared, served, red, ru
         assert "Swap" not in answer.text
     assert blue.get("/cost", params={"run": run}).status_code == 404
     assert blue.get(f"/runs/{run}", headers={"accept": "text/event-stream"}).status_code == 404
-    assert run not in blue.get("/", headers={"accept": "text/event-stream"}).text
+    with blue.stream("GET", "/", headers={"accept": "text/event-stream"}) as listing:
+        assert run not in next(line for line in listing.iter_lines() if line.startswith("data:"))
 
     for method, path in requests_for(run):
         if method == "GET" and "/steps/" not in path:
