@@ -9,7 +9,7 @@ from supervisor.actions.splitting.pieces import Piece, Versions
 
 # Given a tree and a name for what is being tried, lists what is wrong with it.
 Faults = Callable[[str, str], Awaitable[list[str]]]
-_SHOWN_FAULTS = 2
+_SHOWN_FAULTS = 1
 _MOST_SEEDS = 7
 
 

@@ -12,6 +12,7 @@ from supervisor.views.review.edits import Edit, edits_of
 from supervisor.views.review.patch import FileDiff, Hunk, Line
 
 _CONTEXT_LINES = 1
+_RARE_BESIDE = 20
 _SHOWN_NAMES = 3
 
 
@@ -57,10 +58,11 @@ def grouped(files: list[FileDiff], account: Account, examination: Examination) -
     edits, definitions = edits_of(files), _Definitions(account, examination)
     shapes = Counter(edit.shape for edit in edits)
     found: dict[Rank, dict[str | Hunk, list[Edit]]] = {rank: defaultdict(list) for rank in Rank}
+    # A coder may make the same slip twice, so what is rare beside the commonest edit stands out too.
+    most_if_rare = max(1, max(shapes.values(), default=0) // _RARE_BESIDE)
     for edit in edits:
-        stands_alone = edit.hunk is not None and shapes[edit.shape] == 1
-        key = edit.hunk if edit.hunk and stands_alone else edit.shape
-        found[definitions.rank(edit, stands_alone)][key].append(edit)
+        key = edit.hunk if edit.hunk and shapes[edit.shape] == 1 else edit.shape
+        found[definitions.rank(edit, shapes[edit.shape] <= most_if_rare)][key].append(edit)
     sections = []
     for rank, by_key in found.items():
         groups = [
@@ -87,7 +89,7 @@ class _Definitions:
         self._shapes = Counter(entry.shape for entry in account.entries if entry.shape)
         self._differing = _differing(examination)
 
-    def rank(self, edit: Edit, stands_alone: bool) -> Rank:
+    def rank(self, edit: Edit, is_rare: bool) -> Rank:
         if edit.hunk is None:
             return Rank.REST
         entries = self._around(edit)
@@ -97,7 +99,7 @@ class _Definitions:
         if any(entry.ran is False and entry.role == "code" for entry in unproved):
             return Rank.NOT_RUN
         is_proved = bool(entries) and not unproved
-        return Rank.UNLIKE if stands_alone and not is_proved else Rank.REST
+        return Rank.UNLIKE if is_rare and not is_proved else Rank.REST
 
     def names(self, edits: list[Edit]) -> str:
         names = dict.fromkeys(entry.name for edit in edits for entry in self._around(edit))

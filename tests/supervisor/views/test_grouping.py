@@ -125,6 +125,15 @@ def test_a_slip_among_like_edits_is_shown_first_and_alone(tmp_path):
     assert places_of(repeated) == {f"m{n}.py": ["1"] for n in (0, 1, 2, 4)}
 
 
+def test_a_slip_that_was_made_twice_still_comes_before_the_usual_edit(tmp_path):
+    old = {"a.py": "".join(f"x{n} = get_user({n})\n" for n in range(50))}
+    new = {"a.py": old["a.py"].replace("get_user", "fetch_users", 2).replace("get_user", "fetch_user")}
+    assert titles(diff_of(tmp_path, old, new)) == [
+        (Rank.UNLIKE, "`get_user` → `fetch_users`: 2 times in 1 file"),
+        (Rank.REST, "`get_user` → `fetch_user`: 48 times in 1 file"),
+    ]
+
+
 def test_moved_code_is_a_move_and_an_edit_made_on_the_way_is_not(tmp_path):
     rest = "".join(f"RATE_{n} = {n}\n" for n in range(20))
     old = {"a.py": rest + BODY + "LIMIT = 100\n", "b.py": "import os\n"}
