@@ -27,6 +27,7 @@ _MATCHER = re.compile(
 _ON_THE_SUBJECT = re.compile(
     r"should.*|expect|assert_(called|awaited|any|has|not)_\w+|assert_(called|awaited)"
 )
+_CHECKER = re.compile(r"\w*Equals|Is(Not)?(Nil|True|False)|(Not)?Nil|Error\w+|Matches|HasLen|Contains")
 _FAILS = re.compile(r"fail|panic|unreachable")
 _FAILS_IN_GO = re.compile(r"(Error|Fatal|Fail|FailNow)f?")
 _ENDS = re.compile(
@@ -161,7 +162,7 @@ def errors_declared_by(test: Term) -> list[Term] | None:
 
 
 def assertion_in(term: Term) -> Assertion | None:
-    links = links_of(term)
+    links = [link for link in links_of(term) if link.word != "New"]  # as in `is.New(t).Equal(…)`
     start = next((index for index in range(len(links)) if _starts(links, index)), None)
     if start is None:
         return None
@@ -170,9 +171,11 @@ def assertion_in(term: Term) -> Assertion | None:
     on_the_subject = links[0].before is not None and _ON_THE_SUBJECT.fullmatch(links[0].word)
     if not called and not (on_the_subject and links[1:]):
         return None
-    names = " ".join(link.word for link in links)
-    words = frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", names))
     operands = [term for arguments in called for term in arguments if not _is_plumbing(term)]
+    names = " ".join(link.word for link in links)
+    if links[-1].word in ("Assert", "Check") and operands[1:] and _CHECKER.fullmatch(operands[1].text):
+        names += " " + operands.pop(1).text  # as in `c.Assert(got, qt.Equals, want)`
+    words = frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", names))
     if on_the_subject and links[0].before and links[0].before.text not in ("t", "chai"):
         operands.insert(0, links[0].before)
     elif len(called) == 1 and links[-1].arguments is not None:
@@ -295,6 +298,8 @@ def _without_message(operands: list[Term], words: frozenset[str]) -> list[Term]:
     called = 2 if words & {"regex", "regexp"} else 1
     if "raises" in words and len(operands) > called and operands[called].kind != "keyed":
         return [*operands[:called], Term("call", parts=tuple(operands[called:]))]  # as unittest calls it
+    if "throws" in words and len(operands) == 3 and operands[1].kind == "function":
+        return operands[:2]
     if words & _RAISES or words & {"called", "call", "calls"}:
         return operands
     if words & _OF_TWO_VALUES and not (words & _OF_ONE_VALUE - {"error"}):

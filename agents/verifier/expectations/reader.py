@@ -7,14 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ast_grep_py import SgNode
-
-from agents.languages.source import Source
 from agents.verifier.expectations import assertions
 from agents.verifier.expectations.assertions import Expectation, is_failure, links_of
 from agents.verifier.expectations.cases import Arguments, cases_of, rows_of, spread
 from agents.verifier.expectations.plain_data import entry, plain_data
-from agents.verifier.expectations.terms import Term, terms_of
+from agents.verifier.expectations.terms import Term
 from agents.verifier.expectations.values import (
     UNKNOWN,
     Closure,
@@ -64,9 +61,9 @@ class Reader:
         self._left: Value | None = None  # set from a `return` to the end of its block
         self._steps = 0
 
-    def read_top_level(self, source: Source, nodes: Sequence[SgNode]) -> None:
+    def read_top_level(self, terms: Callable[[], Term]) -> None:
         with self._reading_for(OUTSIDE_TESTS):
-            self._value(terms_of(source, nodes))
+            self._value(terms())
 
     def read_tests(self, every_function: bool) -> None:
         """`every_function` is for a language in which tests cannot be told from helpers."""
@@ -159,7 +156,9 @@ class Reader:
         return replace(self._value(term.parts[0]), key=term.text)
 
     def _on_bind(self, term: Term) -> None:
-        self._assign(term.parts[0], self._value(term.parts[1]))
+        target, value = term.parts
+        if links_of(value)[0].word != "require":  # what is imported stays unknown, wherever it comes from
+            self._assign(target, self._value(value))
 
     def _assign(self, target: Term, value: Value) -> None:
         if target.kind == "name":
@@ -214,6 +213,10 @@ class Reader:
             ):
                 # The only way round the failure below is for the condition to hold.
                 self._expect(assertions.demands_of(self._value(part.parts[0]), True))
+                break
+            if part.kind == "try" and _leaves_on_error(part) and any(map(is_failure, term.parts[index:])):
+                body = Term("block", parts=(part.parts[0], Term("throw")))
+                self._value(Term("try", parts=(body, *part.parts[1:])))
                 break
             last = self._value(part)
             if self._left:
@@ -323,7 +326,10 @@ class Reader:
             return plain
         arguments = [self._with_functions_run(argument) for argument in arguments]
         is_a_type = (origin.text or "")[:1].isupper()
-        result = result_of(callee.text, arguments if is_a_type else [origin, *arguments])
+        name = callee.text
+        if callee.kind == "name" and name in self._scope:  # a function that a helper was given
+            name = origin.text or ""
+        result = result_of(name, arguments if is_a_type else [origin, *arguments])
         self._reading.calls += result.calls
         self._reading.literals += result.inputs
         return result
@@ -384,6 +390,10 @@ class Reader:
         self._active.pop()
         self._scope, self._avoidable = outer, avoidable
         return result
+
+
+def _leaves_on_error(attempt: Term) -> bool:
+    return any(handler.parts[0].kind == "leave" for handler in attempt.parts[1:])
 
 
 def _has_call(term: Term) -> bool:

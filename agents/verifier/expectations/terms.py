@@ -79,14 +79,15 @@ def number(text: str) -> Term:
         return Term("literal", text)
 
 
-def terms_of(source: Source, nodes: Iterable[SgNode]) -> Term:
-    """These parts of a file, as one block."""
-    return Term("block", parts=_Translator(source).each(nodes))
+def terms_of(source: Source, nodes: Iterable[SgNode], declaration: Callable[[str], SgNode | None]) -> Term:
+    """These parts of a file, as one block. `declaration` finds a type of the tests by its name."""
+    return Term("block", parts=_Translator(source, declaration).each(nodes))
 
 
 class _Translator:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, declaration: Callable[[str], SgNode | None]) -> None:
         self._source = source
+        self._declaration = declaration
         self._tests = {_span(test.node): position for position, test in enumerate(source.tests)}
         self._test_kinds = {test.node.kind() for test in source.tests}
 
@@ -144,6 +145,9 @@ class _Translator:
     def _attribute(self, node: SgNode) -> Term:
         """One name for Python's `a.b` and for what stands in Rust's `#[…]`."""
         return self._member(node) if node.field("object") else self._macro(node)
+
+    def _method_reference(self, node: SgNode) -> Term:
+        return Term("function", parts=(NOTHING, Term("call", parts=(self._member(node),))))
 
     def _index(self, node: SgNode) -> Term:
         first, *rest = self.each(parts(node))
@@ -208,8 +212,7 @@ class _Translator:
         return Term("data", parts=tuple(_with_keys(row, fields) for row in rows.parts))
 
     def _fields_of(self, row_type: SgNode) -> list[str]:
-        name = row_type.text().lstrip("*")
-        declared = next((found.node for found in self._source.definitions if found.name == name), row_type)
+        declared = self._declaration(row_type.text().lstrip("*")) or row_type
         listed = declared.find(kind="field_declaration_list")
         if listed is None:
             return []
@@ -218,7 +221,7 @@ class _Translator:
 
     def _bind(self, node: SgNode) -> Term:
         value = _first_field(node, "right", "value")
-        if value is None:
+        if value is None and node.kind() != "var_spec":  # in Go that gives it a zero value
             return NOTHING
         return Term("bind", parts=(self._field(node, "left", "name", "pattern"), self.term(value)))
 
@@ -258,7 +261,8 @@ class _Translator:
             *caught, body = parts(part)
             names = re.findall(r"\b[A-Z]\w+", " ".join(piece.text() for piece in caught))
             handlers.append(Term("keyed", " ".join(names), (self.term(body),)))
-        return Term("block", parts=(Term("try", parts=(self._first(node), *handlers)), *rest))
+        attempt = Term("try", parts=(self._first(node), *handlers))
+        return Term("block", parts=(attempt, *rest)) if rest else attempt
 
     def _with(self, node: SgNode) -> Term:
         body = self._field(node, "body")
@@ -333,7 +337,8 @@ _KINDS: dict[Callable[[_Translator, SgNode], Term], str] = {
     _Translator._first: "as_expression satisfies_expression type_cast_expression class_literal generic_function "
     "type_assertion_expression",
     _Translator._member: "member_expression selector_expression field_access field_expression scoped_identifier "
-    "member_access_expression method_reference",
+    "member_access_expression",
+    _Translator._method_reference: "method_reference",
     _Translator._attribute: "attribute",
     _Translator._index: "subscript subscript_expression index_expression array_access",
     _Translator._call: "call call_expression method_invocation new_expression object_creation_expression annotation "

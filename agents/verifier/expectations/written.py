@@ -5,7 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+
+from ast_grep_py import SgNode
 
 from agents.languages.files import extension, folders_above
 from agents.languages.protocol import Definition, TestCase
@@ -14,6 +16,7 @@ from agents.languages.source import Source, parse
 from agents.verifier.expectations import doctests
 from agents.verifier.expectations.assertions import Expectation
 from agents.verifier.expectations.reader import OUTSIDE_TESTS, Reader, Reading
+from agents.verifier.expectations.terms import terms_of
 from agents.verifier.expectations.values import Value
 from core.results import DOCTEST, TestId
 
@@ -109,21 +112,25 @@ class WrittenTests:
             source = self.source(path)
             if source:
                 inline = [definition.whole for definition in inline_test_code(source)]
-                reader.read_top_level(source, [source.root] if path in self.test_files else inline)
+                nodes = [source.root] if path in self.test_files else inline
+                reader.read_top_level(partial(terms_of, source, nodes, partial(self._declaration, path)))
         return self._readers[path]
 
     def _helper(self, path: str, name: str) -> Value | None:
         if (path, name) not in self._homes:
-            defining = (other for other in self.supports(path) if self._defines(other, name))
+            defining = (other for other in self.supports(path) if self._definition(other, name))
             self._homes[path, name] = next(defining, None)
         home = self._homes[path, name]
         return self._reader(home).names.get(name) if home else None
 
-    def _defines(self, path: str, name: str) -> bool:
+    def _declaration(self, path: str, name: str) -> SgNode | None:
+        found = (self._definition(other, name) for other in (path, *self.supports(path)))
+        return next(filter(None, found), None) if name.isidentifier() else None
+
+    def _definition(self, path: str, name: str) -> SgNode | None:
         source = self.source(path) if name in (self.text(path) or "") else None
-        return source is not None and any(
-            found.name.rpartition(".")[2] == name for found in source.definitions
-        )
+        definitions = source.definitions if source else []
+        return next((found.node for found in definitions if found.name.rpartition(".")[2] == name), None)
 
     def _read(self, path: str) -> list[WrittenTest]:
         if path not in self.test_files and "#[" not in (self.text(path) or ""):

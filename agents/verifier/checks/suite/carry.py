@@ -67,6 +67,8 @@ def with_new_imports(path: str, old: str, text: str, new: str, names: Names, mov
         return bool(imported) and any(imported < _imported(path, other) for other in added)
 
     stale = [now for now, (_, was) in zip(statements, originals, strict=True) if is_stale(was)]
+    orphans = {name for _, statement in stale for name in _bound_by(path, statement)}
+    added += [one for _, one in fresh if one not in added and orphans & _bound_by(path, one)]
     bound = {name for one in statements if one not in stale for name in _bound_by(path, one[1])}
     added = [statement for statement in added if bound.isdisjoint(_bound_by(path, statement))]
     if not stale:

@@ -84,6 +84,7 @@ class _Matcher:
     def __init__(self, offers: list[_Offer], revision: Revision) -> None:
         self._offers = offers
         self._revision = revision
+        self._called_before = {name for test in revision.old_tests for name in test.calls}
         self._used: set[tuple[_Offer, str | None]] = set()
         self._by_literal: dict[str, list[_Offer]] = defaultdict(list)
         for offer in offers:
@@ -157,6 +158,8 @@ class _Matcher:
             return False
         if not old.calls or old.calls & new.calls:
             return True
+        if is_successor and old.calls.isdisjoint(self._called_before):
+            return True  # it is about what a callback was given, which could have come from any call
         if is_successor and (old.calls & offer.test.calls or old.calls & names.displaced):
             return True
         return is_successor and bool(new.calls & names.arrived)

@@ -127,6 +127,19 @@ RESTYLED = [
     (javascript, "expect(f().length).toBe(2)", "expect(f()).toHaveLength(2)"),
     (javascript, "assert.throws(() => f(1), /bad/)", "expect(() => f(1)).toThrow('bad')"),
     (javascript, "return f().then((r) => { expect(r).toBe(3) })", "expect(await f()).toBe(3)"),
+    (
+        javascript,
+        "start((err) => t.equal(err.message, 'no'))",
+        "await t.assert.rejects(start(), { message: 'no' })",
+    ),
+    (go, IF, "is.New(t).Equal(Add(1, 2), 3)"),
+    (go, IF, "c.Assert(Add(1, 2), qt.Equals, 3)"),
+    (go, IF, "func run(t T, f F) { if f(1, 2) != 3 { t.Fail() } }\nfunc TestIt(t T) { run(t, calc.Add) }"),
+    (
+        java,
+        "try { cart.pay(); } catch (E e) { return; }\nfail();",
+        'assertThrows(E.class, cart::pay, "why");',
+    ),
     (go, IFS, GO_TABLE.format(GO_ROWS)),
     (go, GO_TABLE.format(GO_ROWS), GO_TABLE.format(GO_ROWS.replace("one", "first"))),
     (go, IF, 'assert.Equal(t, 3, Add(1, 2), "why")'),
@@ -287,6 +300,16 @@ def test_a_helper_in_a_package_of_its_own_is_followed(revise):
     assert [hold.place for hold in holds(revise(files, {"testutil/same.go": ("Fatal", "Log")}))] == [
         "a_test.go::TestIt"
     ]
+
+
+def test_the_type_of_a_tables_rows_may_be_in_another_file(revise):
+    path, old = go(GO_TABLE.format(GO_ROWS))
+    row = "struct{ name string; a, b, want int }"
+    edits = {path: (row, "row"), "row_test.go": f"package a\n\ntype row {row}\n"}
+    assert holds(revise({path: old}, edits)) == []
+    assert holds(
+        revise({path: old}, edits | {path: old.replace(row, "row").replace('{"one", 1, 2, 3}, ', "")})
+    )
 
 
 def test_snapshots_may_go_only_with_their_tests(revise):
