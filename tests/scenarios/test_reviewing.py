@@ -3,12 +3,10 @@
 import html
 import re
 import tomllib
-from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import CALC, UNITTEST, Oxherd, edit, finish, in_turn, shell, write
+from tests.support.cli import CALC, UNITTEST, edit, finish, in_turn, shell, write
 from tests.support.fees import FEES, SLIPPED, examining, with_examiner
 from tests.support.forked import Forked, edits, submit, task
 from tests.support.model_server import Reply
@@ -22,9 +20,7 @@ TEST_SUB = "\n    def test_sub(self):\n        self.assertEqual(calc.sub(3, 2), 
 def site(tmp_path_factory):
     oxherd = Forked(tmp_path_factory.mktemp("reviewing"))
     oxherd.make_repo(CALC | {"list.txt": "".join(f"item {n}\n" for n in range(40))})
-    # A server is read from while it runs, which takes a process of its own.
-    unforked = SimpleNamespace(folder=oxherd.folder, start=partial(Oxherd.start, oxherd))
-    with oxherd.server, Served(unforked) as served:
+    with oxherd.server, Served(oxherd) as served:
         yield oxherd, served
 
 
