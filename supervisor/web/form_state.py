@@ -46,7 +46,8 @@ def forms_for(run: Run) -> frozenset[str]:
     stopped = run.status in ("paused", "failed", "cancelled")
     has_coders = not run.options.check_only
     applies = {
-        "resume": stopped,
+        # A check that did not pass has given its answer.
+        "resume": stopped and (has_coders or run.status != "failed"),
         "again": stopped and has_coders and not run.options.follows,
         "cancel": run.status not in ENDED,
         "tell": has_coders and run.status != "done",

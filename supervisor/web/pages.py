@@ -187,7 +187,6 @@ def _about(visit: Visit, state: TaskState) -> Json:
         "repository": visit.repository_of(run),
         "links": Links(run.id),
         "roles": contents.roles_with_a_page(visit.reader, run),
-        "deployed": contents.roles_with_a_page(visit.reader, run),
         "delivery": delivery_in_words(state),
         "read_only": visit.why_read_only(run),
         "form": _forms(visit, state, can_rerun=True),

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from agents.verifier.text import without_colours
 from core.plan import describe
 from supervisor.journal.reader import Entry
-from supervisor.journal.state import ACTIVE
 from supervisor.money import show_amount, show_amounts
 from supervisor.views.cost import money_in_words
 from supervisor.views.outcomes import SUCCEEDED
@@ -124,7 +123,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"ACTIVE": ACTIVE, "SUCCEEDED": SUCCEEDED}
+    environment.globals |= {"SUCCEEDED": SUCCEEDED}
     environment.tests["holding"] = lambda text, found: bool(found) and found.lower() in text.lower()
     environment.filters |= {
         "amount": show_amount,

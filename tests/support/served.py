@@ -1,4 +1,4 @@
-"""The real `oxherd serve` on a free loopback port, browsers to look at it, and a TLS proxy to put before it."""
+"""The real `oxherd serve` on a free loopback port, Chromium to look at it, and a TLS proxy to put before it."""
 
 import select
 import shutil
@@ -77,19 +77,6 @@ def launch_chromium(playwright):
     # The rule keeps the browser's own background requests off the network.
     local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[local])
-
-
-def launch_firefox(playwright):
-    """Debian's own build, driven over WebDriver BiDi. It resolves no names, so it stays on loopback."""
-    return playwright.firefox.launch(
-        channel="moz-firefox",
-        executable_path=shutil.which("firefox-esr"),
-        firefox_user_prefs={
-            "network.dns.disabled": True,
-            "network.proxy.type": 0,
-            "fission.autostart": False,
-        },
-    )
 
 
 @contextmanager

@@ -9,10 +9,11 @@ from playwright.sync_api import expect
 
 from supervisor.journal.events import Answered, Noted, Told
 from tests.support.cli import PRICES, in_turn
+from tests.support.firefox import firefox
 from tests.support.forked import GIVE_UP, submit, task, writes
 from tests.support.model_server import Reply, call
 from tests.support.repos import make_repo
-from tests.support.served import Served, admin, launch_firefox, tls_proxy
+from tests.support.served import Served, admin, tls_proxy
 
 pytestmark = pytest.mark.xdist_group("page forms")
 PASSES = "test -e calc.py"
@@ -35,21 +36,8 @@ def status(page):
     return page.locator(".heading .chip")
 
 
-@pytest.fixture(scope="module", params=["chromium"])
-def either_page(request, driver, served):
-    if request.param == "chromium":
-        yield request.getfixturevalue("page")
-        return
-    with launch_firefox(driver) as firefox:
-        page = firefox.new_page()
-        page.goto(served.link)
-        yield page
-
-
-def test_an_edited_plan_survives_its_mistakes_and_live_updates_and_approve_runs_it(
-    shared, served, either_page
-):
-    page, run = either_page, awaiting_approval(shared)
+def test_an_edited_plan_survives_its_mistakes_and_live_updates_and_approve_runs_it(shared, served, page):
+    run = awaiting_approval(shared)
     page.goto(f"{served.url}/runs/{run}")
     page.get_by_text("Edit the plan").click()
     editor, alert = page.get_by_label("The plan, as TOML"), page.get_by_role("alert")
@@ -78,6 +66,31 @@ def test_an_edited_plan_survives_its_mistakes_and_live_updates_and_approve_runs_
     assert "Be brief." in shared.requests("note")[-1].text
     page.get_by_role("link", name="Audit").click()
     expect(page.locator("tr", has_text="Edited the plan and approved it")).to_have_count(2)
+
+
+def test_the_plan_editor_keeps_its_text_in_firefox_too(shared, served, tmp_path):
+    run, editor = awaiting_approval(shared), "//details[@open]/textarea"
+    with firefox(tmp_path) as page:
+        page.send("Navigate", url=f"{served.url}/runs/{run}?token={served.token}")
+        page.click("//summary[.='Edit the plan']")
+        edited = page.value(editor).replace("Do note.", "Be quick.")
+        broken = edited.replace('quick."', "quick.")
+        page.fill(editor, broken)
+        page.click("//button[.='Run the edited plan']")
+        page.find("//*[@role='alert'][contains(., 'not valid TOML')]")
+        shared("tell", run, "From elsewhere")
+        page.find("//p[.='You said: From elsewhere']")
+        assert page.value(editor) == broken
+
+        page.fill(editor, edited.replace(PASSES, "tset -e calc.py"))
+        page.click("//button[.='Run the edited plan']")
+        page.find("//*[@role='alert'][contains(., 'tset')]")
+        assert re.search("tset.*Be quick", page.value(editor), re.DOTALL)
+
+        page.fill(editor, edited)
+        page.click("//button[.='Approve']")
+        page.find("//*[@class='heading']//*[@class='chip done']")
+    assert "Be quick." in shared.requests("note")[-1].text
 
 
 def test_a_plan_is_in_sight_under_a_long_goal_and_nothing_is_dropped_or_cancelled_unasked(

@@ -114,8 +114,9 @@ def test_only_the_check_that_failed_is_red_in_a_check_of_an_existing_change(shar
     page.goto(f"{served.url}/runs/{run}")
     expect(page.locator("#checks tr:has(.verdict.failed)")).to_contain_text(["grep -q Committed"])
     expect(page.locator("#checks .verdict.failed")).to_have_count(1)
+    expect(page.locator("#evidence pre")).to_contain_text("exits 1")
     expect(page.locator(".heading .chip")).to_have_text("not passed")
-    assert not re.search("Planner|Subtasks|Send note|submit again", page.locator("main").inner_text())
+    assert not re.search("Planner|Subtasks|Send note|submit again|Resume", page.locator("main").inner_text())
     assert_nothing_is_cut_on_a_phone(page)
 
 
