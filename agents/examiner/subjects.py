@@ -136,7 +136,8 @@ def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
     # Line numbers would change the digest of a definition that has only moved down its file.
     body = ["…" if line.startswith("@@") else line for line in diff]
     if not body:
-        body = [*entry.changes, *(f" {line}" for line in new[:_WHOLE_LINES])]
+        body = [*entry.changes, "Its own text is unchanged:", *(f" {line}" for line in new[:_WHOLE_LINES])]
+        body += ["…"] * (len(new) > _WHOLE_LINES)
     return "\n".join([heading, *body])
 
 

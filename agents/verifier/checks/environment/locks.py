@@ -21,17 +21,23 @@ class FreshLocks:
 
     async def find(self, case: Case) -> Iterable[Finding]:
         change = case.whole if case.brief.stage == "final" else case.change
-        if not any(file.path in MANIFESTS_AND_LOCKS for file in change.files):
+        edited = tuple(file.path for file in change.files if file.path in MANIFESTS_AND_LOCKS)
+        if not edited:
             return []
-        blobs = manifests_of(case.trees, change.new, case.project).blobs
-        if blobs in self._fresh:
+        manifests = manifests_of(case.trees, change.new, case.project)
+        if manifests.blobs in self._fresh:
             return []
         result = await relock(case.sandbox, case.trees, case.project, change.old, change.new, only_check=True)
+        locks = {lock.path for lock in manifests.locks if lock.name != lock.manager.manifest}
+        if result.problem and locks.issuperset(edited):
+            # No manifest has changed, so nothing shows that they are stale.
+            text = f"An edited lock file could not be checked. {result.problem}"
+            return [Finding("lock file", "", "hold", text, witness=result.output, paths=edited)]
         if result.problem:
             return [Finding("lock file", "", "refuse", result.problem, witness=result.output)]
         stale = [file.path for file in case.trees.changes(change.new, result.tree)]
         if not stale:
-            self._fresh.append(blobs)
+            self._fresh.append(manifests.blobs)
             return []
         patch = case.trees.patch(change.new, result.tree)[:_SHOWN_PATCH]
         commands = " and ".join(f"`{script}`" for script, _ in result.ran)
