@@ -133,7 +133,7 @@ class _Matcher:
                 )
             if fits:
                 kept.heirs.add(offer.test)
-                kept.needs_a_run = True
+                kept.needs_a_run |= bool(old.values or old.inputs)
                 return True
         return False
 
