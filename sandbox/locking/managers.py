@@ -96,6 +96,12 @@ def _python_packages(text: str) -> object:
 _NEW_ENVIRONMENT = '"$OXHERD_PYTHON" -m venv --without-pip .venv && export VIRTUAL_ENV="$PWD/.venv" && '
 _IS_YARN_1 = 'yarn --version | grep -q "^1[.]"'
 _POETRY_LOCK = "{ poetry check --lock || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
+# Poetry 2 installs an application's dependencies, and then fails because it has no package of its own.
+_POETRY_INSTALL = (
+    'poetry_install() { said=$(poetry install "$@" 2>&1); code=$?; echo "$said"; [ "$code" = 0 ] || '
+    'echo "$said" | grep -q "project could not be installed: No file/folder found for package"; } && '
+    "{ poetry_install --all-extras || poetry_install; }"
+)
 
 MANAGERS = (
     Manager(
@@ -113,7 +119,7 @@ MANAGERS = (
         "pyproject.toml",
         _poetry,
         lock=_POETRY_LOCK,
-        install=f"{_NEW_ENVIRONMENT}{_POETRY_LOCK} && {{ poetry install --all-extras || poetry install; }}",
+        install=f"{_NEW_ENVIRONMENT}{_POETRY_LOCK} && {_POETRY_INSTALL}",
         into=".venv",
         packages=_python_packages,
     ),

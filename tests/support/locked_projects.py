@@ -67,6 +67,13 @@ LOCKED = {
         "poetry install",
         f"poetry run {PRINT_PYTHON}",
     ),
+    "poetry-with-no-package": Locked(
+        {"pyproject.toml": PYPROJECT + POETRY_TABLES.replace("package-mode = false\n", "")},
+        ("==1", "==2"),
+        "poetry.lock",
+        "poetry install --no-root",
+        f"poetry run {PRINT_PYTHON}",
+    ),
     "npm": Locked(PACKAGE, _NPM_UPGRADE, "package-lock.json", "npm install --no-audit", PRINT_NODE),
     "pnpm": Locked(PACKAGE, _NPM_UPGRADE, "pnpm-lock.yaml", "pnpm install", PRINT_NODE),
     "yarn": Locked(PACKAGE, _NPM_UPGRADE, "yarn.lock", "yarn install", PRINT_NODE),
