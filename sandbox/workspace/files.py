@@ -32,6 +32,7 @@ class Synced:
     dependencies: dict[str, str] = field(default_factory=dict)  # path in the workspace: source
     submodules: list[str] = field(default_factory=list)
     added_or_removed: list[str] = field(default_factory=list)
+    folders: set[str] = field(default_factory=set)  # each with its final slash
 
 
 class Files:
@@ -60,6 +61,8 @@ class Files:
         self._second = int(time.time()) - 2 if fresh else max(int(time.time()), self._second + 1)
         synced = Synced()
         await self._sync_folder("", self.objects.listing(tree), synced)
+        for removed_by_a_command in self.records.keys() - synced.folders:
+            self._forget_folder(removed_by_a_command, synced)
         if self._unsaved > _WORTH_SAVING:
             self.save()
         return synced
@@ -109,6 +112,7 @@ class Files:
     async def _sync_folder(self, prefix: str, listing: Listing, synced: Synced) -> None:
         folder, wanted = self.root + prefix, self.wanted(prefix, listing)
         disk.make_folder(folder[:-1], self.owner)
+        synced.folders.add(prefix)
         records = self.records.setdefault(prefix, {})
         present = set(os.listdir(folder))
         for name in (present | records.keys()) - wanted.keys():

@@ -53,6 +53,13 @@ async def test_only_a_check_of_the_starting_tree_writes_the_cache(settings, tmp_
         assert await rig.output(f'{LOOK}; ls "$GOCACHE/ab"', changed, sees_denied=True) == "built\nentry\n"
 
 
+async def test_a_folder_that_a_command_removed_is_not_looked_for_in_the_next_tree(tmp_path):
+    async with open_rig(project_with(tmp_path)) as rig:
+        await rig.output(BUILD % "built", sees_denied=True)
+        await rig.output("rm -r examples", rig.edited({"examples/deep/probe.rs": ""}), sees_denied=True)
+        assert await rig.output(f"{LOOK}; ls", sees_denied=True) == "built\na.txt\n"
+
+
 async def test_coders_do_not_get_what_was_built_from_denied_files(tmp_path):
     project = project_with(tmp_path, {"a.txt": "a", "prod.go": "secret"}, denied=Globs(["prod.go"]))
     async with open_rig(project) as rig:
