@@ -56,7 +56,7 @@ async def test_only_a_check_of_the_starting_tree_writes_the_cache(settings, tmp_
 async def test_a_folder_that_a_command_removed_is_not_looked_for_in_the_next_tree(tmp_path):
     async with open_rig(project_with(tmp_path)) as rig:
         await rig.output(BUILD % "built", sees_denied=True)
-        await rig.output("rm -r examples", rig.edited({"examples/deep/probe.rs": ""}), sees_denied=True)
+        await rig.output("rm -r examples", rig.edited({"examples/deep/probe.rs": "probe"}), sees_denied=True)
         assert await rig.output(f"{LOOK}; ls", sees_denied=True) == "built\na.txt\n"
 
 
