@@ -20,7 +20,7 @@ _KINDS = (
         e.BaselineTaken,
         e.GateJudged,
     ),
-    *(e.PlanningStarted, e.PlanningFailed, e.PlanProposed, e.PlanAdopted),
+    *(e.PlanningStarted, e.PlanningFailed, e.PlanProposed, e.PlanAdopted, e.MendingStarted),
     *(e.AttemptStarted, e.PhaseChanged, e.Finished, e.SubtaskFailed, e.Answered),
 )
 RUN_LANE = ""
@@ -101,6 +101,8 @@ class _Clock:
                 self.adopted = {added.spec.id: self.line.seconds for added in event.subtasks} | self.adopted
                 for name in event.dropped:
                     self._enter(name, "")
+            case e.MendingStarted():
+                self.adopted |= {added.spec.id: self.line.seconds for added in event.subtasks}
             case e.AttemptStarted():
                 self._enter(event.subtask, "coding")
             case e.PhaseChanged():
@@ -143,6 +145,8 @@ def _add_waits(line: Timeline, state: TaskState, clock: _Clock) -> None:
         firsts = [
             last_of[first] for first in (*subtask.after, *subtask.restart.replay_after) if first in last_of
         ]
+        if subtask.mends:
+            firsts += [other for other, end in ends.items() if end <= clock.adopted[name] and other != name]
         if firsts:
             blocker[name] = max(firsts, key=ends.__getitem__)
         ready = max(clock.adopted.get(subtask.parent or name, 0.0), ends.get(blocker.get(name, ""), 0.0))

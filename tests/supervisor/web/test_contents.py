@@ -9,6 +9,7 @@ from core.errors import UsageError
 from core.plan import Subtask, Terms
 from core.steps import Opened, Replied, Said, ToolRan
 from supervisor.config import UserConfig
+from supervisor.engine.landing.mending import mending_of_tests
 from supervisor.home import Home
 from supervisor.journal import events as e
 from supervisor.journal import writer as journal_module
@@ -60,6 +61,22 @@ def test_the_timeline_shows_queueing_parallelism_and_the_critical_path_and_skips
     assert (line.seconds, line.critical, line.halts) == (8, ["b", "c"], [(3, 500, "paused")])
     assert line.lanes["c"] == [("queued", 5, 6), ("coding", 6, 8)]
     assert line.parallel == [(0, 1), (1, 2), (2, 1), (5, 0), (6, 1), (8, 0)]
+
+
+def test_a_mending_waits_for_no_slot_before_the_gate_asks_for_it(home, monkeypatch):
+    now = [100]
+    monkeypatch.setattr(journal_module.time, "time", lambda: now[0])
+    with new_run(home, {"a": []}) as journal:
+        for now[0], event in [
+            (100, e.AttemptStarted("a", 1, "h")),
+            (102, e.Finished("a", "landed")),
+            (105, e.MendingStarted([mending_of_tests(journal.state, {}, "It fails.")])),
+            (105, e.AttemptStarted("mend-1", 1, "h")),
+            (106, e.Finished("mend-1", "landed")),
+        ]:
+            journal.append(event)
+        line = timeline(journal.reader, journal.state)
+    assert (line.lanes["mend-1"], line.critical) == ([("coding", 5, 6)], ["a", "mend-1"])
 
 
 def test_a_crowded_column_folds_into_one_box_that_shows_its_worst_state(home):
