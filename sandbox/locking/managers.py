@@ -93,7 +93,10 @@ def _python_packages(text: str) -> object:
     ]
 
 
-_NEW_ENVIRONMENT = '"$OXHERD_PYTHON" -m venv --without-pip .venv && export VIRTUAL_ENV="$PWD/.venv" && '
+_NEW_ENVIRONMENT = (
+    '{ [ -n "$OXHERD_SEEDED" ] && "$OXHERD_PYTHON" -m venv .venv || "$OXHERD_PYTHON" -m venv --without-pip .venv; }'
+    ' && export VIRTUAL_ENV="$PWD/.venv" && '
+)
 _IS_YARN_1 = 'yarn --version | grep -q "^1[.]"'
 _POETRY_LOCK = "{ poetry check --lock || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
 # Poetry 2 installs an application's dependencies, and then fails because it has no package of its own.

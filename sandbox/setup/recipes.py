@@ -5,6 +5,7 @@ import posixpath
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from sandbox.environments import activated
 from sandbox.layout import Additions
@@ -59,7 +60,17 @@ def _script(lock: Lock, host: Host, extras: Extras) -> str:
     active = activated(host.project.checkout, os.environ).get("VIRTUAL_ENV", "/nowhere")
     environment = next(iter(_environments_in(extras, lock.folder).values()), active)
     python = shlex.quote(os.path.realpath(f"{environment}/bin/python"))
-    return f"OXHERD_PYTHON=$(command -v {python} || command -v python3); {script}"
+    seeded = "yes" if _came_with_setuptools(environment) else ""
+    return f"OXHERD_PYTHON=$(command -v {python} || command -v python3); OXHERD_SEEDED={seeded}; {script}"
+
+
+def _came_with_setuptools(environment: str) -> bool:
+    """Older packages import `pkg_resources` without requiring it, so no lock file names it.
+
+    A copy that Poetry or uv installed came from the lock file, and stays only if the new one keeps it.
+    """
+    records = Path(environment).glob("lib/*/site-packages/setuptools-*.dist-info/INSTALLER")
+    return any(not record.read_bytes().lower().startswith((b"poetry", b"uv")) for record in records)
 
 
 def _environments_in(extras: Extras, folder: str) -> dict[str, str]:

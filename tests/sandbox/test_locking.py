@@ -41,6 +41,26 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
     assert git(repo, "status", "--short") == ""
 
 
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+async def test_setuptools_that_came_with_the_environment_is_in_the_new_one(
+    installer, mirror, tmp_path, monkeypatch
+):
+    locked, repo = LOCKED["uv"], tmp_path / "repo"
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    for name, value in locked.set_up(repo, tmp_path / "home", mirror).items():
+        monkeypatch.setenv(name, value)
+    write_files(
+        next(repo.glob(".venv/lib/*/site-packages")), {"setuptools-65.dist-info/INSTALLER": installer}
+    )
+    project, trees, base = project_of(repo, tmp_path)
+    async with open_rig(project, mirrors=[mirror]) as rig:
+        edited = rig.edited({locked.manifest: PYPROJECT.replace(*locked.upgrade)})
+        result = await relock(rig.sandbox, trees, project, base, edited)
+        # Python seeds an environment with pip, and before 3.12 with setuptools too.
+        installed = await rig.output("ls .venv/lib/*/site-packages", result.tree, sees_denied=True)
+        assert ("pip" in installed.split()) == (installer == "pip")
+
+
 async def test_a_projects_own_command_locks_and_a_conflicted_lock_file_starts_again(tmp_path):
     files = {"pyproject.toml": PYPROJECT, "uv.lock": "landed\n", "a.py": ""}
     script = "echo fresh >>uv.lock; echo stray | tee a.py >b.py"
