@@ -93,7 +93,7 @@ def _wire(
     approval = Approval(journal, store, denied, models, people, reviewer, verification, config.routing)
 
     whole_runs = WholeRuns(journal, store, verification, lambda: sandbox.capacity)
-    stack_tests = StackTests(journal, store, verification, whole_runs, Impact(store))
+    stack_tests = StackTests(journal, store, verification, whole_runs, examinations, Impact(store))
     queue = MergeQueue(journal, Tip(journal, store), stack_tests, lambda: sandbox.capacity)
     finishing = Finishing(store, sandbox, project, verification, settings, redact)
     attempts = Attempts(

@@ -1,8 +1,9 @@
 """With a slow suite a change lands on the tests that it can affect, and "done" still takes them all."""
 
-from core.steps import Checked
+from core.steps import Checked, Opened
 from supervisor.journal.events import BaselineTaken
 from tests.support.cli import UNITTEST, states, wait_until
+from tests.support.fees import FEES, RIGHT, examining, with_examiner
 from tests.support.forked import GIVE_UP, task, writes
 
 NAMES = ["a", "b", "c", "d"]
@@ -63,6 +64,19 @@ def test_a_break_that_selection_cannot_see_is_caught_blamed_and_mended(oxherd):
     assert "Subtask plugin broke test_hidden.py" in mending.text
     assert (len(oxherd.requests("b")), oxherd.requests("planner")) == (1, [])
     assert oxherd.show(status, "plugin.py") == "VALUE = 2 - 1"
+
+
+def test_the_examiner_starts_beside_the_last_run_and_is_not_asked_again(oxherd):
+    # Only the changed code is slow, so the baseline costs no time.
+    waits = TEST.format(imports="import time, fees", body="time.sleep(9 * hasattr(fees, 'NEW'))")
+    oxherd.make_repo(FEES | {"test_slow.py": waits})
+    oxherd.script = with_examiner(examining(), tidy=[writes("fees.py", f"{RIGHT}\n\nNEW = True\n")])
+    oxherd.run(task("tidy"), verify=[UNITTEST])
+    events = [entry.event for entry in oxherd.entries(Opened | Checked)]
+    *_, last_opened = (at for at, event in enumerate(events) if isinstance(event, Opened))
+    assert "merge" in [event.purpose for event in events[last_opened + 1 :]]
+    assert len(oxherd.requests("examiner")) == 1
+    assert "fees.py: fee" not in oxherd("status", "last").stdout
 
 
 def test_an_unfinished_branch_says_what_has_not_run_on_it(oxherd):

@@ -1,6 +1,6 @@
 """The examiner as the engine uses it: within its share of the budget, and remembering what it found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agents.examiner.examiner import Examiner, ExaminerBrief
 from core.account import Account
@@ -21,23 +21,35 @@ class Examinations:
     store: Store
     models: Models
     examiner: Examiner
+    _ahead: dict[str, Examination | None] = field(default_factory=dict)  # by tree; None if not finished
 
     async def examine(self, account: Account) -> Examination:
         """Of the tip."""
+        tip = self.journal.run.tip
+        tree = self.store.tree_of(tip)
+        examination = self._ahead.pop(tree, None) or await self._examine(tree, account)
+        self.journal.append(Examined(tip, examination))
+        return examination
+
+    async def examine_ahead(self, tree: str, account: Account) -> None:
+        """Of what may become the result. It is paid for even if that fails, so one miss ends such tries."""
+        if not self._ahead:
+            self._ahead[tree] = None
+            self._ahead[tree] = await self._examine(tree, account)
+
+    async def _examine(self, tree: str, account: Account) -> Examination:
         run = self.journal.run
         brief = ExaminerBrief(
             goal=run.goal,
             base=self.store.tree_of(run.base),
-            tree=self.store.tree_of(run.tip),
+            tree=tree,
             account=account,
             earlier=self.latest(),
             tokens=self.models.tokens_within_share("examiner", SHARE_OF_BUDGET),
             skipped=self._reason_to_skip(),
             verify=[check for check in run.agreed.verify if isinstance(check, str)],
         )
-        examination = await self.examiner.examine(brief)
-        self.journal.append(Examined(run.tip, examination))
-        return examination
+        return await self.examiner.examine(brief)
 
     def latest(self) -> Examination | None:
         examined = self.journal.reader.latest(self.journal.run.id, Examined)

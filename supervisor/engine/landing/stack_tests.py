@@ -1,7 +1,7 @@
 """Testing a stack of changes on the tip: with the whole suite if that is quick, or else with the tests that matter."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -12,17 +12,22 @@ from agents.verifier.suites import can_select
 from agents.verifier.verifier import Judgement
 from core.baseline import Baseline, Selection
 from core.results import TestId
-from core.tasks import together
+from core.tasks import in_background, together
 from core.verdict import Verdict
 from supervisor.engine.baselines import is_slow
 from supervisor.engine.landing.blame import blame
 from supervisor.engine.landing.candidates import Layer, Tested
+from supervisor.engine.landing.company import is_all_that_is_left
+from supervisor.engine.landing.examination import Examinations
 from supervisor.engine.landing.holds import approved_files
 from supervisor.engine.landing.whole_runs import WholeRuns
 from supervisor.engine.verification import Verification
 from supervisor.git.store import Store
 from supervisor.journal.state import SubtaskState
 from supervisor.journal.writer import Journal
+
+# A run that ends sooner gives the examiner no start worth the risk of examining a stack that fails.
+_SECONDS_BEFORE_EXAMINING = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class StackTests:
     store: Store
     verification: Verification
     whole_runs: WholeRuns
+    examinations: Examinations
     impact: Impact
     # Tests that a change which has landed broke unseen. They are for the final gate to blame.
     _broken_on_the_tip: set[TestId] = field(default_factory=set)
@@ -53,6 +59,24 @@ class StackTests:
         self, stack: Sequence[Layer], *, last: bool = False, retry: bool = True, seen: Collection[str] = ()
     ) -> Tested:
         """`last`: nothing else is left to land. `seen`: files whose tests passed in a stack that held all of this."""
+        testing = self._test(stack, last, retry, seen)
+        if last and is_all_that_is_left(self.journal.state, _subtasks(stack)):
+            return await self._beside_the_examiner(testing, stack[-1].tree)
+        return await testing
+
+    async def _beside_the_examiner(self, testing: Awaitable[Tested], tree: str) -> Tested:
+        async with in_background(testing) as running:
+            ended, _ = await asyncio.wait([asyncio.ensure_future(running)], timeout=_SECONDS_BEFORE_EXAMINING)
+            if ended:
+                return await running
+            account = await self.whole_runs.account(tree)
+            async with in_background(self.examinations.examine_ahead(tree, account)) as examining:
+                tested = await running
+                if tested.verdict.passed:
+                    await examining
+                return tested
+
+    async def _test(self, stack: Sequence[Layer], last: bool, retry: bool, seen: Collection[str]) -> Tested:
         brief = replace(self._brief(stack), retry=retry)
         if not brief.checks:
             return Tested(await self._test_without_a_suite(stack, brief))
