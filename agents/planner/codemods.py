@@ -8,19 +8,26 @@ from functools import partial
 
 from agents.guard.commands import Ruling, judge_command
 from agents.runtime.agent_state import AgentState, ToolError
-from agents.runtime.tools.running import CommandArguments, run_command
+from agents.runtime.tools.running import CommandArguments, run_command, run_on
 from agents.runtime.tools.toolbox import Tool
 from core.plan import Plan
 from core.steps import ToolRan
 from core.validation import Strict, Text
 from core.verdict import Verdict, in_words
+from sandbox.api import Command
 
 # The verifier's checks that run none of the project's commands, on the change from one tree to another.
 StaticChecks = Callable[[str, str], Awaitable[Verdict]]
+# The second tree, with the lock files that the change from the first has made stale brought up to date.
+Relock = Callable[[str, str], Awaitable[str]]
 
 _NAME = "try_codemod"
 _EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)
-_TRIAL = """bash -c {run} || {{ code=$?; echo "The codemod itself failed, so the rest did not run." >&2; exit $code; }}
+_FAILED = "The codemod itself failed, so the rest did not run."
+_RELOCKED = (
+    "The lock files were brought up to date. `then` ran on the new packages, after the change was made."
+)
+_TRIAL = """bash -c {run} || {{ code=$?; echo "{failed}" >&2; exit $code; }}
 git add --intent-to-add . ':!*__pycache__/*'
 git diff --quiet HEAD && {{ echo "The codemod changed nothing." >&2; exit 1; }}
 git diff --shortstat HEAD
@@ -32,10 +39,15 @@ class TrialArguments(Strict):
     then: Text = "git diff --stat"
 
 
-async def _try(static_checks: StaticChecks, state: AgentState, arguments: TrialArguments) -> ToolRan:
+async def _try(
+    static_checks: StaticChecks, relock: Relock, state: AgentState, arguments: TrialArguments
+) -> ToolRan:
     tried = _tried(state)
-    script = _TRIAL.format(run=shlex.quote(_written_out(arguments.run, tried)), then=arguments.then)
+    run = shlex.quote(_written_out(arguments.run, tried))
+    script = _TRIAL.format(run=run, failed=_FAILED, then=arguments.then)
     ran = await run_command(state, CommandArguments(command=script), keep_changes=True)
+    if _FAILED not in ran.result:
+        ran = await _on_new_packages(relock, state, ran, arguments.then)
     findings = (await static_checks(state.tree, ran.tree)).findings if ran.tree != state.tree else []
     # Another subtask may yet mend a reference, so that fails the plan only at its end.
     refused = [found for found in findings if found.severity == "refuse" and found.kind != "reference"]
@@ -47,6 +59,15 @@ async def _try(static_checks: StaticChecks, state: AgentState, arguments: TrialA
         parts.append(f"Unless the plan mends this too, it would stop the run:\n{in_words(later)}")
     text = "\n".join([*parts, ran.result])
     return replace(ran, result=text, ok=ran.ok and not refused, tree=state.tree, created=[])
+
+
+async def _on_new_packages(relock: Relock, state: AgentState, ran: ToolRan, then: str) -> ToolRan:
+    """A subtask's lock files follow its manifests, so a try's must too. What ran on the old packages is dropped."""
+    locked = await relock(state.tree, ran.tree)
+    if locked == ran.tree:
+        return ran
+    again = await run_on(state, locked, Command(then))
+    return replace(again, result=f"{_RELOCKED}\n{again.result}", tree=locked)
 
 
 def with_tried_codemods(state: AgentState, plan: Plan) -> Plan:
@@ -77,7 +98,7 @@ def _judge(arguments: TrialArguments) -> Ruling:
     return judge_command(f"{arguments.run}\n{arguments.then}")
 
 
-def try_codemod_tool(static_checks: StaticChecks) -> Tool:
+def try_codemod_tool(static_checks: StaticChecks, relock: Relock) -> Tool:
     description = (
         "Run a codemod on a throwaway copy, then the command `then` (tests, searches, git diff, which shows "
         "new files too). Syntax, undefined names and uses of what is gone are checked for you. "
@@ -85,5 +106,5 @@ def try_codemod_tool(static_checks: StaticChecks) -> Tool:
         "or as a line of a script that builds on it. "
         "submit_plan may follow in the same reply; it runs only if both exited 0 and nothing was refused."
     )
-    run = partial(_try, static_checks)
+    run = partial(_try, static_checks, relock)
     return Tool(_NAME, description, TrialArguments, run, {"planner": "run"}, judge=_judge, edits=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agents.codemap.codemap import CodeMap
-from agents.planner.codemods import StaticChecks, try_codemod_tool, with_tried_codemods
+from agents.planner.codemods import Relock, StaticChecks, try_codemod_tool, with_tried_codemods
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
@@ -48,11 +48,12 @@ class Planner:
         codemap: CodeMap,
         review: Callable[[Plan], Awaitable[PlanReview]],
         static_checks: StaticChecks,
+        relock: Relock,
     ) -> None:
         self._collaborators = collaborators
         self._codemap = codemap
         self._review = review
-        self._static_checks = static_checks
+        self._try_codemod = try_codemod_tool(static_checks, relock)
 
     async def attempt(self, brief: PlannerBrief) -> Plan | Failed:
         state = AgentState(self._collaborators, brief.base, brief.tree)
@@ -67,9 +68,7 @@ class Planner:
                 closes=True,
             ),
         ]
-        toolbox = Toolbox(
-            state, "planner", [*LOOKING, TRY_COMMAND, try_codemod_tool(self._static_checks), *own]
-        )
+        toolbox = Toolbox(state, "planner", [*LOOKING, TRY_COMMAND, self._try_codemod, *own])
         prompt = Prompt(render("planner/system.md"), "", partial(self._task, state, brief), "submit_plan")
         ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):

@@ -88,7 +88,7 @@ def _wire(
 
     reviewer = PlanReviewer(journal, store, denied, models, verification)
     drafting = Drafting(
-        journal, store, sandbox, roles, codemap, reviewer, verification, settings, conventions
+        journal, store, sandbox, project, roles, codemap, reviewer, verification, settings, conventions
     )
     approval = Approval(journal, store, denied, models, people, reviewer, verification, config.routing)
 

@@ -1,6 +1,8 @@
 """What the planner is shown, and the codemods that it tries."""
 
 from tests.support.cli import CALC, UNITTEST, in_turn
+from tests.support.locked_projects import LOCKED
+from tests.support.mirror import packages
 from tests.support.model_server import Reply, call
 
 RENAME = "sed -i 's/\\bsub\\b/subtract/' calc.py test_calc.py"
@@ -41,3 +43,17 @@ def test_a_tried_codemod_meets_the_checks_of_source(oxherd):
     assert "It would be refused" in told and "ci.yml, line 2" in told and "Not run" in told
     assert "job.py:3: uses calc.sub, but calc.py no longer has sub" in told
     assert oxherd.show(status, "ci.yml") == "a: 1"
+
+
+def test_a_tried_codemod_that_changes_dependencies_is_locked_and_meets_the_new_packages(oxherd):
+    locked = LOCKED["uv"]
+    upgrade = call("try_codemod", run="sed -i s/==1/==2/ pyproject.toml", then=f'test "$({locked.show})" = 2')
+    subtask = {"id": "up", "instruction": "Upgrade tiny.", "files": ["pyproject.toml"], "run": "codemod:1"}
+    plan = call("submit_plan", done=[{"absent": "tiny==1"}], subtasks=[subtask])
+    oxherd.script = in_turn(planner=[Reply(upgrade, plan)])
+    with packages() as mirror:
+        oxherd.env |= locked.set_up(oxherd.repo, oxherd.folder / "person", mirror)
+        oxherd.configure(sandbox={"mirrors": [mirror]})
+        status = oxherd.json("run", "Upgrade tiny", "--verify", locked.show, "--yes")
+    assert len(oxherd.requests("planner")) == 1
+    assert "tiny-2-py3" in oxherd.show(status, "uv.lock")

@@ -16,9 +16,11 @@ class CommandArguments(Strict):
 
 
 async def run_command(state: AgentState, arguments: CommandArguments, *, keep_changes: bool) -> ToolRan:
-    outcome = await state.collaborators.session.run(
-        state.tree, Command(arguments.command, capture=keep_changes)
-    )
+    return await run_on(state, state.tree, Command(arguments.command, capture=keep_changes))
+
+
+async def run_on(state: AgentState, tree: str, command: Command) -> ToolRan:
+    outcome = await state.collaborators.session.run(tree, command)
     trees = state.collaborators.trees
     parts = [f"exit_code: {outcome.exit_code}"]
     if outcome.limit:
@@ -32,7 +34,7 @@ async def run_command(state: AgentState, arguments: CommandArguments, *, keep_ch
         exit_code=outcome.exit_code,
         tree=outcome.tree,
         # Noted now, while the moved file still looks like the old one.
-        created=list(trees.renames(state.tree, outcome.tree).values()),
+        created=list(trees.renames(tree, outcome.tree).values()),
         failures=failures_in(outcome.exit_code, outcome.stdout, outcome.stderr),
         node=outcome.node,
     )

@@ -7,7 +7,8 @@ from agents.planner.planner import Planner, PlannerBrief, PlanReview
 from agents.runtime.collaborators import Failed
 from core.errors import RunFailed
 from core.plan import Plan, Terms, describe
-from sandbox.api import Sandbox
+from sandbox.api import Project, Sandbox
+from sandbox.locking.relock import relock
 from supervisor.config import RepositorySettings
 from supervisor.engine.planning.history import history
 from supervisor.engine.planning.review import PlanReviewer
@@ -30,6 +31,7 @@ class Drafting:
     journal: Journal
     store: Store
     sandbox: Sandbox
+    project: Project
     roles: Roles
     codemap: CodeMap
     reviewer: PlanReviewer
@@ -49,7 +51,9 @@ class Drafting:
         session = self.sandbox.session()
         static_checks = self.verification.verifier.check_statically
         try:
-            planner = Planner(self.roles.planner(session), self.codemap, self._review, static_checks)
+            planner = Planner(
+                self.roles.planner(session), self.codemap, self._review, static_checks, self._relocked
+            )
             outcome = await self.verification.baselines.beside(settled, planner.attempt(brief))
         finally:
             await session.close()
@@ -60,6 +64,10 @@ class Drafting:
             self.journal.append(PlanningFailed(outcome.reason))
             raise RunFailed(f"The planner made no valid plan. {outcome.reason}{cause}")
         self.journal.append(PlanProposed(self._as_meant(outcome), "planner"))
+
+    async def _relocked(self, before: str, tree: str) -> str:
+        result = await relock(self.sandbox, self.store, self.project, before, tree)
+        return result.tree
 
     async def _review(self, plan: Plan) -> PlanReview:
         return await self.reviewer.review(self._as_meant(plan), by_person=False)
