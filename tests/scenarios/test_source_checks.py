@@ -85,6 +85,15 @@ def test_a_coder_is_told_of_a_placeholder_and_mends_it(oxherd):
     assert oxherd.show(status, "fees.py") == whole.strip()
 
 
+def test_a_coder_is_told_of_a_new_type_error_as_it_finishes_and_mends_it(oxherd):
+    files = {"mypy.ini": "[mypy]\nfiles = fees.py\n", "fees.py": "FEE: int = 1\n"}
+    oxherd.make_repo(NOTES | files)
+    oxherd.script = in_turn(tidy=[writes("fees.py", "FEE: int = '2'\n"), writes("fees.py", "FEE: int = 2\n")])
+    status = oxherd.run(task("tidy", files=["fees.py"]), options=["--no-examine"])
+    assert "fees.py:1: error: Incompatible types" in oxherd.requests("tidy")[1].last
+    assert oxherd.show(status, "fees.py") == "FEE: int = 2"
+
+
 def test_the_projects_tsc_decides_on_syntax_and_on_types(oxherd):
     files = {
         ".gitignore": "node_modules\n",
@@ -98,7 +107,7 @@ def test_the_projects_tsc_decides_on_syntax_and_on_types(oxherd):
     assert parse("fees.ts", newer).faults
     broken = writes("fees.ts", newer + "export function fee(price: ) {}\n")
     changed = writes("fees.ts", newer + "export function fee(price: string) { return price }\n")
-    oxherd.script = in_turn(tidy=[broken, changed])
+    oxherd.script = in_turn(tidy=[broken, changed, Reply(finish("It is right."))])
     [ask] = oxherd.run(task("tidy", files=["fees.ts"]), code=3)["asks"]
     assert "fees.ts(2,28): error TS1110" in oxherd.requests("tidy")[1].last
     assert "job.ts:2: error TS2345" in ask["text"]

@@ -5,7 +5,7 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from agents.languages.protocol import Language
@@ -20,6 +20,7 @@ from core.verdict import Finding
 from sandbox.api import Command
 
 _SECONDS = 120
+_SECONDS_AT_A_LANDING = 10
 # mypy, pyright, ty and tsc each start a line with the place and the word "error".
 _ERROR = re.compile(
     r"^ *(?P<path>\S[^\n:(]*)[:(](?P<line>\d+)[:,]?\d*\)?(?::| -) (?P<message>error\b.*)$", re.MULTILINE
@@ -41,11 +42,12 @@ class _Error:
 
 class NoNewTypeErrors:
     title = "a type checker finds nothing new"
-    stages: tuple[Stage, ...] = ("final",)
+    stages: tuple[Stage, ...] = ("landing", "final")
     needs_runs = True  # so that it runs beside the tests, and not before them
 
     def __init__(self) -> None:
-        self._errors: dict[tuple[str, str], list[_Error] | None] = {}
+        self._errors: dict[tuple[str, str], list[_Error]] = {}
+        self._only_at_the_gate: set[str] = set()  # commands that are too slow for a landing, or do not run
 
     async def find(self, case: Case) -> list[Finding]:
         sides = Sides(case.whole, case.denied)
@@ -60,6 +62,8 @@ class NoNewTypeErrors:
         planned = " ".join(check for check in case.brief.checks if isinstance(check, str))
         if any(re.search(rf"\b{_program(command)}\b", planned) for command in own):
             return []
+        if case.brief.stage == "landing":
+            return await self._check_at_a_landing(case, sides, own)
         too_large = await asyncio.to_thread(_too_large, sides, language)
         if too_large and language.spare_type_check and not own:
             text = (
@@ -68,24 +72,41 @@ class NoNewTypeErrors:
             return [Finding("types", language.name, "note", text)]
         commands = list(filter(None, [*own, language.spare_type_check]))
         for command in commands:
-            after = await self._run(case, sides.new.tree, command)
-            before = await self._run(case, sides.old.tree, command) if after else []
-            if after is not None and before is not None:
-                new = await asyncio.to_thread(_new_errors, before, after, sides)
-                return _findings(command, new, was_clean=command in own and not before)
+            findings = await self._compare(case, sides, command, command in own, _SECONDS)
+            if findings is not None:
+                return findings
         if not commands:
             return []
         text = f"Types were not checked: `{commands[0]}` could not run here, or took over {_SECONDS} seconds."
         return [Finding("types", language.name, "note", text)]
 
-    async def _run(self, case: Case, tree: str, command: str) -> list[_Error] | None:
+    async def _check_at_a_landing(self, case: Case, sides: Sides, own: Sequence[str]) -> list[Finding]:
+        """Only what the coder will be told, which is a hold from the project's own checker."""
+        if not own or own[0] in self._only_at_the_gate:
+            return []
+        findings = await self._compare(case, sides, own[0], True, _SECONDS_AT_A_LANDING)
+        if findings is None:
+            self._only_at_the_gate.add(own[0])
+        return [finding for finding in findings or [] if finding.severity == "hold"]
+
+    async def _compare(
+        self, case: Case, sides: Sides, command: str, is_own: bool, seconds: float
+    ) -> list[Finding] | None:
+        after = await self._run(case, sides.new.tree, command, seconds)
+        before = await self._run(case, sides.old.tree, command, seconds) if after else []
+        if after is None or before is None:
+            return None
+        new = await asyncio.to_thread(_new_errors, before, after, sides)
+        return _findings(command, new, was_clean=is_own and not before)
+
+    async def _run(self, case: Case, tree: str, command: str, seconds: float) -> list[_Error] | None:
         """None if it did not get as far as checking."""
         if (tree, command) not in self._errors:
             python = case.baseline.python if case.baseline else ""
             script = f'PATH="$PWD/.venv/bin:$PATH"; echo "$PWD"; {command}'
             if "/" in python:  # a checker finds the project's libraries through the Python on the path
                 script = f'PATH={shlex.quote(posixpath.dirname(python))}:"$PATH"; {script}'
-            run = Command(script, _SECONDS, env={"NO_COLOR": "1"}, keep_bytes=16_000_000, services=False)
+            run = Command(script, seconds, env={"NO_COLOR": "1"}, keep_bytes=16_000_000, services=False)
             outcome = await run_clean(case.sandbox, tree, run)
             root, _, output = outcome.stdout.partition("\n")
             errors = [
@@ -94,7 +115,9 @@ class NoNewTypeErrors:
             ]
             only_warned = outcome.exit_code == 1 and " warning" in output
             has_checked = not outcome.limit and (errors or only_warned or outcome.exit_code == 0)
-            self._errors[tree, command] = errors if has_checked else None
+            if not has_checked:
+                return None
+            self._errors[tree, command] = errors
         return self._errors[tree, command]
 
 
