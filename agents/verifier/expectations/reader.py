@@ -296,6 +296,9 @@ class Reader:
             return self._for_each(receiver, given, spreads=False)
         called = receiver.part(name) if receiver else self._value(callee)
         arguments = [self._value(argument) for argument in given]
+        method = self._lookup(name) if receiver and receiver.items and not called.closure else None
+        if receiver and method and method.closure:  # of a type that the tests define, as in Go
+            return self._call_helper(method.closure, [receiver, *arguments])
         if called.closure:
             return result_of(name, [self._call_helper(called.closure, arguments)])
         return self._call_outside(callee, receiver or called, arguments)

@@ -212,7 +212,7 @@ class _Translator:
         return Term("data", parts=tuple(_with_keys(row, fields) for row in rows.parts))
 
     def _fields_of(self, row_type: SgNode) -> list[str]:
-        declared = self._declaration(row_type.text().lstrip("*")) or row_type
+        declared = self._declaration(row_type.text().lstrip("*").partition("[")[0]) or row_type
         listed = declared.find(kind="field_declaration_list")
         if listed is None:
             return []
@@ -291,6 +291,9 @@ class _Translator:
         ]
         marks = [parts(item)[0] for item in preceding(node, "attribute_item")]
         marks += [mark for part in parts(node) if part.kind() == "modifiers" for mark in parts(part)]
+        receiver = node.field("receiver")
+        if receiver:
+            parameters = [*self._parameters(parts(receiver)[0]), *parameters]
         body = self._field(node, "body")
         return Term(
             "function",

@@ -132,6 +132,13 @@ RESTYLED = [
         "start((err) => t.equal(err.message, 'no'))",
         "await t.assert.rejects(start(), { message: 'no' })",
     ),
+    (
+        go,
+        IF,
+        "type row[T any] struct{ a, want T }\n"
+        "func (s suite) Run(t T) { for _, r := range s.rows { if Add(r.a, 2) != r.want { t.Fail() } } }\n"
+        "func TestIt(t T) { s := suite{rows: []row[int]{{1, 3}}}\ns.Run(t) }",
+    ),
     (go, IF, "is.New(t).Equal(Add(1, 2), 3)"),
     (go, IF, "c.Assert(Add(1, 2), qt.Equals, 3)"),
     (go, IF, "func run(t T, f F) { if f(1, 2) != 3 { t.Fail() } }\nfunc TestIt(t T) { run(t, calc.Add) }"),
