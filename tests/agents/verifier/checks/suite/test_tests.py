@@ -163,6 +163,13 @@ async def test_a_new_mock_is_held_where_the_old_test_cannot_show_that_it_hides_n
     assert keys(await (await bench(UNITTEST_PROJECT, UNITTEST)).check(edits)) == ([], [f"expectation:{CASE}"])
 
 
+@pytest.mark.parametrize(("imported", "holds"), [("calc", []), ("operator", [f"removed:{ADD}"])])
+async def test_a_test_may_go_if_a_true_copy_of_it_stays(bench, imported, holds):
+    copy = {"tests/test_copy.py": f"from {imported} import add\n\n\n{ADD_TEST}"}
+    project = await bench(PYTEST_PROJECT | copy, PYTEST)
+    assert keys(await project.check({FILE: (ADD_TEST, "")})) == ([], holds)
+
+
 async def test_a_file_that_holds_tests_is_judged_whatever_its_name(bench):
     project = await bench({"calc.py": SOURCE, "checks.py": CASES}, "python checks.py")
     verdict = await project.check(BREAK_ADD | {"checks.py": ("3)", "4)")})
