@@ -81,7 +81,9 @@ class Comparison:
             elif written and self._lives_on(written):
                 continue
             elif written and self._has_a_twin(written):
-                self.found.note_test_change(f"{result.id} is removed, and a copy of it in another file still runs")
+                self.found.note_test_change(
+                    f"{result.id} is removed, and a copy of it in another file still runs"
+                )
                 self.held.add(written)
             else:
                 name = result.id + (f" ({times} times)" if times > 1 else "")
@@ -225,11 +227,16 @@ class Comparison:
         same_name = (r.test for r in self.after if r.test.name == test.id.name and r.status == "passed")
         twins = filter(None, (self.revision.written(self.revision.new, other) for other in same_name))
         copies = [twin for twin in twins if (twin.text, twin.expectations) == (test.text, test.expectations)]
-        return any(self._imports(self.revision.old, test) == self._imports(self.revision.new, copy) for copy in copies)
+        return any(
+            self._imports(self.revision.old, test) == self._imports(self.revision.new, copy)
+            for copy in copies
+        )
 
     def _imports(self, side: WrittenTests, test: WrittenTest) -> set[tuple[str, str]]:
         source = side.source(test.id.file)
-        return {(one.module, one.name) for one in source.imports if one.alias in test.text} if source else set()
+        return (
+            {(one.module, one.name) for one in source.imports if one.alias in test.text} if source else set()
+        )
 
     def _weakness(self, test: WrittenTest, successor: WrittenTest | None, kept: Kept) -> str:
         if not test.complete or (successor and not successor.complete):
