@@ -12,6 +12,7 @@ import httpx2
 import psutil
 
 from benchmarks.rig import new_rig, require
+from core.tasks import in_background
 from tests.support.cli import edit, finish
 from tests.support.model_server import Reply, call
 from tests.support.served import Served, chromium
@@ -23,6 +24,8 @@ PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done
 
 
 def coder(request, delay=0):
+    if request.role == "examiner":
+        return Reply(call("submit_findings", findings=[]))
     if request.subtask == "long" and request.step < STEPS - 1:
         look = call("read_file", path=f"m{request.step}.txt")
         return Reply(look, reasoning="One more file to read before changing anything. " * 4)
@@ -68,20 +71,23 @@ def large_pages(served):
         page.goto(served.link)
         run = opening(page, f"{served.url}/runs/{wide}", ".lane .state.landed", SUBTASKS)
         print(f"A run of {SUBTASKS:,} subtasks opens in {run}; target: under 1 s")
+        changes = opening(page, f"{served.url}/runs/{wide}/changes", "#changed-files li", SUBTASKS)
+        print(f"Its changes to {SUBTASKS:,} files open in {changes}; target: under 1 s")
         steps = opening(page, f"{served.url}/runs/{deep}/subtasks/long", ".step > header > .end", STEPS)
         print(f"A transcript of {STEPS} steps opens in {steps}; target: under 1 s")
 
 
-async def watch(served, run, viewers):
-    """As a browser elsewhere would: load the page, then follow its stream to the end."""
+async def watch(served, run, updates):
+    """As browsers elsewhere would: load the page, then follow its stream. Each counts its own `updates`."""
 
-    async def view(client):
+    async def view(client, viewer):
         await client.get(f"/runs/{run}")
-        stream = await client.get(f"/runs/{run}", headers={"accept": "text/event-stream"})
-        require(stream.text.count("data: ") > 3, "a viewer was not kept current")
+        async with client.stream("GET", f"/runs/{run}", headers={"accept": "text/event-stream"}) as stream:
+            async for line in stream.aiter_lines():
+                updates[viewer] += line.startswith("data: ")
 
     async with httpx2.AsyncClient(base_url=served.url, headers=served.owner.headers, timeout=None) as client:
-        await asyncio.gather(*(view(client) for _ in range(viewers)))
+        await asyncio.gather(*(view(client, viewer) for viewer in range(len(updates))))
 
 
 def watched(served, viewers):
@@ -92,12 +98,12 @@ def watched(served, viewers):
     drivers = server.children()
 
     async def until_it_ends():
-        watching = asyncio.create_task(watch(served, run, viewers))
-        while any(driver.is_running() for driver in drivers):
-            await asyncio.sleep(0.02)
-        seconds = time.perf_counter() - began
-        await watching
-        return seconds
+        updates = [0] * viewers
+        async with in_background(watch(served, run, updates)):
+            while any(driver.is_running() for driver in drivers):
+                await asyncio.sleep(0.02)
+            require(all(count > 2 for count in updates), "a viewer was not kept current")
+            return time.perf_counter() - began
 
     seconds = asyncio.run(until_it_ends())
     used = sum(server.cpu_times()[:2]) - cpu
