@@ -37,7 +37,7 @@ def move_into(cluster, remote, monkeypatch):
 
 
 def result_tree(oxherd, status):
-    assert status["status"] == "done" and oxherd.server.count == len(NAMES)
+    assert status["status"] == "done" and len(oxherd.requests("coder")) == len(NAMES)
     assert [subtask["attempts"] for subtask in status["subtasks"]] == [1] * len(NAMES)
     return git(oxherd.repo, "rev-parse", f"{status['branch']}^{{tree}}")
 
