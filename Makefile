@@ -2,7 +2,7 @@
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --frozen --all-extras
 
-.PHONY: install docs demo test lint ollama bench
+.PHONY: install docs demo test test-all lint ollama bench
 demo: $(UV)
 	@scripts/need.sh bwrap:bubblewrap
 	$(UV) run --frozen --no-dev oxherd demo
@@ -13,10 +13,11 @@ install: $(UV)
 	$(UV) export --quiet --frozen --no-dev --no-emit-project --no-hashes --extra mcp --output-file .constraints.txt
 	$(UV) tool install --reinstall-package oxherd --compile-bytecode --constraints .constraints.txt '.[mcp]'
 
-test: lint
+test: CHOSEN = -m "not thorough"
+test test-all: lint
 	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2 pip3:python3-pip git-crypt:git-crypt git-lfs:git-lfs \
 		npm:npm go:golang-go cargo:cargo mvn:maven javac:default-jdk-headless cc:gcc pg_ctlcluster:postgresql firefox-esr:firefox-esr openssl:openssl
-	$(RUN) pytest -q -n 3
+	$(RUN) pytest -q -n 3 $(CHOSEN)
 
 lint: $(UV)
 	$(RUN) ruff check .

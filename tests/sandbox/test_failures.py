@@ -62,10 +62,10 @@ async def test_a_workspace_is_reused_and_only_changed_files_are_written(project)
 async def test_a_disk_that_fills_at_any_write_is_reported_and_harms_nothing(project, monkeypatch):
     create, room = disk.create, 0
 
-    def create_until_full(path, content, *arguments):
+    def create_until_full(path, content, *arguments, **options):
         nonlocal room
         room -= 1
-        create(path, content if room else content[:2], *arguments)
+        create(path, content if room else content[:2], *arguments, **options)
         if not room:
             raise OSError(errno.ENOSPC, "No space left on device")
 

@@ -25,7 +25,8 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
 ):
     locked, repo = LOCKED[manager], tmp_path / "repo"
     env = locked.set_up(repo, tmp_path / "home", mirror)
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    for name in ("VIRTUAL_ENV", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     project, trees, base = project_of(repo, tmp_path)
