@@ -1,5 +1,6 @@
 """Times the account of 1,000 changed files: `python -m benchmarks.account`."""
 
+import gc
 import sys
 import tempfile
 import time
@@ -53,6 +54,7 @@ def _edit_calls(files):
 
 
 def main():
+    gc.set_threshold(50_000, 20, 20)  # as the command does
     print(f"| Change to {FILES:,} files | Lines in each | Entries | CPU seconds |\n|---|---|---|---|")
     slowest = 0
     for title, files, edit, to_examine in changes():
