@@ -6,6 +6,8 @@ from typing import Literal
 DifferenceKind = Literal["regression", "minor", "intended"]
 # The kind of the finding that a regression becomes.
 REGRESSION = "regression"
+# Why nothing was examined, when the person chose so.
+TURNED_OFF = "--no-examine was given"
 
 
 @dataclass(frozen=True)

@@ -119,8 +119,11 @@ def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
     if len(fitting) == 1:
         return fitting[0]
     waiting = ", ".join(f"{ask.key} ({ask.kind})" for ask in run.asks)
-    cause = "Choose one with --ask" if fitting else f"There is nothing {'of that name ' * bool(key)}to {verb}"
-    raise UsageError(f"{cause}. Run {run.id} is waiting on: {waiting}. See them with: oxherd status {run.id}")
+    cause, advice = f"Run {run.id} is waiting on: {waiting}.", f"See them with: oxherd status {run.id}"
+    if fitting:
+        raise UsageError(cause, terminal_advice=f"Choose one with --ask. {advice}")
+    nothing = "nothing of that name" if key else "nothing"
+    raise UsageError(f"There is {nothing} to {verb}. {cause}", terminal_advice=advice)
 
 
 def _send(reader: Reader, run: str, message: Message, actor: str) -> Journal | None:

@@ -12,7 +12,7 @@ from agents.coder.outsider_loading import load_custom_coder
 from agents.gateway.presets import credentials, fallbacks, model_named, require_keys, resolve_models
 from agents.guard.secrets import Redactor, denied_globs
 from core.codec import encode
-from core.errors import UsageError
+from core.errors import TERMINAL_ADVICE, UsageError
 from core.plan import Plan
 from core.verdict import Finding
 from supervisor.config import MAX_JOBS, UserConfig, repository_settings, user_config
@@ -107,11 +107,13 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
 
 def checked_text(text: str, what: str, *, blank: bool = False) -> str:
     if not text.strip() and not blank:
-        raise UsageError(f"{what} is empty. Say it in words, in quotes.")
+        raise UsageError(f"{what} is empty.", terminal_advice="Say it in words, in quotes.")
     if len(text) > MAX_TEXT_CHARS:
         raise UsageError(f"{what} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}.")
     if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
-        raise UsageError(f"{what} is not valid UTF-8 text. Check your terminal's encoding.")
+        raise UsageError(
+            f"{what} is not valid UTF-8 text.", terminal_advice="Check your terminal's encoding."
+        )
     return text.strip()
 
 
@@ -142,7 +144,8 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
     currencies = sorted({model.price.currency for model in reachable if model.price})
     if budget and (unpriced := next((model for model in reachable if not model.price), None)):
         raise UsageError(
-            f"--budget cannot be held, because {unpriced.id} has no price. Add `price` to its table in config.toml."
+            f"--budget cannot be held, because {unpriced.id} has no price.",
+            terminal_advice=TERMINAL_ADVICE["prices"],
         )
     if ANY_CURRENCY in budget and len(currencies) > 1:
         example = "+".join(f"{budget[ANY_CURRENCY]:g}{currency}" for currency in currencies)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from core.codec import Json
 from supervisor.cli.output import harmless, say, table
 from supervisor.money import show_amount
-from supervisor.views.cost import COUNTS, REPLAYED, money_in_words
+from supervisor.views.cost import COUNTS, cost_remarks, money_in_words
 
 
 def show_costs(reports: Sequence[Json]) -> None:
@@ -15,8 +15,8 @@ def show_costs(reports: Sequence[Json]) -> None:
         _show_one(reports[0])
     else:
         _show_side_by_side(reports)
-    if any(report["replay"] for report in reports):
-        say(REPLAYED)
+    for remark in dict.fromkeys(remark for report in reports for remark in cost_remarks(report)):
+        say(remark)
 
 
 def write_csv(reports: Sequence[Json]) -> None:

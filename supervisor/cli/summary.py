@@ -7,7 +7,7 @@ from core.listing import counted
 from supervisor.cli.output import COLOURS, one_line, say, table
 from supervisor.journal.reader import Reader, Spend
 from supervisor.journal.state import FINISHED, Ask, SubtaskState, TaskState
-from supervisor.views.cost import REPLAYED, cost_json, money_in_words, money_of
+from supervisor.views.cost import cost_json, cost_remarks, money_in_words, money_of
 from supervisor.views.evidence import Evidence, evidence, heading_of
 from supervisor.views.next_steps import next_commands
 from supervisor.views.status import commit_of, shown_subtasks
@@ -134,7 +134,7 @@ def _cost(reader: Reader, state: TaskState) -> list[str]:
     ]
     if not roles:
         return ["no model was called"]
-    return [f"{money_in_words(cost)}: {', '.join(roles)}", *[REPLAYED] * cost["replay"]]
+    return [f"{money_in_words(cost)}: {', '.join(roles)}", *cost_remarks(cost)]
 
 
 def _shortened(text: str) -> str:

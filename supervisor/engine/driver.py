@@ -63,10 +63,7 @@ async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
             elif interrupted.is_set():
                 stop = Stop("paused", "It was interrupted.")
             elif journal.run.working_seconds() > limits.seconds:
-                stop = Stop(
-                    "paused",
-                    f"Its time budget of {limits.seconds:g} s is used up. Raise limits.seconds in config.toml, then resume.",
-                )
+                stop = _paused(Paused(f"Its time budget of {limits.seconds:g} s is used up.", "time"))
     finally:
         work.cancel()
         await asyncio.wait([work])
@@ -91,13 +88,17 @@ async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyn
     except RunFailed as error:
         return Stop("failed", str(error))
     except Paused as error:
-        return Stop("paused", str(error))
+        return _paused(error)
     except SandboxLost as error:
         return Stop("paused", full_disk(journal.home, error) or str(error))
     except (UsageError, SandboxUnavailable) as error:
         if reason := full_disk(journal.home, error):
             return Stop("paused", reason)
         return Stop(_status_after_a_mistake(journal.run), str(error), bad_usage=True)
+
+
+def _paused(pause: Paused) -> Stop:
+    return Stop("paused", str(pause), shortage=pause.shortage)
 
 
 def _status_after_a_mistake(run: Run) -> RunStatus:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.errors import UsageError
+from core.errors import Shortage, UsageError
 from supervisor.engine.landing.delivery import deliver
 from supervisor.journal.events import RevisionKept, RevisionUndone, StatusChanged
 from supervisor.journal.state import ENDED, FINISHED, Checkpoint, Revision, RunStatus, TaskState
@@ -16,6 +16,7 @@ class Stop:
     status: RunStatus
     reason: str = ""
     bad_usage: bool = False
+    shortage: Shortage | None = None
 
 
 def settle(journal: Journal, stop: Stop) -> Stop:
@@ -32,7 +33,7 @@ def settle(journal: Journal, stop: Stop) -> Stop:
         deliver(journal, done=stop.status == "done")
     except UsageError as error:
         stop = Stop("paused", f"The result branch could not be written. {error}")
-    journal.append(StatusChanged(stop.status, stop.reason))
+    journal.append(StatusChanged(stop.status, stop.reason, stop.shortage))
     return stop
 
 

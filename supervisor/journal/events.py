@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from core.account import Account
 from core.baseline import Baseline
+from core.errors import Shortage
 from core.examination import Examination
 from core.plan import Plan, Terms, TestChange
 from core.verdict import Finding, Hold, Verdict
@@ -23,6 +24,7 @@ class StatusChanged:
     tag: ClassVar[str] = "status changed"
     status: RunStatus
     reason: str = ""
+    shortage: Shortage | None = None
 
 
 @dataclass(frozen=True)

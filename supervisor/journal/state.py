@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from core.codec import Json
+from core.errors import Shortage
 from core.plan import Subtask, Terms
 from core.verdict import Finding, Hold
 from core.work import Maker
@@ -110,6 +111,7 @@ class Run:
     seconds: float = 0.0  # spent working, as opposed to waiting or paused
     status: RunStatus = "planning"
     reason: str = ""
+    shortage: Shortage | None = None  # what it paused for want of
     cancelling: bool = False
     revision: Revision | None = None
 

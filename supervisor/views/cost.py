@@ -13,7 +13,7 @@ from supervisor.money import show_amounts
 
 By = Literal["role", "subtask", "model"]
 COUNTS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
-REPLAYED = "The replies were recorded, so nothing was spent: these are the recorded run's figures."
+_REPLAYED = "The replies were recorded, so nothing was spent: these are the recorded run's figures."
 _ROLES = ("planner", "coder", "verifier", "examiner", "deployer")
 
 
@@ -86,6 +86,18 @@ def money_of(rows: Sequence[Spend]) -> Json:
 def money_in_words(money: Json) -> str:
     """For a report, a row of one, or the result of `money_of`."""
     return show_amounts(money["totals" if "totals" in money else "costs"], money["unpriced"])
+
+
+def cost_remarks(report: Json) -> list[str]:
+    """What a reader must know about the figures of a run whose replies were recorded."""
+    if report["replay"]:
+        return [_REPLAYED]
+    if report["recorded"]:
+        recorded = show_amounts(report["recorded"])
+        return [
+            f"The cost of run {report['run']} leaves out {recorded} of recorded replies, which was not spent."
+        ]
+    return []
 
 
 def _row(key: str, rows: list[Spend]) -> Json:

@@ -3,9 +3,9 @@
 from core.codec import Json, encode
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import TaskState
-from supervisor.money import show_amount, show_amounts
+from supervisor.money import show_amount
 from supervisor.views import markdown
-from supervisor.views.cost import COUNTS, REPLAYED, cost_json, money_in_words
+from supervisor.views.cost import COUNTS, cost_json, cost_remarks, money_in_words
 from supervisor.views.evidence import evidence, final_judgement, heading_of
 from supervisor.views.outcomes import delivery_in_words, subtask_outcomes
 from supervisor.views.status import commit_of, shown_subtasks, status_json
@@ -89,10 +89,5 @@ def _cost(cost: Json) -> str:
         lines.append(
             f"The same tokens on the reasoning model alone: {show_amount(alone['total'], alone['currency'])}."
         )
-    if cost["recorded"]:
-        lines.append(
-            f"That leaves out {show_amounts(cost['recorded'])} of recorded replies, which was not spent."
-        )
-    if cost["replay"]:
-        lines.append(REPLAYED)
+    lines += cost_remarks(cost)
     return f"{markdown.table(('Role', 'Calls', 'Input', 'Cached', 'Output', 'Cost'), rows)}\n\n{' '.join(lines)}".strip()

@@ -18,7 +18,6 @@ from supervisor.web.errors import Refusal
 _SMALLEST = 1e-6
 _SMALL_CALL_TOKENS = 4_000  # a brief and the tools' descriptions
 _FEWEST_CALLS = 10
-_OUT_OF_MONEY = "The budget cannot pay for another call"
 
 
 class Allowance:
@@ -80,7 +79,7 @@ class Allowance:
         return budget
 
     def _is_out_of_money(self) -> bool:
-        return self._run is not None and self._run.reason.startswith(_OUT_OF_MONEY)
+        return self._run is not None and self._run.shortage == "money"
 
     def _one_call(self, currency: str) -> float:
         """What a run must be able to reserve before it can call its model at all."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -21,7 +22,7 @@ from supervisor.web.rendering import STATIC, render
 from supervisor.web.repeats import Repeats
 from supervisor.web.site import Site
 from supervisor.web.webhooks import deliver_notices
-from supervisor.web.wording import for_a_page
+from supervisor.web.wording import error_for_a_page
 
 _TITLES = {401: "Sign in", 404: "Not found", 413: "Too large", 429: "Too many requests"}
 
@@ -59,16 +60,18 @@ def create_app(site: Site) -> FastAPI:
 
 def _refuse(request: Request, error: Exception) -> Response:
     refusal, caller = _as_refusal(error), getattr(request.state, "caller", None)
-    message = request.app.state.site.without_paths(str(refusal), caller.tenant if caller else None)
+    without_paths = partial(request.app.state.site.without_paths, tenant=caller.tenant if caller else None)
     if request.scope["path"].startswith(("/api/", "/openapi.json")):
-        return api.Json({"error": message}, refusal.status, refusal.headers)
+        return api.Json({"error": without_paths(str(refusal))}, refusal.status, refusal.headers)
     if isinstance(error, RequestValidationError | HTTPException):
         message = "There is no page at this address."
+    else:
+        message = error_for_a_page(error if isinstance(error, UsageError) else refusal)
     page = render(
         "refusal.html",
         title=_TITLES.get(refusal.status, "That did not work"),
         status=refusal.status,
-        message=for_a_page(message),
+        message=without_paths(message),
         caller=caller,
         then=forms.page_wanted(request) if request.scope["path"] == SIGN_IN else "",
     )

@@ -1,5 +1,7 @@
 """What the Changes page shows."""
 
+import hashlib
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -17,12 +19,13 @@ from supervisor.web.errors import Refusal
 from supervisor.web.origins import Origin, Origins
 from supervisor.web.patches import FilePatch, Painter, Row
 
-# Past this many, a hunk's origin is on its file's own page.
-_MOST_TRACED = 200
+# A browser takes seconds to lay out a thousand.
+GROUPS_A_PAGE = 100
 
 
 @dataclass(frozen=True)
 class Card:
+    key: str  # the same for as long as its lines are, so that a typed comment stays with them
     title: str
     path: str  # of the lines that are shown
     rows: list[Row]
@@ -49,12 +52,36 @@ class Changes:
     differences: list[Difference] = field(default_factory=list)
     sections: dict[str, list[Card]] = field(default_factory=dict)
     plain: list[FilePatch] = field(default_factory=list)
+    path: str = ""  # of the one file that is shown
+    groups: int = 0  # on all pages
+    page: int = 1
+
+    @property
+    def pages(self) -> int:
+        return max(1, math.ceil(self.groups / GROUPS_A_PAGE))
+
+    @property
+    def place(self) -> dict[str, str | int]:
+        """The query that leads here."""
+        if self.view == "file":
+            return {"path": self.path}
+        if self.view == "plain":
+            return {"view": "plain"}
+        return {"page": self.page} if self.page > 1 else {}
+
+    @property
+    def forms(self) -> frozenset[str]:
+        cards = (card for section in self.sections.values() for card in section)
+        return frozenset(f"hunk-{card.key}" for card in cards if card.origin)
 
 
-def changes_view(reader: Reader, state: TaskState, view: Literal["grouped", "plain"], path: str) -> Changes:
+def changes_view(
+    reader: Reader, state: TaskState, view: Literal["grouped", "plain"], path: str, page: int
+) -> Changes:
+    """A `page` past the last gives the last."""
     extent = results.extent(reader, state.run)
     files = parse_patch(extent.patch())
-    changes, painter = Changes("file" if path else view, files, extent.start), Painter()
+    changes, painter = Changes("file" if path else view, files, extent.start, path=path), Painter()
     cards = _Cards(painter, Origins(reader, _up_to(state, extent), Store(extent.store)))
     if path:
         chosen = [file for file in files if file.path.encode(errors="replace").decode() == path]
@@ -68,33 +95,44 @@ def changes_view(reader: Reader, state: TaskState, view: Literal["grouped", "pla
         sections, changes.differences = results.in_groups(
             reader, state.run, files, is_whole=not extent.withholds
         )
-        changes.sections = {each.rank.value: list(map(cards.of_group, each.groups)) for each in sections}
+        groups = [(section.rank.value, group) for section in sections for group in section.groups]
+        changes.groups = len(groups)
+        changes.page = min(page, changes.pages)
+        first = (changes.page - 1) * GROUPS_A_PAGE
+        for title, group in groups[first : first + GROUPS_A_PAGE]:
+            changes.sections.setdefault(title, []).append(cards.of_group(group))
     changes.asides = _asides(state.run, extent)
     return changes
 
 
 class _Cards:
     def __init__(self, painter: Painter, origins: Origins) -> None:
-        self._painter, self._origins, self._traced = painter, origins, 0
+        self._painter, self._origins = painter, origins
 
     def of_group(self, group: Group) -> Card:
-        self._traced += 1
         first = group.edits[0]
         rows, left_out = self._painter.rows(first.file.path, group.shown_lines)
-        origin = self._origins.of(first) if self._traced <= _MOST_TRACED else None
         places = places_of(group) if group.shape else {}
-        return Card(title_of(group), first.file.path, rows, left_out, origin, places)
+        return Card(
+            _key(first), title_of(group), first.file.path, rows, left_out, self._origins.of(first), places
+        )
 
     def of_file(self, file: FileDiff) -> list[Card]:
         cards = []
         if file.remarks:
-            cards.append(Card(", ".join(file.remarks), file.path, [], 0, self._origins.of(Edit("", file))))
+            edit = Edit("", file)
+            cards.append(Card(_key(edit), ", ".join(file.remarks), file.path, [], 0, self._origins.of(edit)))
         for hunk in file.hunks:
             changed: tuple[Line, ...] = tuple(line for line in hunk.lines if line.sign != " ")
             rows, left_out = self._painter.rows(file.path, hunk.lines)
-            origin = self._origins.of(Edit("", file, changed, hunk))
-            cards.append(Card(hunk.header, file.path, rows, left_out, origin))
+            edit = Edit("", file, changed, hunk)
+            cards.append(Card(_key(edit), hunk.header, file.path, rows, left_out, self._origins.of(edit)))
         return cards
+
+
+def _key(edit: Edit) -> str:
+    lines = [(line.sign, line.old, line.text) for line in edit.lines]
+    return hashlib.sha256(ascii((edit.file.path, edit.shape, lines)).encode()).hexdigest()[:12]
 
 
 def _up_to(state: TaskState, extent: results.Extent) -> TaskState:

@@ -21,7 +21,7 @@ from supervisor.web.errors import NeedsConfirmation, Refusal, status_of
 from supervisor.web.form_state import Returned
 from supervisor.web.guard import MAX_BODY_BYTES, SIGN_IN, SIGN_OUT, not_signed_in
 from supervisor.web.visit import Visit, Visiting
-from supervisor.web.wording import field_problems, for_a_page
+from supervisor.web.wording import error_for_a_page, field_problems
 
 Action = Callable[[Visit, str, dict[str, str]], None]
 _TOKEN_IN_A_LINK = re.compile(r"[?&]token=([^&#\s]+)")
@@ -75,7 +75,17 @@ def submit(visit: Visiting, typed: Typed) -> Response:
 
 
 @router.post("/runs/{run}/{action}")
-def act(request: Request, visit: Visiting, run: RunId, action: str, typed: Typed) -> Response:
+def act(
+    request: Request,
+    visit: Visiting,
+    run: RunId,
+    action: str,
+    typed: Typed,
+    hunk: str = "",
+    path: str = "",
+    page: pages.PageNumber = 1,
+) -> Response:
+    """A comment on the Changes page gives its `hunk`, and the `path` or `page` that it was typed on."""
     if action not in _ACTIONS:
         raise Refusal(404, f"A run has these actions: {', '.join(_ACTIONS)}.")
     seen = typed.pop("seen", None)
@@ -87,6 +97,9 @@ def act(request: Request, visit: Visiting, run: RunId, action: str, typed: Typed
         else:
             do()
     except (ValidationError, UsageError) as error:
+        if hunk:
+            returned = _returned(visit, f"hunk-{hunk}", action, typed, error)
+            return pages.changes_with_form(visit, run, returned, path, page)
         form = f"ask-{typed.get('ask')}" if action in _REPLIES else action
         return pages.run_with_form(visit, run, _returned(visit, form, action, typed, error))
     return RedirectResponse(f"/runs/{run}", 303)
@@ -127,7 +140,7 @@ def _returned(
 ) -> Returned:
     if isinstance(error, ValidationError):
         return Returned(form, action, typed, field_problems(error), 422)
-    message = for_a_page(visit.site.without_paths(str(error), visit.tenant))
+    message = visit.site.without_paths(error_for_a_page(error), visit.tenant)
     confirmation = error.button if isinstance(error, NeedsConfirmation) else ""
     return Returned(form, action, typed, message, status_of(error), confirmation)
 

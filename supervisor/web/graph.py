@@ -65,7 +65,7 @@ def status_of_group(subtasks: list[SubtaskState], outcomes: dict[str, Outcome]) 
 def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set[str]) -> Drawing:
     planned = {s.id: s for s in state.ordered() if not s.parent and s.status != "dropped"}
     outcomes = subtask_outcomes(state)
-    graph, columns = dependency_graph(planned.values()), []
+    graph, columns = _order(planned), []
     if len(planned) <= _MOST_TO_THIN_OUT:
         graph = nx.transitive_reduction(graph)
     for names in nx.topological_generations(graph):
@@ -78,6 +78,18 @@ def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set
     edges = [(_path(route), route[0].critical and route[-1].critical) for route in routes]
     width = len(columns) * (WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN
     return Drawing(boxes, sorted(edges, key=lambda edge: edge[::-1]), width, height)
+
+
+def _order(planned: dict[str, SubtaskState]) -> "nx.DiGraph[str]":
+    """A mending names nothing to wait for, but the final gate adds it after all that came before."""
+    graph = dependency_graph(planned.values())
+    earlier: list[str] = []
+    for name, subtask in planned.items():
+        if subtask.mends:
+            later = nx.descendants(graph, name)
+            graph.add_edges_from((first, name) for first in earlier if first not in later)
+        earlier.append(name)
+    return graph
 
 
 def _routes(graph: "nx.DiGraph[str]", columns: list[list[Box]], *, with_lanes: bool) -> list[list[Box]]:

@@ -21,19 +21,20 @@ from supervisor.views.testing import progress_in_words
 from supervisor.web import contents
 from supervisor.web.api import LARGEST, RunId, Seq
 from supervisor.web.attempts import card_of
-from supervisor.web.changes import changes_view
+from supervisor.web.changes import Changes, changes_view
 from supervisor.web.errors import Refusal
 from supervisor.web.form_state import Forms, Returned, forms_for
 from supervisor.web.live import RUNS_A_PAGE
 from supervisor.web.plan_editor import as_submitted
 from supervisor.web.rendering import Links, render, render_block
 from supervisor.web.visit import Visit, Visiting
-from supervisor.web.wording import for_a_page
+from supervisor.web.wording import reason_for_a_page
 
 MOST_COMPARED = 6
 Values = Callable[[Visit, TaskState], Json]  # what one page of a run shows besides its heading
 Found = Annotated[str, Query(max_length=500)]
 FoundAt = Annotated[int, Query(ge=0, le=LARGEST)]
+PageNumber = Annotated[int, Query(ge=1, le=LARGEST)]
 router = APIRouter()
 
 
@@ -51,7 +52,7 @@ def runs_page(
     typed = as_submitted(visit.reader, run) | {"repository": visit.repository_of(run)}
     if visit.tenant and visit.tenant.cap:
         del typed["budget"]  # it was a share of what the cap had left then
-    reason = for_a_page(visit.run_json(run)["reason"])
+    reason = reason_for_a_page(visit.run_json(run)["reason"], run.shortage)
     message = f"This is what run {run.id} was given. Correct it, and start a new run.\n{reason}".strip()
     return runs_with_form(visit, Returned("submit", "submit", typed, message, 200))
 
@@ -114,10 +115,34 @@ def step_page(visit: Visiting, run: RunId, seq: Seq) -> Response:
 
 @router.get("/runs/{run}/changes")
 def changes_page(
-    visit: Visiting, run: RunId, view: Literal["grouped", "plain"] = "grouped", path: str = ""
+    visit: Visiting,
+    run: RunId,
+    view: Literal["grouped", "plain"] = "grouped",
+    path: str = "",
+    page: PageNumber = 1,
 ) -> Response:
-    changes = changes_view(visit.reader, visit.reader.state(run), view, path)
-    return _still_page(visit, run, "changes.html", changes=changes)
+    state = visit.reader.state(run)
+    return _changes(visit, state, changes_view(visit.reader, state, view, path, page))
+
+
+def changes_with_form(visit: Visit, run: str, returned: Returned, path: str, page: int) -> Response:
+    state = visit.reader.state(run)
+    try:
+        changes = changes_view(visit.reader, state, "grouped", path, page)
+    except Refusal:  # someone else's rerun has taken the file out of the change
+        changes = changes_view(visit.reader, state, "grouped", "", 1)
+    return _changes(visit, state, changes, returned)
+
+
+def _changes(visit: Visit, state: TaskState, changes: Changes, returned: Returned | None = None) -> Response:
+    values = _about(visit, state)
+    hunks = changes.forms if "rerun" in values["form"].offered else frozenset()
+    values |= {
+        "changes": changes,
+        "address": f"{values['links'].run}/changes?{urlencode(changes.place)}".removesuffix("?"),
+        "form": replace(values["form"], offered=hunks, returned=returned),
+    }
+    return _page(visit, "changes.html", values, returned.status if returned else 200)
 
 
 @router.get("/runs/{run}/search")

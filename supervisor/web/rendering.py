@@ -16,7 +16,7 @@ from supervisor.money import show_amount, show_amounts
 from supervisor.views.cost import money_in_words
 from supervisor.views.outcomes import SUCCEEDED
 from supervisor.views.transcript import timestamp
-from supervisor.web.wording import for_a_page
+from supervisor.web.wording import caveat_for_a_page, reason_for_a_page
 
 STATIC = Path(__file__).with_name("static")
 # These could make a diff or a command read as something that it is not.
@@ -136,7 +136,8 @@ def _environment() -> Environment:
         "headline": _headline,
         "uncoloured": without_colours,
         "marked": _marked,
-        "worded": for_a_page,
+        "worded": reason_for_a_page,
+        "caveat": caveat_for_a_page,
         "iso": timestamp,
         "utc": lambda ts: datetime.fromtimestamp(ts, UTC).strftime("%d %b %Y, %H:%M UTC"),
         "number": "{:,}".format,

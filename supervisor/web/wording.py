@@ -4,6 +4,10 @@ import re
 
 from pydantic import ValidationError
 
+from core.errors import TERMINAL_ADVICE, Shortage, UsageError
+from core.examination import TURNED_OFF
+from supervisor.journal.writer import RunIsBusy
+
 # The label that each field has on the pages.
 LABELS = {
     "goal": "Goal",
@@ -29,22 +33,32 @@ _CAUSES = {
 # Only where a sentence starts: elsewhere it may be part of a command that is being quoted.
 _OPTION = re.compile(r"(?:^|(?<=\. ))--(verify|done|jobs|model|budget|from-step)\b", re.MULTILINE)
 _COMMAND_ADVICE = re.compile(r"(?<=\.) [A-Z][^.:\n]*: oxherd [^\n]*")
-_PHRASES = {
-    "a larger --budget": "a larger budget",
-    "--no-examine was given": "the examiner was turned off",
-    "Choose one with --ask. ": "",
-    " Say it in words, in quotes.": "",
-    " Check your terminal's encoding.": "",
-    "Another process is running": "Oxherd is still working on run",
-    "Raise limits.tokens in config.toml": "Have the server's owner raise the limit on tokens",
-    "Raise limits.seconds in config.toml": "Have the server's owner raise the limit on time",
-    "Add `price` to its table in config.toml": "The server's owner can give it one",
+_ADVICE: dict[Shortage, str] = {
+    "money": "Resume with a larger budget.",
+    "tokens": "Have the server's owner raise the limit on tokens, then resume.",
+    "time": "Have the server's owner raise the limit on time, then resume.",
+    "prices": "The server's owner can give it one.",
 }
 
 
+def error_for_a_page(error: UsageError) -> str:
+    if isinstance(error, RunIsBusy):
+        return "Oxherd is still working on this run."
+    return for_a_page(error.cause)
+
+
+def reason_for_a_page(reason: str, shortage: Shortage | None) -> str:
+    if shortage:
+        reason = reason.removesuffix(TERMINAL_ADVICE[shortage]) + _ADVICE[shortage]
+    return for_a_page(reason)
+
+
+def caveat_for_a_page(caveat: str) -> str:
+    return for_a_page(caveat.replace(TURNED_OFF, "the examiner was turned off"))
+
+
 def for_a_page(message: str) -> str:
-    for phrase, replacement in _PHRASES.items():
-        message = message.replace(phrase, replacement)
+    """For any message: an option becomes its field's label, and a command to type is left out."""
     message = _OPTION.sub(lambda found: f"“{LABELS[found[1].replace('-', '_')]}”", message)
     return _COMMAND_ADVICE.sub("", message)
 

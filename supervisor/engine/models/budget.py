@@ -70,7 +70,7 @@ class Budget:
                     break
                 await self._settled.wait()
             if cap < min(SMALLEST_REPLY, max_output):
-                raise Paused(self._exhausted(tightest))
+                raise self._exhausted(tightest)
             cap = min(cap, max_output)
             self._hold(charges, cap, 1)
         try:
@@ -102,16 +102,16 @@ class Budget:
         for charge in charges:
             self._reserved[charge.account] += sign * (charge.fixed + cap * charge.per_output_token)
 
-    def _exhausted(self, account: str) -> str:
+    def _exhausted(self, account: str) -> Paused:
         spent, limit = self._spent[account], self._limit(account)
         if account == _TOKENS:
-            return (
-                f"The token budget cannot pay for another call: {spent:,.0f} of {limit:,} are used. "
-                "Raise limits.tokens in config.toml, then resume."
+            return Paused(
+                f"The token budget cannot pay for another call: {spent:,.0f} of {limit:,} are used.", "tokens"
             )
-        return (
+        return Paused(
             f"The budget cannot pay for another call: {show_amount(spent, account)} of "
-            f"{show_amount(limit, account)} is spent. Resume with a larger --budget."
+            f"{show_amount(limit, account)} is spent.",
+            "money",
         )
 
 

@@ -80,9 +80,7 @@ class Models:
         unpriced = [model.id for model in reachable if not model.price]
         # The configuration may have changed since the run was submitted.
         if unpriced and self._journal.run.options.budget:
-            raise Paused(
-                f"The budget cannot be held, because {unpriced[0]} has no price. Add `price` to its table in config.toml."
-            )
+            raise Paused(f"The budget cannot be held, because {unpriced[0]} has no price.", "prices")
         prices = [model.price for model in reachable if model.price]
         expected = most_input(conversation)
         async with self._slots, self.budget.reserve(expected, spec.max_output, prices) as cap:

@@ -21,6 +21,7 @@ def apply(state: TaskState, event: e.Event, seq: int, ts: float) -> list[Subtask
         case e.Resumed():
             run.options = replace(run.options, budget=event.budget or run.options.budget)
             run.status, run.reason = "running" if run.terms else "planning", ""
+            run.shortage = None
         case e.PlanningStarted() | e.PlanningFailed() | e.Escalated() | e.PlanProposed():
             _follow_planning(run, event)
         case e.PlanAdopted():
@@ -86,7 +87,7 @@ def _keep_time(run: Run, event: e.Event, ts: float) -> None:
 
 def _change_status(state: TaskState, event: e.StatusChanged) -> list[SubtaskState]:
     run = state.run
-    run.status, run.reason = event.status, event.reason
+    run.status, run.reason, run.shortage = event.status, event.reason, event.shortage
     if event.status not in (*ACTIVE, "waiting_human"):
         run.cancelling = False
     if event.status in ("failed", "cancelled"):

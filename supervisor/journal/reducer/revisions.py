@@ -74,7 +74,7 @@ def _begin(state: TaskState, revision: Revision) -> None:
     run = state.run
     # Shallow copies will do, because the reducer replaces each list that it changes.
     state.checkpoint = Checkpoint(copy(run), {name: copy(each) for name, each in state.subtasks.items()})
-    run.revision, run.status, run.reason = revision, "running", ""
+    run.revision, run.status, run.reason, run.shortage = revision, "running", "", None
     run.planning, run.proposed, run.denial = None, False, None
     run.passed_tip, run.mended_tips = "", []
     run.options = replace(run.options, replay="")
@@ -91,7 +91,7 @@ def _restart(state: TaskState, restarts: dict[str, Restart]) -> list[SubtaskStat
 
 def _restore_run(run: Run, was: Run) -> None:
     run.head, run.base, run.untracked, run.tip = was.head, was.base, was.untracked, was.tip
-    run.status, run.reason, run.asks = was.status, was.reason, was.asks
+    run.status, run.reason, run.shortage, run.asks = was.status, was.reason, was.shortage, was.asks
     run.terms, run.planning, run.proposed, run.repairs = was.terms, was.planning, was.proposed, was.repairs
     run.passed_tip, run.mended_tips, run.caveats = was.passed_tip, was.mended_tips, was.caveats
     run.partly_tested, run.being_mended = was.partly_tested, was.being_mended

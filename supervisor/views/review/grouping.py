@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 
 from core.account import FILE, MODULE, Account, AccountEntry, Span
 from core.examination import Examination
@@ -88,6 +89,7 @@ class _Definitions:
                 self._spans["-", entry.old_path].append((entry.old_span, entry))
         self._shapes = Counter(entry.shape for entry in account.entries if entry.shape)
         self._differing = _differing(examination)
+        self._around = cache(self._find_around)
 
     def rank(self, edit: Edit, is_rare: bool) -> Rank:
         if edit.hunk is None:
@@ -109,7 +111,7 @@ class _Definitions:
         """How many definitions were edited in the same way as the one that the group starts in."""
         return max((self._shapes[entry.shape] for entry in self._around(group.edits[0])[:1]), default=0)
 
-    def _around(self, edit: Edit) -> list[AccountEntry]:
+    def _find_around(self, edit: Edit) -> list[AccountEntry]:
         """The innermost definition around each of its lines."""
         entries = {}
         for line in edit.lines if edit.hunk else ():

@@ -7,8 +7,8 @@ const keyOf = (field) => `${field.form.id} ${field.name}`;
 const save = () => sessionStorage.setItem(`drafts ${page}`, JSON.stringify(drafts));
 const draftsOf = (path) => JSON.parse(sessionStorage.getItem(`drafts ${path}`)) ?? {};
 
-export function keepDrafts() {
-  page = location.pathname;
+export function keepDrafts(address) {
+  page = address;
   if (document.getElementById("refusal")) {
     sessionStorage.removeItem("sent");
     return;

@@ -121,7 +121,8 @@ if (address.searchParams.has("token")) {
   history.replaceState(null, "", address);
 }
 // A form that came back is at the address that it was sent to, which cannot be reloaded or shared.
-if (document.getElementById("returned") && changing.dataset.live) history.replaceState(null, "", changing.dataset.live);
+const ownAddress = changing.dataset.address ?? changing.dataset.live;
+if (document.getElementById("returned") && ownAddress) history.replaceState(null, "", ownAddress);
 const signIn = document.getElementById("sign-in");
 if (signIn) signIn.action += location.hash;
 // An update between two clicks would make the second look like a new request.
@@ -136,7 +137,7 @@ document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", follow);
 addEventListener("hashchange", reveal);
 localise(document);
-keepDrafts();
+keepDrafts(changing.dataset.address ?? location.pathname);
 reveal();
 addEventListener("load", reveal);
 follow();

@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
+from typing import get_args
 
 import pytest
 
-from core.errors import UsageError
+from core.errors import Paused, Shortage, UsageError
 from core.plan import Subtask, Terms
 from core.steps import Opened, Replied, Said, ToolRan
 from supervisor.config import UserConfig
@@ -22,6 +23,7 @@ from supervisor.web import contents, live
 from supervisor.web.allowance import Allowance
 from supervisor.web.patches import MOST_LINES, files_of
 from supervisor.web.site import Site
+from supervisor.web.wording import reason_for_a_page
 
 
 @pytest.fixture
@@ -76,7 +78,21 @@ def test_a_mending_waits_for_no_slot_before_the_gate_asks_for_it(home, monkeypat
         ]:
             journal.append(event)
         line = timeline(journal.reader, journal.state)
+        drawing = contents.overview(journal.reader, journal.state, UserConfig().limits)["drawing"]
     assert (line.lanes["mend-1"], line.critical) == ([("coding", 5, 6)], ["a", "mend-1"])
+    first, mending = drawing.boxes
+    assert (mending.name, mending.x > first.x, len(drawing.edges)) == ("mend-1", True, 1)
+
+
+@pytest.mark.parametrize("shortage", get_args(Shortage))
+def test_a_pause_is_worded_by_what_the_run_is_short_of_until_it_resumes(home, shortage):
+    with new_run(home, {"a": []}) as journal:
+        journal.append(e.StatusChanged("paused", str(Paused("It ran out.", shortage)), shortage))
+        run = journal.reader.run("r1")
+        worded = reason_for_a_page(run.reason, run.shortage)
+        assert worded.startswith("It ran out. ") and "--" not in worded and "config.toml" not in worded
+        journal.append(e.Resumed())
+        assert journal.reader.run("r1").shortage is None
 
 
 def test_a_crowded_column_folds_into_one_box_that_shows_its_worst_state(home):

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
+from supervisor.home import Home
 from supervisor.journal.events import Answered, Noted, Told
+from supervisor.journal.writer import Journal
 from tests.support.cli import PRICES, in_turn
 from tests.support.firefox import firefox
 from tests.support.forked import GIVE_UP, submit, task, writes
@@ -142,6 +144,40 @@ def test_an_unsent_answer_is_kept_when_another_is_sent_and_when_its_question_goe
     assert "no longer waiting" in late.text and "Too late</textarea>" in late.text and "Timeline" in late.text
     page.get_by_role("link", name="Audit").click()
     expect(page.locator("tr", has_text="Answered a question from left")).to_contain_text("The first")
+
+
+def test_a_comment_on_a_hunk_is_kept_until_it_is_sent_and_becomes_the_hint_of_a_rerun(shared, served, page):
+    shared.script = in_turn(note=[WRITTEN])
+    many = task("many", run="for n in $(seq 101); do echo $n > f$n.txt; done", files=["f*.txt"])
+    run = shared.run(many, NOTE, verify=[PASSES], options=["--no-examine"])["id"]
+    page.goto(f"{served.url}/runs/{run}/changes")
+    shown = page.locator(".group tr.added td:last-child").all_text_contents()
+    page.get_by_label("Comment on f1.txt").fill("For later")
+    page.get_by_role("link", name="Next page").first.click()
+    comment = page.get_by_label("Comment on note.txt")
+    comment.fill("Be warmer")
+    shown += page.locator(".group tr.added td:last-child").all_text_contents()
+    assert sorted(shown) == sorted([*map(str, range(1, 102)), "Hello"])
+    page.reload()
+    expect(comment).to_have_value("Be warmer")
+    expect(page.locator("#unsent")).to_be_hidden()
+
+    with Journal.open(Home(shared.home, shared.home / "config.toml"), run):
+        comment.press("Enter")
+        expect(page.locator("form", has=comment).get_by_role("alert")).to_contain_text("still working")
+    expect(comment).to_have_value("Be warmer")
+    assert page.evaluate("location.pathname + location.search") == f"/runs/{run}/changes?page=2"
+
+    shared.script = in_turn(note=[writes("note.txt", "Hello, friend\n")])
+    press(page, "Rerun note")
+    expect(page.locator("#timeline")).to_contain_text("landed ×2")
+    assert shared.show(served.stopped(run), "note.txt") == "Hello, friend"
+    assert "Be warmer" in shared.requests("note")[-1].text
+    page.get_by_role("link", name="Changes", exact=True).click()
+    expect(page.get_by_label("Comment on f1.txt")).to_have_value("For later")
+    page.goto(f"{served.url}/runs/{run}/changes?page=2")
+    expect(comment).to_have_value("")
+    expect(page.locator("#unsent")).to_be_hidden()
 
 
 def test_advice_goes_with_plan_again(shared, served, page):

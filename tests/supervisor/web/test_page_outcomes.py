@@ -191,6 +191,7 @@ def test_kept_steps_and_recorded_replies_are_not_paid_for_again(shared, served, 
     shared("rerun", replayed, "note")
     cost = shared.json("cost", replayed)
     assert (cost["total"], cost["recorded"]) == (pytest.approx(0.004), {"CNY": pytest.approx(0.004)})
+    assert "leaves out 0.0040 CNY of recorded replies" in shared("cost", replayed).stdout
     for path, place in (
         (f"/runs/{replayed}", "#budget"),
         (f"/runs/{replayed}/cost", ".figure"),
