@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from agents.codemap.layout import layout
 from agents.codemap.outline import Item, Outlines
@@ -16,6 +17,7 @@ from core.listing import counted
 
 BYTES_PER_TOKEN = 3.2  # paths and numbers are denser than prose
 _MOST_FILES = 14
+_EXAMPLES_OF_MANY = 3
 _PARSED_BYTES = 200_000  # past this, lesser files go without their definitions
 _SECONDARY = re.compile(r"(?:^|[/_.])(?:tests?|specs?|examples?|vendor|third_party|fixtures|dist)[/_.]")
 
@@ -79,7 +81,15 @@ def _ranked(survey: Survey) -> list[str]:
         elif _SECONDARY.search(path) or not is_outlined(path):
             scores[path] /= 3
     useful = (path for path in scores if survey.sizes[path] and not survey.is_generated(path))
-    return sorted(useful, key=lambda path: (-round(scores[path], 6), path))[:_MOST_FILES]
+    ranked = sorted(useful, key=lambda path: (-round(scores[path], 6), path))
+    # Where the cut falls among many files that rank alike, a few stand for them all.
+    main: list[str] = []
+    for _, group in groupby(ranked, key=lambda path: round(scores[path], 6)):
+        alike = list(group)
+        if len(alike) > _MOST_FILES and alike[0] not in survey.named_files:
+            return [*main, *alike[:_EXAMPLES_OF_MANY]][:_MOST_FILES]
+        main += alike
+    return main[:_MOST_FILES]
 
 
 def _described(survey: Survey, outlines: Outlines, ranked: list[str], budget: int) -> Iterator[str]:
@@ -131,7 +141,8 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
     # Short lists go first and pass on what they do not need.
     details = {}
     for done, (heading, counts) in enumerate(sorted(lists, key=lambda pair: len(pair[1]))):
-        details[heading] = tally(counts, spare // (len(lists) - done), tuple(survey.named_folders))
+        room = spare // (len(lists) - done)
+        details[heading] = tally(counts, room, tuple(survey.named_folders), survey.files)
         spare -= cost(details[heading])
     return within([*(line for heading, _ in lists for line in (heading, *details[heading])), *notes], budget)
 

@@ -128,3 +128,11 @@ def test_the_map_names_the_projects_test_tools_and_type_checkers(codemap, stored
     overview = codemap.overview(stored(files), "Tidy up")
     assert "tests: go test, vitest, pytest\n" in overview
     assert "types: `go vet ./...`, `node_modules/.bin/tsc --noEmit --pretty false`, `mypy`\n" in overview
+
+
+def test_many_files_that_are_alike_are_told_once_with_their_exceptions(codemap, stored):
+    files = {f"app/part{number}.py": "get_user(1)\nget_user(2)\n" for number in range(30)}
+    files |= {"app/users.py": "def get_user(key):\n    pass\n", "app/idle.py": "pass\n"}
+    text = codemap.overview(stored(files), "Rename get_user to fetch_user.")
+    assert "app/: 2 in each of its 32 files, except users.py 1, idle.py 0" in text
+    assert main_files(text) == ["app/users.py", "app/part0.py", "app/part1.py", "app/part10.py"]
