@@ -48,6 +48,8 @@ _MORE_RULES = (
 )
 _ASSIGNED = r"""(?:[:=]>?[ \t]{0,4}\\?["'`]?|Bearer )([A-Za-z0-9+/_-]{20,}+={0,2})(?![(.\[])"""
 _NOT_A_SECRET_NAME = r"(?i)hash|sha\d|digest|checksum|fingerprint|public|cache|[_.-](?:id|name|path|file)\b"
+# Most texts are short and hold none of these, and one search then saves a dozen.
+_IN_EVERY_SECRET = re.compile(r"://|eyJ|[A-Za-z0-9_+/-]{16}")
 _PRIVATE_KEY = r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY"
 _KEY_LINE = r"(?:\\+[nrt])*+([A-Za-z0-9+/]{16,}+={0,2})|\\+"
 _KEY_GAP = 200  # between a key's lines there may be quotes, indentation, headers or a file's name
@@ -61,6 +63,8 @@ _PERSONAL = (
 
 
 def secret_shapes(text: str) -> Iterator[Found]:
+    if not _IN_EVERY_SECRET.search(text):
+        return
     yield from _private_keys(text)
     for kind, prefix, rest in _MORE_RULES:
         # The look-behind comes after the prefix so that the search can skip ahead to that literal.
