@@ -26,7 +26,7 @@ from supervisor.git.store import Store
 from supervisor.journal.state import SubtaskState
 from supervisor.journal.writer import Journal
 
-# A run that ends sooner gives the examiner no start worth the risk of examining a stack that fails.
+# Where the stack may well fail, a run that ends sooner gives the examiner no start worth that risk.
 _SECONDS_BEFORE_EXAMINING = 5.0
 
 
@@ -40,6 +40,7 @@ class StackTests:
     impact: Impact
     # Tests that a change which has landed broke unseen. They are for the final gate to blame.
     _broken_on_the_tip: set[TestId] = field(default_factory=set)
+    _passes: list[bool] = field(default_factory=list)  # of each stack that was tested
 
     def seconds_of_a_run(self) -> float | None:
         """Zero for a quick suite, and None while the baseline is still being taken."""
@@ -66,7 +67,8 @@ class StackTests:
 
     async def _beside_the_examiner(self, testing: Awaitable[Tested], tree: str) -> Tested:
         async with in_background(testing) as running:
-            ended, _ = await asyncio.wait([asyncio.ensure_future(running)], timeout=_SECONDS_BEFORE_EXAMINING)
+            patience = 0 if self._is_likely_to_pass() else _SECONDS_BEFORE_EXAMINING
+            ended, _ = await asyncio.wait([asyncio.ensure_future(running)], timeout=patience)
             if ended:
                 return await running
             account = await self.whole_runs.account(tree)
@@ -75,6 +77,9 @@ class StackTests:
                 if tested.verdict.passed:
                     await examining
                 return tested
+
+    def _is_likely_to_pass(self) -> bool:
+        return bool(self._passes) and all(self._passes)
 
     async def _test(self, stack: Sequence[Layer], last: bool, retry: bool, seen: Collection[str]) -> Tested:
         brief = replace(self._brief(stack), retry=retry)
@@ -89,6 +94,7 @@ class StackTests:
         elif self._selects(baseline):
             brief = replace(brief, selection=await asyncio.to_thread(self._selection, baseline, brief, seen))
         judgement = await self.verification.judge(brief, "merge", _subtasks(stack))
+        self._passes.append(judgement.verdict.passed)
         return await self._excusing_the_tip(judgement, stack)
 
     async def culprits(self, stack: Sequence[Layer], failed: Sequence[TestId]) -> dict[int, list[TestId]]:

@@ -24,13 +24,15 @@ class WholeRuns:
     ) -> None:
         self._journal, self._store, self._verification, self._at_once = journal, store, verification, at_once
         self._account: tuple[str, Account] = ("", Account())
+        self._accounting = asyncio.Lock()  # the suite and the examiner ask for the same one together
         self._run_early = ""  # the tree that was tested beside the baseline
 
     async def account(self, tree: str) -> Account:
-        if self._account[0] != tree:
-            base = self._store.tree_of(self._journal.run.base)
-            self._account = (tree, await asyncio.to_thread(build_account, self._store, base, tree))
-        return self._account[1]
+        async with self._accounting:
+            if self._account[0] != tree:
+                base = self._store.tree_of(self._journal.run.base)
+                self._account = (tree, await asyncio.to_thread(build_account, self._store, base, tree))
+            return self._account[1]
 
     async def as_whole_run(self, brief: CheckBrief) -> CheckBrief:
         """The same brief, noting which changed lines run, and in shards if there is room for them."""
