@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from agents.guard.secrets import Redactor
 from agents.verifier.before import BeforeTheChange
@@ -11,7 +12,6 @@ from agents.verifier.brief import CheckBrief
 from agents.verifier.change import TreeChange
 from agents.verifier.checks.absent import check_absent, existing
 from agents.verifier.checks.protocol import Case, Rule
-from agents.verifier.checks.registry import RULES
 from agents.verifier.commands import Commands
 from agents.verifier.findings import Findings
 from agents.verifier.judgement import Judged
@@ -58,8 +58,14 @@ class Verifier:
         self._sandbox, self._trees, self._redactor, self._project = sandbox, trees, redactor, project
         self.commands = Commands(sandbox, trees, redactor.redact, timeout)
         self._timeout = timeout
-        self._rules = [make() for make in RULES]
         self.before = BeforeTheChange(self.commands, trees, redactor.redact, project.denied)
+
+    @cached_property
+    def _rules(self) -> list[Rule]:
+        # Imported late, so that they load while the first model is thinking.
+        from agents.verifier.checks.registry import RULES
+
+        return [make() for make in RULES]
 
     async def judge(self, brief: CheckBrief, record: Record) -> Judgement:
         passed_runs: asyncio.Future[Mapping[str, CheckRun]] = asyncio.get_running_loop().create_future()

@@ -14,7 +14,8 @@ def rerun_of(state: TaskState, store: Store, targets: list[str], restart: Restar
     """The tip without these subtasks or what rests on them."""
     graph = dependency_graph(subtask for subtask in state.subtasks.values() if subtask.status != "dropped")
     earlier = rests_on(state)
-    graph.add_edges_from((first, name) for name, firsts in earlier.items() for first in firsts)
+    for name, firsts in earlier.items():
+        graph.setdefault(name, []).extend(firsts)
     redone = {*targets, *dependants(graph, targets)}
     tip, rebased = state.run.base, {}
     for owner, commit in _commits(state):

@@ -3,8 +3,10 @@
 import asyncio
 import signal
 import sqlite3
+import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 
 from core.errors import NeedsPerson, Paused, RunFailed, UsageError
 from sandbox.api import SandboxLost, SandboxUnavailable
@@ -21,6 +23,7 @@ from supervisor.journal.state import Run, RunStatus
 from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_NEEDED_LATER = ("agents.coder.coder", "agents.verifier.checks.registry")
 
 
 def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
@@ -72,7 +75,7 @@ async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
 
 async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyncio.Event) -> Stop:
     models = Models(journal, config)
-    _load_sdk_meanwhile(journal, config, models)
+    _load_meanwhile(journal, config, models)
     try:
         async with assemble(journal, config, models) as phases:
             while True:
@@ -125,14 +128,21 @@ async def _answered(journal: Journal, config: UserConfig, stays: bool) -> bool:
     return True
 
 
-def _load_sdk_meanwhile(journal: Journal, config: UserConfig, models: Models) -> None:
+def _load_meanwhile(journal: Journal, config: UserConfig, models: Models) -> None:
     run = journal.run
     spec = models.spec(route(run, "coder" if run.proposals else "planner", config.routing).model)
 
     def load() -> None:
+        # Each system call of the run would otherwise wait 5 ms for this thread to let go.
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(usual / 10)
         # A missing key is reported by the call that needs it.
         with suppress(UsageError):
             if spec:
                 models.gateway.warm(spec)
+        if not run.options.check_only:
+            for name in _NEEDED_LATER:
+                import_module(name)
+        sys.setswitchinterval(usual)
 
     threading.Thread(target=load, daemon=True).start()

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-import networkx as nx
+from supervisor.plans.graph import longest_paths
 
 
 def time_of_checks(suite_seconds: float, after: Mapping[str, Sequence[str]], gate: str) -> str:
     """The suite runs once at the end, and at most once more for each wave of subtasks that others wait for."""
-    graph: nx.DiGraph[str] = nx.DiGraph((first, name) for name, firsts in after.items() for first in firsts)
-    runs = 1 if gate == "end" else 1 + nx.dag_longest_path_length(graph)
+    runs = 1 if gate == "end" else max(longest_paths(after).values(), default=1)
     expected = f"about {_in_words(suite_seconds)}"
     if runs > 1:
         expected += f" to {_in_words(runs * suite_seconds)}"

@@ -1,32 +1,36 @@
 """The order of subtasks."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-import networkx as nx
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from graphlib import CycleError, TopologicalSorter
 
 from core.plan import Subtask
 from supervisor.journal.state import SubtaskState
 
+# Each subtask, with those that it waits for.
+Graph = dict[str, list[str]]
 
-def declared_graph(subtasks: Sequence[Subtask]) -> "nx.DiGraph[str]":
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(subtask.id for subtask in subtasks)
-    graph.add_edges_from((first, s.id) for s in subtasks for first in s.after if first in graph)
-    return graph
+
+def declared_graph(subtasks: Sequence[Subtask]) -> Graph:
+    names = {subtask.id for subtask in subtasks}
+    return {subtask.id: [first for first in subtask.after if first in names] for subtask in subtasks}
 
 
 def find_cycle(subtasks: Sequence[Subtask]) -> list[str]:
-    graph = declared_graph(subtasks)
-    return [] if nx.is_directed_acyclic_graph(graph) else [edge[0] for edge in nx.find_cycle(graph)]
+    try:
+        TopologicalSorter(declared_graph(subtasks)).prepare()
+    except CycleError as error:
+        return list(error.args[1][:-1])
+    return []
 
 
-def with_overlaps(subtasks: Sequence[Subtask], owned: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+def with_overlaps(subtasks: Sequence[Subtask], owned: Mapping[str, Iterable[str]]) -> Graph:
     """Each subtask's `after`, plus whichever subtask has its files before it."""
-    listed = {subtask.id: index for index, subtask in enumerate(subtasks)}
     after = {subtask.id: dict.fromkeys(subtask.after) for subtask in subtasks}
     owner: dict[str, str] = {}
     # Following an order that respects `after` means that no new edge can close a cycle.
-    for name in nx.lexicographical_topological_sort(declared_graph(subtasks), key=listed.__getitem__):
+    for name in _nearest_to_the_listed_order(declared_graph(subtasks)):
         for path in owned[name]:
             if owner.get(path, name) != name:
                 after[name][owner[path]] = None
@@ -34,26 +38,52 @@ def with_overlaps(subtasks: Sequence[Subtask], owned: Mapping[str, Iterable[str]
     return {name: list(firsts) for name, firsts in after.items()}
 
 
-def dependency_graph(subtasks: Iterable[SubtaskState]) -> "nx.DiGraph[str]":
+def _nearest_to_the_listed_order(graph: Graph) -> list[str]:
+    position = {name: index for index, name in enumerate(graph)}
+    sorter = TopologicalSorter(graph)
+    sorter.prepare()
+    ready: list[tuple[int, str]] = []
+    order = []
+    while sorter.is_active():
+        for name in sorter.get_ready():
+            heapq.heappush(ready, (position[name], name))
+        _, first = heapq.heappop(ready)
+        order.append(first)
+        sorter.done(first)
+    return order
+
+
+def dependency_graph(subtasks: Iterable[SubtaskState]) -> Graph:
     """A fan-out comes after its batches, so what waits for it waits for them all."""
-    given = list(subtasks)
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(subtask.id for subtask in given)
-    graph.add_edges_from(
-        (first, s.id) for s in given for first in (*s.after, *s.restart.replay_after) if first in graph
-    )
-    graph.add_edges_from((s.id, s.parent) for s in given if s.parent in graph)
+    given = {subtask.id: subtask for subtask in subtasks}
+    graph: Graph = {name: [] for name in given}
+    for name, subtask in given.items():
+        graph[name] += [first for first in (*subtask.after, *subtask.restart.replay_after) if first in given]
+        if subtask.parent and subtask.parent in given:
+            graph[subtask.parent].append(name)
     return graph
 
 
-def longest_paths(graph: "nx.DiGraph[str]", weightless: set[str]) -> dict[str, int]:
+def longest_paths(graph: Mapping[str, Sequence[str]], weightless: Set[str] = frozenset()) -> dict[str, int]:
     """How many subtasks stand between each one and the end, itself included."""
-    length: dict[str, int] = {}
-    for name in reversed(list(nx.topological_sort(graph))):
-        length[name] = (name not in weightless) + max((length[later] for later in graph[name]), default=0)
+    order = list(TopologicalSorter(graph).static_order())
+    length = dict.fromkeys(order, 0)
+    for name in reversed(order):
+        length[name] += name not in weightless
+        for first in graph.get(name, ()):
+            length[first] = max(length[first], length[name])
     return length
 
 
-def dependants(graph: "nx.DiGraph[str]", names: Iterable[str]) -> set[str]:
+def dependants(graph: Graph, names: Iterable[str]) -> set[str]:
+    later: dict[str, list[str]] = defaultdict(list)
+    for name, firsts in graph.items():
+        for first in firsts:
+            later[first].append(name)
     starts = set(names)
-    return {name for layer in nx.bfs_layers(graph, list(starts)) for name in layer} - starts
+    found, unvisited = set(starts), list(starts)
+    while unvisited:
+        new = set(later[unvisited.pop()]) - found
+        found |= new
+        unvisited += new
+    return found - starts

@@ -82,7 +82,10 @@ def draw(state: TaskState, batches: dict[str, list[SubtaskState]], critical: set
 
 def _order(planned: dict[str, SubtaskState]) -> "nx.DiGraph[str]":
     """A mending names nothing to wait for, but the final gate adds it after all that came before."""
-    graph = dependency_graph(planned.values())
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(planned)
+    waits_for = dependency_graph(planned.values())
+    graph.add_edges_from((first, name) for name, firsts in waits_for.items() for first in firsts)
     earlier: list[str] = []
     for name, subtask in planned.items():
         if subtask.mends:

@@ -4,6 +4,7 @@ import asyncio
 import heapq
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from graphlib import TopologicalSorter
 
 from core.errors import Paused
 from sandbox.api import SandboxLost
@@ -99,20 +100,25 @@ class Scheduler:
         subtasks = self._journal.state.subtasks.values()
         self._proven = {subtask.parent for subtask in subtasks if subtask.status in FINISHED}
         self._expanded = {subtask.id for subtask in subtasks if subtask.status == "expanded"}
-        self._graph = dependency_graph(s for s in subtasks if s.status not in (*FINISHED, "dropped"))
-        self._lengths = longest_paths(self._graph, self._expanded)
+        graph = dependency_graph(s for s in subtasks if s.status not in (*FINISHED, "dropped"))
+        self._lengths = longest_paths(graph, self._expanded)
+        self._order = TopologicalSorter(graph)
+        self._order.prepare()
+        self._free: set[str] = set()  # they wait for nothing, and have not landed
         self._ready: list[tuple[int, list[int], str]] = []
         self._stale = False
-        for name in [name for name, waits_for in self._graph.in_degree if not waits_for]:
-            self._offer(name)
+        self._offer_what_is_free()
 
     def _resolve(self, name: str) -> None:
-        if name in self._graph:
-            later = list(self._graph[name])
-            self._graph.remove_node(name)
-            for freed in later:
-                if freed in self._graph and not self._graph.in_degree[freed]:
-                    self._offer(freed)
+        if name in self._free:
+            self._free.remove(name)
+            self._order.done(name)
+            self._offer_what_is_free()
+
+    def _offer_what_is_free(self) -> None:
+        for name in self._order.get_ready():
+            self._free.add(name)
+            self._offer(name)
 
     def _offer(self, name: str) -> None:
         subtask = self._journal.state.subtasks[name]
