@@ -214,12 +214,16 @@ class JavaScript(Language):
 
     def resolve(self, importer: str, imported: Import, files: Files) -> Target | None:
         module = imported.module.partition("?")[0]
-        is_relative = module.startswith(".")
-        for stem in stems_for(importer, module, files):
+        # Only the importer's folder matters, so its neighbours share the answer.
+        path = files.derived(self._path_of, importer[: importer.rfind("/") + 1], module)
+        return Target((path,), imported.name, is_guessed=not module.startswith(".")) if path else None
+
+    def _path_of(self, files: Files, folder: str, module: str) -> str:
+        for stem in stems_for(folder, module, files):
             for path in self._spellings(stem):
                 if path in files:
-                    return Target((path,), imported.name, is_guessed=not is_relative)
-        return None
+                    return path
+        return ""
 
     def is_local(self, importer: str, imported: Import, files: Files) -> bool:
         return imported.module.startswith(".")

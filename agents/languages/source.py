@@ -17,10 +17,14 @@ def is_minified(size: int, lines: int) -> bool:
     return size > 5_000 and size > 500 * (lines + 1)
 
 
+def is_parsable(text: str) -> bool:
+    return len(text) <= LARGEST_PARSED and not is_minified(len(text), text.count("\n"))
+
+
 def parse(path: str, text: str) -> "Source | None":
     """None for a file in no known language, and for one that is too large or minified."""
     language = language_of(path)
-    if language is None or len(text) > LARGEST_PARSED or is_minified(len(text), text.count("\n")):
+    if language is None or not is_parsable(text):
         return None
     return Source(language, text)
 

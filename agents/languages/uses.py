@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
 
 from ast_grep_py import SgNode
@@ -22,6 +22,7 @@ _USES_ITS_NAME = re.compile(
 )
 _LABEL = re.compile(r"\??:(?!:)")
 _WORD = re.compile(r"[\w$]+")
+_FEW_WORDS = 30  # for so many, looking for each is quicker than cutting a text into words
 
 
 @dataclass
@@ -32,6 +33,19 @@ class Name:
 
 def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text))
+
+
+def words_among(text: str, words: Set[str]) -> set[str]:
+    """Those that stand in the text as whole words."""
+    if len(words) > _FEW_WORDS:
+        return {word for word in words_in(text) if word in words}
+    return {word for word in words if word in text and _holds(text, word)}
+
+
+def _holds(text: str, word: str) -> bool:
+    escaped = re.escape(word)
+    # The word comes first in the pattern, since that lets the search skip ahead to it.
+    return bool(_WORD.fullmatch(word) and re.search(rf"{escaped}(?![\w$])(?<![\w$]{escaped})", text))
 
 
 def names_in(source: Source, wanted: Collection[str]) -> dict[str, Name]:

@@ -10,10 +10,9 @@ from agents.verifier.account.following import Following
 from agents.verifier.account.loading import Loading
 from agents.verifier.account.matching import Matching, name_pairs
 from agents.verifier.account.mentions import Mentions
-from agents.verifier.account.names import Side, stem
+from agents.verifier.account.names import Side, Sources, stem
 from agents.verifier.account.proof import EDITED, Prover
 from agents.verifier.account.renames import Renames
-from agents.verifier.account.roles import role_of
 from agents.verifier.account.steady import in_batches, likely_steady, pair_if_steady
 from agents.verifier.account.surroundings import surrounding_faults
 from agents.verifier.account.suspects import Suspects
@@ -27,7 +26,8 @@ def build_account(trees: Trees, old: str, new: str) -> Account:
     """It needs no model and runs nothing, so `ran` is None throughout."""
     paths = [change.path for change in trees.changes(old, new)]
     moves = trees.renames(old, new)
-    before, after = Side(trees, old), Side(trees, new)
+    sources = Sources()
+    before, after = Side(trees, old, sources), Side(trees, new, sources)
     steady = likely_steady(before, after, paths)
     while True:
         others = sorted(set(paths).difference(steady))
@@ -58,10 +58,11 @@ class _Builder:
         for file in [*matching.new_files, *self._suspects.bystanders([*self._paths, *steady], self._after)]:
             if not self._counts_as_a_whole(file.path):
                 entries += self._entries_of(file)
+        passing = set(steady)
         for batch in in_batches(matching.new, steady):
             entries += self._entries_of_steady(batch)
-            matching.old.forget(steady)
-            matching.new.forget(steady)
+            matching.old.forget(passing)
+            matching.new.forget(passing)
             gc.collect(1)  # files and their units refer to one another, and their trees are not counted
         entries.sort(key=lambda entry: (entry.path, entry.new_span.first if entry.new_span else 0))
         return Account(tuple(entries), renames, tuple(Move(*move) for move in sorted(matching.moves.items())))
@@ -76,7 +77,7 @@ class _Builder:
         entries: list[AccountEntry] = []
         for path in paths:
             with self._matching.for_now():
-                file = pair_if_steady(self._matching, path)
+                file = pair_if_steady(self._matching, self._suspects, path)
                 if file is None:
                     self.unsteady.add(path)
                 elif not self.unsteady:
@@ -153,10 +154,8 @@ class _Builder:
         if new.kind in ("module", "mod"):
             faults += self._module_faults(old, new)
         faults = list(dict.fromkeys(filter(None, faults)))
-        entry = AccountEntry(new.file.path, new.qualified, "same", role=_role(new), new_span=new.span)
-        entry = replace(entry, old_path=old.file.path, old_name=old.qualified, old_span=old.span)
         if not difference and not faults:
-            return replace(entry, shape=_shape_of_same(old, new, is_moved)) if is_touched else None
+            return _entry(old, new, "same", _shape_of_same(old, new, is_moved)) if is_touched else None
         edit = edit_between(matching, old, new)
         changes = heading_changes(old, new) if difference and edit.is_in_heading else []
         is_told = difference == EDITED and not edit.is_in_body
@@ -165,7 +164,7 @@ class _Builder:
             changes.append(difference)
         shape = edit.shape if difference else shape_of(*(re.sub("`.*?`", "", fault) for fault in faults))
         lines = edit.lines if edit.lines and difference else lines_of(new.tokens)[:1]
-        return replace(entry, kind="changed", lines=lines, changes=(*changes, *faults), shape=shape)
+        return replace(_entry(old, new, "changed", shape), lines=lines, changes=(*changes, *faults))
 
     def _module_faults(self, old: Unit, new: Unit) -> Iterator[str]:
         yield from self._loading.import_faults(old, new)
@@ -181,9 +180,23 @@ class _Builder:
                 yield f"it moved from {old.file.path}, and {holder} may still look for it there"
 
 
+def _entry(old: Unit, new: Unit, kind: Kind, shape: str) -> AccountEntry:
+    return AccountEntry(
+        new.file.path,
+        new.qualified,
+        kind,
+        role=_role(new),
+        old_path=old.file.path,
+        old_name=old.qualified,
+        old_span=old.span,
+        new_span=new.span,
+        shape=shape,
+    )
+
+
 def _role(unit: Unit) -> Role:
     is_test = unit.definition is not None and unit.file.source.language.is_test_code(unit.definition)
-    return "test" if is_test else role_of(unit.file.path)
+    return "test" if is_test else unit.file.role
 
 
 def _shape_of_same(old: Unit, new: Unit, is_moved: bool) -> str:

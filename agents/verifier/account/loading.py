@@ -177,7 +177,7 @@ class Loading:
         offers = [matching.new.offered(new, (one,)) for one in names if not listed or one in new.file.exports]
         if any(now and now.rest == was.rest and matching.corresponds(was, now) for now in offers):
             return
-        own = matching.old.unit(was) if was.path == old.file.path else None
+        own = old.file.unit(was.name) if was.path == old.file.path else None
         has_left = own is not None and (own not in matching.pairs or path != new.file.path)
         now = matching.new.offered(new, (name,))
         if now and not matching.corresponds(was, now) and not (own and own not in matching.pairs):
@@ -280,10 +280,14 @@ def _is_used(file: File, bindings: list[Binding]) -> bool:
         if imported.name == "*" and not file.meaning.imports_methods:
             return True
         name = imported.alias.partition(".")[0]
-        units = (file.module, *file.units) if name else ()
-        if any(token.text == name for unit in units if name in unit.own_text for token in unit.tokens):
+        if name and (_names(file, name) or _names(file.whole_for(name), name)):
             return True
     return False
+
+
+def _names(file: File, name: str) -> bool:
+    units = (unit for unit in (file.module, *file.units) if name in unit.own_text)
+    return any(token.text == name for unit in units for token in unit.tokens)
 
 
 def _statements_before(scope: Unit, binding: Binding) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from agents.languages.meaning import NEVER
 from agents.languages.registry import language_of
 from agents.languages.source import LARGEST_PARSED
+from agents.languages.uses import words_among
 from agents.verifier.account.names import Side, stem
 from agents.verifier.account.roles import role_of
 from agents.verifier.account.tokens import Token
@@ -31,9 +32,7 @@ class Mentions:
                 text = self._side.read(path) if role_of(path) != "document" else None
                 if text is None or (len(text) > LARGEST_PARSED and role_of(path) != "code"):
                     continue
-                is_quick = len(self._words) < 30
-                present = {one for one in self._words if one in text} if is_quick else self._words
-                for found in present.intersection(re.findall(r"[\w$]+", text)) if present else ():
+                for found in words_among(text, self._words):
                     self._holders.setdefault(found, []).append(path)
         return self._holders.get(word, [])
 

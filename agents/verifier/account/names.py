@@ -3,21 +3,24 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakValueDictionary
 
-from agents.languages.files import Files
+from agents.languages.files import Files, extension
 from agents.languages.meaning import NEVER, Slot
 from agents.languages.protocol import Import, Target
 from agents.languages.registry import is_outlined, language_of
-from agents.languages.source import parse
+from agents.languages.source import Source, parse
 from agents.verifier.account.tokens import Token
 from agents.verifier.account.units import Binding, File, Unit
 from core.text import is_binary, readings, with_lf
 from core.trees import EXECUTABLE, REGULAR, Trees
 
 Chain = tuple[str, ...]
+# By blob and ending. The sides share them, so that a file that is on both is parsed once.
+Sources = WeakValueDictionary[tuple[str, str], Source]
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class Referent:
 
 
 class Side:
-    def __init__(self, trees: Trees, tree: str) -> None:
-        self._trees = trees
+    def __init__(self, trees: Trees, tree: str, sources: Sources) -> None:
+        self._trees, self._sources = trees, sources
         self.entries = trees.entries(tree)
         self.files = Files.of_tree(trees, tree)
         self._texts: dict[str, str | None] = {}
@@ -53,10 +56,10 @@ class Side:
             self._texts[path] = self.read(path)
         return self._texts[path]
 
-    def forget(self, paths: Iterable[str]) -> None:
+    def forget(self, paths: Set[str]) -> None:
         """Frees what was read of these files. It is read again if it is needed."""
-        for path in paths:
-            self._texts.pop(path, None)
+        for path in paths & self._texts.keys():
+            del self._texts[path]
             self._parsed.pop(path, None)
         self._targets.clear()
         self._found.clear()
@@ -69,18 +72,30 @@ class Side:
         if content is None or is_binary(content):
             return None
         reading = next(readings(content))
-        self._codecs[path] = "" if reading.text.isascii() or reading.codec == "utf-8" else reading.codec
+        if reading.codec != "utf-8" and not reading.text.isascii():
+            self._codecs[path] = reading.codec
         return with_lf(reading.text)
+
+    def codec(self, path: str) -> str:
+        """Of a file that was read. It is empty for UTF-8."""
+        return self._codecs.get(path, "")
+
+    def source(self, path: str) -> Source | None:
+        text = self.text(path) if is_outlined(path) else None
+        if text is None:
+            return None
+        key = self.entries[path].blob, extension(path)
+        source = self._sources.get(key) or parse(path, text)
+        if source:
+            self._sources[key] = source
+        return source
 
     def file(self, path: str) -> File | None:
         """None for a file that can only count as a whole."""
         if path not in self._parsed:
-            text = self.text(path) if is_outlined(path) else None
-            source = parse(path, text) if text is not None else None
+            source = self.source(path)
             meaning = source.language.meaning if source else None
-            self._parsed[path] = (
-                File(path, source, meaning, self._codecs[path]) if source and meaning else None
-            )
+            self._parsed[path] = File(path, source, meaning, self.codec(path)) if source and meaning else None
         return self._parsed[path]
 
     def resolve(self, file: File, imported: Import) -> Target | None:
@@ -98,11 +113,7 @@ class Side:
 
     def unit(self, referent: Referent) -> Unit | None:
         file = self.file(referent.path) if referent.path and referent.name else None
-        unit = file.module if file else None
-        for name in [referent.name] if unit and referent.name in unit.by_name else referent.name.split("."):
-            found = unit.by_name.get(name) if unit else None
-            unit = found[-1] if found else None
-        return unit
+        return file.unit(referent.name) if file else None
 
     def referent(self, unit: Unit, token: Token) -> Referent:
         """What a name that is not local refers to."""

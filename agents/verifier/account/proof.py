@@ -83,11 +83,15 @@ class Prover:
         if aside == "annotation":
             return bool(self._mentions.in_code(unit.file, unit.file.meaning.reads_annotations))
         if unit.definition is None:
-            return re.search(r"(?<![.\w])__doc__", unit.file.source.text) is not None
+            return re.search(r"(?<![.\w])__doc__", self._whole_text(unit)) is not None
         reads = rf"\b{re.escape(unit.short_name)}\.__doc__|getdoc\({re.escape(unit.short_name)}\b"
         reads_its_own = unit.kind == "class" and re.search(r"\b(self|cls)\.__doc__", unit.text) is not None
         reads_any = bool(self._mentions.in_code(unit.file, "__doc__|getdoc"))
         return reads_its_own or (reads_any and bool(self._mentions.in_code(unit.file, reads)))
+
+    def _whole_text(self, unit: Unit) -> str:
+        """Of its file, which may be abridged."""
+        return self._matching.new.text(unit.file.path) or ""
 
     def _compare(self, old: Unit, new: Unit, old_tokens: list[Token], new_tokens: list[Token]) -> str:
         if len(old_tokens) != len(new_tokens):
@@ -229,7 +233,7 @@ class Prover:
             return False
         by_name = rf"""[(,]\s*({before.text}|{after.text})\s*=(?!=)|["']({before.text}|{after.text})["']"""
         if function.field("name") is None:
-            return re.search(by_name, unit.file.source.text) is not None
+            return re.search(by_name, self._whole_text(unit)) is not None
         is_own = unit.definition is not None and unit.definition.node == function
         is_private = re.match(meaning.private_name, unit.short_name) and not unit.short_name.endswith("__")
         if not is_own or not is_private or unit.unknown_attribute:

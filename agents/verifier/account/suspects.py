@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from agents.languages.uses import words_among
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.mentions import Mentions
 from agents.verifier.account.names import stem
@@ -27,7 +28,7 @@ class Suspects:
         self._departed = self._shift(matching.old_files, matching.pairs)
         self._arrived = self._shift(matching.new_files, matching.origins)
         self.shifted = {*self._departed, *self._arrived}
-        self._names: WeakKeyDictionary[File, set[str] | None] = WeakKeyDictionary()
+        self._names: WeakKeyDictionary[File, list[set[str]] | None] = WeakKeyDictionary()
 
     def _shift(self, files: list[File], pairs: dict[Unit, Unit]) -> dict[str, list[File]]:
         """The names, of definitions and modules, that are elsewhere on the other side, each with its files."""
@@ -72,18 +73,22 @@ class Suspects:
             return home.package in text
         return _REACHED_BY_ITS_FOLDER.search(home.path) is not None or stem(home.path) in text
 
+    def may_reach(self, text: str, old: File, new: File) -> bool:
+        """Whether a name in some of a file's text may mean something else."""
+        if new not in self._names:
+            self._names[new] = self._suspect_names(old, new)
+        names = self._names[new]
+        return names is None or any(words_among(text, some) for some in names)
+
     def has(self, old: Unit, new: Unit) -> bool:
-        if new.file not in self._names:
-            self._names[new.file] = self._suspect_names(old.file, new.file)
-        names = self._names[new.file]
-        if names is None or (names and not names.isdisjoint(_WORD.findall(new.own_text))):
+        if self.may_reach(new.own_text, old.file, new.file):
             return True
         if old.parent and new.parent and old.parent.own_text != new.parent.own_text and old.parent.definition:
             return not (old.parent.bound ^ new.parent.bound).isdisjoint(_WORD.findall(new.own_text))
         return old.file.path != new.file.path and _RELATIVE.search(new.own_text) is not None
 
-    def _suspect_names(self, old: File, new: File) -> set[str] | None:
-        """None if any name is."""
+    def _suspect_names(self, old: File, new: File) -> list[set[str]] | None:
+        """Those of the whole change, and the file's own. None if any name is."""
         # There a name can be reached with no import, so that where its file lies matters.
         is_placed = bool(new.package or new.meaning.path_separator)
         if old.path != new.path and is_placed and old.folder != new.folder:
@@ -91,7 +96,7 @@ class Suspects:
         stars = _stars(old), _stars(new)
         if stars[0] != stars[1] or (stars[0] and old.path != new.path) or old.package != new.package:
             return None
-        names = set(self.shifted if is_placed or stars[0] else self._altered)
+        names: set[str] = set()
         if old.module.own_text != new.module.own_text:
             names |= old.module.bound ^ new.module.bound
         if old.exports != new.exports:
@@ -99,7 +104,7 @@ class Suspects:
         for old_scope in (old.module, *(unit for unit in old.units if unit.kind == "mod")):
             if old_scope in self._matching.pairs:
                 names.update(self._rebound(old_scope, self._matching.pairs[old_scope]))
-        return names
+        return [self.shifted if is_placed or stars[0] else self._altered, names]
 
     def _rebound(self, old: Unit, new: Unit) -> Iterator[str]:
         """The imported names that do not lead where they did."""

@@ -13,6 +13,7 @@ from agents.languages.meaning import Meaning
 from agents.languages.nodes import first_line, is_comment, last_line, parts
 from agents.languages.protocol import Definition, Import
 from agents.languages.source import Source
+from agents.verifier.account.roles import role_of
 from agents.verifier.account.tokens import Token, Walked, Walker, is_docstring
 from core.account import MODULE, Span
 
@@ -35,11 +36,24 @@ class File:
         """`codec` is empty for UTF-8."""
         self.path, self.source, self.meaning, self._codec = path, source, meaning, codec
         self.folder = posixpath.dirname(path)
+        self.role = role_of(path)
         self._definitions: dict[SgNode, list[Definition]] = {}
         for definition in source.definitions:
             self._definitions.setdefault(self._statement_of(definition), []).append(definition)
         self._import_offsets = [imported.node.range().start.index for imported in source.imports]
         self.module = Unit(self, None, [source.root], [])
+
+    def whole_for(self, word: str) -> "File":
+        """A version of the file that has every place where the word stands."""
+        return self
+
+    def unit(self, qualified: str) -> "Unit | None":
+        unit = self.module
+        for name in [qualified] if qualified in unit.by_name else qualified.split("."):
+            if name not in unit.by_name:
+                return None
+            unit = unit.by_name[name][-1]
+        return unit
 
     @cached_property
     def units(self) -> list["Unit"]:
@@ -100,9 +114,7 @@ class Contents:
 
     def __init__(self, owner: "Unit") -> None:
         self.members: list[Unit] = []
-        self.statements: list[
-            SgNode
-        ] = []  # all that is neither a definition, an import nor a list of exports
+        self.statements: list[SgNode] = []  # neither definitions, imports nor lists of exports
         self.bindings: list[Binding] = []
         self.exports: dict[str, str] = {}
         self.holes: set[SgNode] = set()
