@@ -26,6 +26,8 @@ class _Events:
 
     ending: str = ""  # pass, fail or skip; empty if it never ended
     lines: list[str] = field(default_factory=list)
+    is_running: bool = False
+    parent: str = ""  # the test that ran it
 
     @property
     def text(self) -> str:
@@ -107,22 +109,41 @@ def _read_events(text: str) -> tuple[dict[str, dict[str, _Events]], dict[str, st
             compiled[event["ImportPath"]] += event["Output"]
         if not action or "Package" not in event:
             continue
-        events = packages[event["Package"]][event.get("Test", "")]
-        if action == "output":
-            events.lines.append(event.get("Output", ""))
-        elif action in ("pass", "fail", "skip") and events.ending != "fail":  # with -count, each runs again
-            events.ending = action
+        _follow(packages[event["Package"]], event.get("Test", ""), action, event.get("Output", ""))
         if "FailedBuild" in event or "[build failed]" in event.get("Output", ""):
             builds[event["Package"]] = compiled[event.get("FailedBuild", "")]
     return {package: dict(tests) for package, tests in packages.items()}, builds
 
 
+def _follow(tests: defaultdict[str, _Events], name: str, action: str, output: str) -> None:
+    events = tests[name]
+    if action == "output":
+        events.lines.append(output)
+    elif action == "run":
+        events.parent = _running_parent(tests, name)
+        events.is_running = True
+    elif action in ("pause", "cont"):
+        events.is_running = action == "cont"
+    elif action in ("pass", "fail", "skip"):
+        events.is_running = False
+        if events.ending != "fail":  # with -count, each runs again
+            events.ending = action
+
+
+def _running_parent(tests: Mapping[str, _Events], name: str) -> str:
+    """A subtest's own name may hold a slash, so `TestRoute/a/b` may be the sibling of `TestRoute/a`."""
+    while "/" in name:
+        name = name.rpartition("/")[0]
+        if "/" not in name or (name in tests and tests[name].is_running):
+            return name
+    return ""
+
+
 def _results(folder: str, tests: dict[str, _Events], remains: Remains) -> list[Result]:
     files = remains.sources.files
     places = {name: path for path in files.inside(joined(folder)) for name in _tests_in(files, path)}
-    parents = {name.rpartition("/")[0] for name in tests}
-    red = [name for name, events in tests.items() if events.ending in ("fail", "")]
-    red_parents = {name.rpartition("/")[0] for name in red}
+    parents = {events.parent for events in tests.values()}
+    red_parents = {events.parent for events in tests.values() if events.ending in ("fail", "")}
     results = []
     for name, events in tests.items():
         function, _, subtest = name.partition("/")
