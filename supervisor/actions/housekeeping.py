@@ -17,6 +17,7 @@ from agents.verifier.runners.detection import usual_command
 from core.errors import UsageError
 from sandbox.backends import Diagnosis, diagnose, remove_orphans
 from sandbox.workspace.disk import remove
+from supervisor.actions.licence_header import licence_header
 from supervisor.config import REPOSITORY_FILE, UserConfig, user_config
 from supervisor.git.checkout import find_root
 from supervisor.git.process import git, paths
@@ -40,10 +41,12 @@ def init(folder: Path) -> tuple[Path, str | None]:
     path = root / REPOSITORY_FILE
     if os.path.lexists(path):
         raise UsageError(f"{path} exists already, and was left as it is.")
-    command = usual_command(_files(root))
+    files = _files(root)
+    command = usual_command(files)
     verify = tomli_w.dumps({"verify": [command]}) if command else '# verify = ["make test"]\n'
+    text = f"{licence_header(files)}# The commands that must keep passing.\n{verify}{_OPTIONAL_SETTINGS}"
     try:
-        path.write_text(f"# The commands that must keep passing.\n{verify}{_OPTIONAL_SETTINGS}", "utf-8")
+        path.write_text(text, "utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
     return path, command
