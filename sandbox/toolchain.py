@@ -93,6 +93,8 @@ class Finder:
                 self._add_install(folder)
                 self._env[name] = folder
         self._add_package_caches()
+        self._add_java_packages()
+        self._add_javascript_tools()
         self._add_install(sys.prefix)  # Not on the PATH, but a command may name its interpreter in full.
         toolchain = self.interpreters(dependencies)
         toolchain.path = [p for p in path if within(p, (*SYSTEM, self._checkout, *toolchain.mounts))]
@@ -201,21 +203,35 @@ class Finder:
                 self._env[variable] = folder
         if [part for part in _CARGO_PARTS if self._add(f"{cargo}/{part}")]:
             self._env["CARGO_HOME"] = cargo
-        if self._add(f"{home}/.gradle/caches/modules-2"):
-            self._env["GRADLE_RO_DEP_CACHE"] = f"{home}/.gradle/caches"
-        # The wrapper writes a lock beside each distribution, so the folder that holds it stays writable.
-        for part in Path(home).glob(".gradle/wrapper/dists/*/*/*"):
-            if part.suffix != ".lck":
-                self._add(str(part))
-        self._add(f"{home}/.m2/repository")
-        self._add(f"{home}/.m2/wrapper")
         self._add(f"{home}/.local/lib")
-        self._add(f"{home}/.cache/node/corepack/v1")
-        self._add(f"{home}/.cache/node/corepack/lastKnownGood.json")
-        self._add(f"{home}/.local/share/pnpm/.tools")
-        self._add(f"{home}/.yarn/berry/cache")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):
             self._add(get("UV_PYTHON_INSTALL_DIR", f"{home}/.local/share/uv/python"))
+
+    def _add_java_packages(self) -> None:
+        gradle = self._environ.get("GRADLE_USER_HOME") or f"{self._home}/.gradle"
+        if self._add(f"{gradle}/caches/modules-2"):
+            self._env["GRADLE_RO_DEP_CACHE"] = f"{gradle}/caches"
+        # The wrapper writes a lock beside each distribution, so the folder that holds it stays writable.
+        for part in Path(self._home).glob(".gradle/wrapper/dists/*/*/*"):
+            if part.suffix != ".lck":
+                self._add(str(part))
+        self._add(f"{self._home}/.m2/repository")
+        self._add(f"{self._home}/.m2/wrapper")
+        maven = user_settings.maven_repository(self._environ)
+        if maven.startswith("/") and self._add(maven):
+            self._env["MAVEN_OPTS"] = f"{self._env.get('MAVEN_OPTS', '')} -Dmaven.repo.local={maven}".lstrip()
+
+    def _add_javascript_tools(self) -> None:
+        """The versions of package managers that projects have pinned, and Yarn's packages."""
+        home, get = self._home, self._environ.get
+        corepack = get("COREPACK_HOME") or f"{get('XDG_CACHE_HOME') or f'{home}/.cache'}/node/corepack"
+        if self._add(f"{corepack}/v1"):
+            self._add(f"{corepack}/lastKnownGood.json")
+            self._env["COREPACK_HOME"] = corepack
+        pnpm = get("PNPM_HOME") or f"{get('XDG_DATA_HOME') or f'{home}/.local/share'}/pnpm"
+        if self._add(f"{pnpm}/.tools"):
+            self._env["PNPM_HOME"] = pnpm
+        self._add(f"{home}/.yarn/berry/cache")
 
 
 def _launcher() -> str:

@@ -285,6 +285,35 @@ async def test_cargo_and_maven_get_the_users_mirrors_without_credentials(tmp_pat
     assert seen.count("https://mirror.example/all") == 2 and "hunter2" not in seen
 
 
+async def test_tools_keep_the_users_harmless_options_and_find_their_moved_downloads(tmp_path, monkeypatch):
+    downloads = {
+        "jars/a.jar": "maven ",
+        "pack/v1/a": "corepack ",
+        "pnpm/.tools/a": "pnpm ",
+        "pnpm/rc": "hunter2",
+    }
+    settings = {
+        ".npmrc": "_authToken=hunter2\r\nmanage-package-manager-versions = false\r\n",
+        ".m2/settings.xml": "<settings><localRepository>${user.home}/jars</localRepository></settings>",
+    }
+    home = tmp_path / "home"
+    write_files(home, downloads | settings)
+    variables = {
+        "HOME": home,
+        "COREPACK_HOME": home / "pack",
+        "PNPM_HOME": home / "pnpm",
+        "NODE_OPTIONS": "--require /opt/agent.js --experimental-vm-modules",
+        "MAVEN_OPTS": "-Xmx2g -Dhttps.proxyPassword=hunter2",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    script = """cat "${MAVEN_OPTS#-Xmx2g -Dmaven.repo.local=}/a.jar" "$COREPACK_HOME/v1/a" "$PNPM_HOME/.tools/a"
+        echo "$NODE_OPTIONS"; cat ~/.npmrc; test ! -e "$PNPM_HOME/rc\""""
+    async with open_rig(project_of(make_repo(tmp_path / "repo", {"a.txt": "a"}), tmp_path)[0]) as rig:
+        seen = await rig.output(script)
+    assert seen == "maven corepack pnpm --experimental-vm-modules\nmanage-package-manager-versions=false\n"
+
+
 async def test_a_librarys_ignored_cargo_lock_comes_along_and_is_no_build(tmp_path):
     checkout = make_repo(tmp_path / "repo", {"Cargo.toml": "", ".gitignore": "Cargo.lock\n"})
     write_files(checkout, {"Cargo.lock": "pinned"})
