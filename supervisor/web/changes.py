@@ -20,7 +20,7 @@ from supervisor.web.origins import Origin, Origins
 from supervisor.web.patches import FilePatch, Painter, Row
 
 # A browser takes seconds to lay out a thousand.
-GROUPS_A_PAGE = 100
+GROUPS_A_PAGE = 50
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ def test_an_unsent_answer_is_kept_when_another_is_sent_and_when_its_question_goe
 
 def test_a_comment_on_a_hunk_is_kept_until_it_is_sent_and_becomes_the_hint_of_a_rerun(shared, served, page):
     shared.script = in_turn(note=[WRITTEN])
-    many = task("many", run="for n in $(seq 101); do echo $n > f$n.txt; done", files=["f*.txt"])
+    many = task("many", run="for n in $(seq 51); do echo $n > f$n.txt; done", files=["f*.txt"])
     run = shared.run(many, NOTE, verify=[PASSES], options=["--no-examine"])["id"]
     page.goto(f"{served.url}/runs/{run}/changes")
     shown = page.locator(".group tr.added td:last-child").all_text_contents()
@@ -157,7 +157,7 @@ def test_a_comment_on_a_hunk_is_kept_until_it_is_sent_and_becomes_the_hint_of_a_
     comment = page.get_by_label("Comment on note.txt")
     comment.fill("Be warmer")
     shown += page.locator(".group tr.added td:last-child").all_text_contents()
-    assert sorted(shown) == sorted([*map(str, range(1, 102)), "Hello"])
+    assert sorted(shown) == sorted([*map(str, range(1, 52)), "Hello"])
     page.reload()
     expect(comment).to_have_value("Be warmer")
     expect(page.locator("#unsent")).to_be_hidden()
