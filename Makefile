@@ -15,7 +15,7 @@ install: $(UV)
 
 test: CHOSEN = -m "not thorough"
 test test-all: lint
-	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium:chromium dockerd:docker.io busybox:busybox-static ip:iproute2 pip3:python3-pip git-crypt:git-crypt git-lfs:git-lfs \
+	@scripts/need.sh bwrap:bubblewrap node:nodejs chromium-headless-shell:chromium-headless-shell dockerd:docker.io busybox:busybox-static ip:iproute2 pip3:python3-pip git-crypt:git-crypt git-lfs:git-lfs \
 		npm:npm go:golang-go cargo:cargo mvn:maven javac:default-jdk-headless cc:gcc pg_ctlcluster:postgresql firefox-esr:firefox-esr openssl:openssl
 	$(RUN) pytest -q -n 3 $(CHOSEN)
 

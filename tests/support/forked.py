@@ -4,11 +4,10 @@ Run as a module, this is that process. It reads one JSON request a line and answ
 """
 
 import atexit
-import gc
-import importlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,32 +16,22 @@ import time
 import traceback
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 
 from supervisor.home import Home
 from supervisor.journal.reader import Reader
-from tests.support.cli import Oxherd, edit, finish, write
+from tests.support.cli import Oxherd, edit, finish, wait_until, write
 from tests.support.model_server import Reply, call
 from tests.support.repos import git
+from tests.support.warm import warm_up
 
 ROOT = Path(__file__).parents[2]
 # Text files and a shell check make the cheapest run: any file that says BROKEN fails it.
 NOTES = {"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n"}
 SOUND = 'test -z "$(cat *.txt | grep BROKEN)"'
 GIVE_UP = Reply(call("give_up", reason="Too hard."))
-_PRELOADED = (
-    "supervisor.cli.app",
-    "supervisor.cli.foreground",
-    "supervisor.engine.driver",
-    "supervisor.actions.revise",
-    "supervisor.actions.steer",
-    "agents.gateway.connection",
-    "sandbox.bubblewrap",
-    "sandbox.local",
-    "openai.resources",
-    "anthropic",
-)
 
 
 def task(name, **fields):
@@ -102,7 +91,7 @@ class Forked(Oxherd):
 
 class _Child:
     def __init__(self, pid, output):
-        self.pid, self.returncode, self._output = pid, None, output
+        self.pid, self.returncode, self.output = pid, None, output
         self._process = psutil.Process(pid)
 
     def send_signal(self, number):
@@ -110,16 +99,28 @@ class _Child:
             if self.returncode is None:
                 os.kill(self.pid, number)
 
-    def communicate(self, timeout=120):
+    def first_line(self):
+        """Waits for it. Empty if the command ends without one."""
+        stdout = self.output / "1"
+        wait_until(lambda: self._has_ended() or (stdout.exists() and "\n" in stdout.read_text()))
+        return stdout.read_text().partition("\n")[0]
+
+    def _has_ended(self):
         # It is another process's child, and stays a zombie until that one is asked to reap it.
+        return self._process.status() == psutil.STATUS_ZOMBIE
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def communicate(self, timeout=120):
         deadline = time.monotonic() + timeout
-        while not (ended := self._process.status() == psutil.STATUS_ZOMBIE) and time.monotonic() < deadline:
+        while not (ended := self._has_ended()) and time.monotonic() < deadline:
             time.sleep(0.01)
         if not ended:
             self.send_signal(signal.SIGKILL)
         with _asking:
             self.returncode = _ask({"reap": self.pid})
-        self.stdout, stderr = ((self._output / name).read_text() for name in ("1", "2"))
+        self.stdout, stderr = ((self.output / name).read_text() for name in ("1", "2"))
         assert ended, f"it never ended\n{stderr[-3000:]}"
         return self.stdout, stderr
 
@@ -143,14 +144,7 @@ def _ask(request):
 
 
 def _serve():
-    for name in _PRELOADED:
-        importlib.import_module(name)
-    from core.validation import Strict
-
-    for model in Strict.__subclasses__():
-        for each in (model, *model.__subclasses__()):
-            each.model_rebuild()
-    gc.freeze()
+    warm_up()
     for request in map(json.loads, sys.stdin):
         if "reap" in request:
             answer = os.waitstatus_to_exitcode(os.waitpid(request["reap"], 0)[1])
@@ -160,8 +154,6 @@ def _serve():
 
 
 def _command(request):
-    from supervisor.cli.app import main
-
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for number in (1, 2):
         os.dup2(os.open(f"{request['output']}/{number}", os.O_WRONLY | os.O_CREAT), number)
@@ -171,6 +163,14 @@ def _command(request):
     sys.argv = ["oxherd", *request["argv"]]
     if "spare" in request or "kill_after" in request:
         _arm(request)
+    if request["argv"][:1] == ["serve"]:
+        _detach_by_forking()
+    return _main()
+
+
+def _main():
+    from supervisor.cli.app import main
+
     try:
         main()
     except SystemExit as end:
@@ -181,6 +181,53 @@ def _command(request):
         sys.stdout.flush()
         sys.stderr.flush()
     return 70
+
+
+def _detach_by_forking():
+    """A server has threads, so it cannot fork its runs. A copy that is made before it starts does so for it."""
+    from supervisor.actions import detach
+
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    if not os.fork():
+        ours.close()
+        os._exit(_fork_runs(theirs))
+    theirs.close()
+
+    def popen(command, *, stdout, cwd, env, pass_fds, **_):
+        request = {"argv": command[command.index("drive") :], "cwd": str(cwd), "env": env}
+        with _asking:
+            socket.send_fds(ours, [json.dumps(request).encode()], [stdout.fileno(), *pass_fds])
+            assert ours.recv(1)
+        return SimpleNamespace(wait=lambda: None)
+
+    detach.subprocess = SimpleNamespace(Popen=popen, DEVNULL=subprocess.DEVNULL)
+
+
+def _fork_runs(server):
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that none is left a zombie
+    while True:
+        message, descriptors, _, _ = socket.recv_fds(server, 100_000, 2)
+        if not message:
+            return 0
+        if not os.fork():
+            server.close()
+            os._exit(_drive(json.loads(message), *descriptors))
+        for descriptor in descriptors:
+            os.close(descriptor)
+        server.send(b".")
+
+
+def _drive(request, log, lock):
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.setsid()
+    for number in (1, 2):
+        os.dup2(log, number)
+    os.close(log)
+    os.chdir(request["cwd"])
+    os.environ.update(request["env"])
+    # The lock has another number in this process.
+    sys.argv = ["oxherd", *request["argv"][:-1], str(lock)]
+    return _main()
 
 
 def _arm(request):

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from supervisor.cli.serving import commands
 from tests.support.cli import Oxherd, wait_until
+from tests.support.forked import Forked
 
 
 def admin(oxherd, *arguments):
@@ -26,11 +27,15 @@ def admin(oxherd, *arguments):
 
 class Served:
     def __init__(self, oxherd, *options, port=0):
-        self.oxherd, self.log = oxherd, oxherd.folder / "serve.log"
-        with self.log.open("a") as log:
-            # Never forked, since its first line of output is needed while it runs.
-            self.process = Oxherd.start(oxherd, "serve", "--port", port, *options, stderr=log)
-        self.link = self.process.stdout.readline().strip()
+        self.oxherd, command = oxherd, ("serve", "--port", port, *options)
+        if type(oxherd) is Forked:  # a subclass may start its commands in another way
+            self.process = oxherd.start(*command)
+            self.link, self.log = self.process.first_line(), self.process.output / "2"
+        else:
+            self.log = oxherd.folder / "serve.log"
+            with self.log.open("a") as log:
+                self.process = Oxherd.start(oxherd, *command, stderr=log)
+            self.link = self.process.stdout.readline().strip()
         assert self.link, self.log.read_text()
         self.url, _, self.token = self.link.partition("/?token=")
         self._address, self._clients = f"http://127.0.0.1:{port}" if port else self.url, []
@@ -67,16 +72,20 @@ class Served:
 
 @contextmanager
 def chromium():
+    """The whole browser, as a person has it."""
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, launch_chromium(playwright) as browser:
+    with sync_playwright() as playwright, launch_chromium(playwright, "chromium") as browser:
         yield browser
 
 
-def launch_chromium(playwright):
+def launch_chromium(playwright, program="chromium-headless-shell"):
+    """The shell is the same engine with no window around it, which would cost more than the pages do."""
+    path = shutil.which(program)
+    assert path, f"{program} is not installed"
     # The rule keeps the browser's own background requests off the network.
     local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[local])
+    return playwright.chromium.launch(executable_path=path, args=[local])
 
 
 @contextmanager
