@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.agents.deployer.rig import get
-from tests.support.cli import CALC, Oxherd, finish, in_turn, states, wait_until
+from tests.support.cli import CALC, finish, in_turn, states, wait_until
 from tests.support.forked import GIVE_UP, submit, task, writes
 from tests.support.model_server import Reply
 from tests.support.released_home import NAMES, restore
@@ -83,8 +83,6 @@ def test_the_commands_show_what_was_stored(oxherd):
 
 
 def test_the_server_shows_what_was_stored_and_the_tenant_goes_on(oxherd, receiver):
-    # A server's output is read while it runs, which takes the real process.
-    oxherd.start = lambda *arguments, **options: Oxherd.start(oxherd, *arguments, **options)
     oxherd.script = in_turn(b=[B])
     with Served(oxherd) as served:
         for name in STORED:
