@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from agents.verifier.expectations.terms import Term
-from agents.verifier.expectations.values import Value, operation, union
+from agents.verifier.expectations.values import Value, collection, constant, operation, union
 
 #   equal: `a == 3`              raises: `raises(KeyError)`      true: `assert a`, `isEmpty()`
 #   loose: `a > 3`, `"x" in a`   present: `a is not None`
@@ -34,9 +34,16 @@ _ENDS = re.compile(
     r"(^|(sys|os|process|System|runtime|pytest)\.)(_?exit|Exit|Goexit)$|^(t|pytest|self|this|ctx)\.[sS]kip\w*$"
 )
 _COMPARES = re.compile(r"(is|deep|Deep|array|content)?[eE]quals?(Fold)?|eq|Is|matches|isclose|allclose")
+_HAMCREST = re.compile(
+    r"is|not|equalTo|(notN|n)ullValue|empty|contains(String)?|(starts|ends)With|has(Size|Items?|Key)|instanceOf"
+    r"|(greater|less)Than(OrEqualTo)?"
+)
 _DESCRIBES = ("as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext")
+_SHAPES_A_REQUEST = ("set", "send", "query", "auth", "attach")  # these may follow supertest's `expect`
+_ERROR_RULE = re.compile(r"thrown|[eE]xception|^expected(Ex)?$")
 _WILDCARDS = {"ANY", "any", "anything", "Anything", "notNullValue", "objectContaining", "arrayContaining"}
 
+_CONDITIONS = ("==", "!=", "<", "<=", ">", ">=", "and", "or", "not", "in", "not in", "instanceof")
 _RAISES = {"raises", "raise", "throw", "throws", "thrown", "rejects", "panic", "panics", "warns", "exception"}
 _PRESENT = {"null", "none", "nil", "undefined"}
 _LOOSE = {
@@ -97,6 +104,7 @@ class Expectation:
     subjects: frozenset[int]  # the shapes of what is checked
     computed: bool  # False if it could not depend on the code under test
     vague: bool = False  # `values` holds more of a table than is expected
+    length: int | None = None  # of the list that is expected
     avoidable: bool = False  # a condition, an early return or a handler can get round it
 
 
@@ -161,12 +169,23 @@ def errors_declared_by(test: Term) -> list[Term] | None:
     return None
 
 
-def assertion_in(term: Term) -> Assertion | None:
+def errors_announced_by(statement: Term) -> list[Term] | None:
+    """Of JUnit 4's `thrown.expect(…)`, after which the rest of the test has to throw."""
+    links = links_of(statement)
+    if len(links) != 2 or not _ERROR_RULE.search(links[0].word) or not links[1].word.startswith("expect"):
+        return None
+    return list(links[1].arguments or ())
+
+
+def assertion_in(term: Term, asserter: bool = False) -> Assertion | None:
+    """`asserter` says that the chain starts from a variable which holds a library's object for asserting."""
     links = [link for link in links_of(term) if link.word != "New"]  # as in `is.New(t).Equal(…)`
+    if asserter:
+        links[0] = replace(links[0], word="assert")
     start = next((index for index in range(len(links)) if _starts(links, index)), None)
     if start is None:
         return None
-    links = [link for link in links[start:] if link.word not in _DESCRIBES]
+    links = [link for link in links[start:] if link.word not in (*_DESCRIBES, *_SHAPES_A_REQUEST)]
     called = [link.arguments for link in links if link.arguments is not None]
     on_the_subject = links[0].before is not None and _ON_THE_SUBJECT.fullmatch(links[0].word)
     if not called and not (on_the_subject and links[1:]):
@@ -175,6 +194,13 @@ def assertion_in(term: Term) -> Assertion | None:
     names = " ".join(link.word for link in links)
     if links[-1].word in ("Assert", "Check") and operands[1:] and _CHECKER.fullmatch(operands[1].text):
         names += " " + operands.pop(1).text  # as in `c.Assert(got, qt.Equals, want)`
+    while links[-1].word == "assertThat" and operands[1:] and _is_hamcrest(operands[-1]):
+        matcher, *arguments = operands.pop().parts  # as in `assertThat(got, not(hasItem(3)))`
+        names += " containsExactly" if matcher.text == "contains" else f" {matcher.text}"
+        operands = operands[-1:] + arguments
+        called = [*called, tuple(arguments)]
+    if "isWithin of" in names:
+        operands, names = [operands[0], operands[-1]], "equal"
     words = frozenset(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", names))
     if on_the_subject and links[0].before and links[0].before.text not in ("t", "chai"):
         operands.insert(0, links[0].before)
@@ -189,6 +215,10 @@ def expectations_of(assertion: Assertion, operands: Sequence[Value]) -> list[Exp
     words = assertion.words
     if not operands or not any(term.names() for term in assertion.operands):
         return []
+    if "once" in words:
+        count = replace(expectation("equal", [operands[0], constant("1")]), subjects=frozenset())
+        with_what = replace(assertion, words=words - {"once"})
+        return [count, *expectations_of(with_what, operands)]
     if expects_an_error(assertion):
         return [expectation("raises", operands)]
     if "snapshot" in words and len(operands) == 1:
@@ -201,7 +231,9 @@ def expectations_of(assertion: Assertion, operands: Sequence[Value]) -> list[Exp
     stated = operands[-1].text
     if stated in ("true", "false") and operands[0].operator and not words & _LOOSE:
         return demands_of(operands[0], stated == "true")
-    if words & _LOOSE:
+    if "exactly" in words and not words & {"not", "instance"}:
+        return _comparison([operands[0], collection(operands[1:])], equal=True)
+    if words & _LOOSE and not (words >= {"be", "type", "of"} and "not" not in words):
         return _comparison(operands, equal=False)
     found = _comparison(operands, equal=True)
     return [replace(one, subjects=frozenset()) for one in found] if words & _IN_PART else found
@@ -217,16 +249,20 @@ def demands_of(condition: Value, holds: bool) -> list[Expectation]:
     if operator == "not":
         return demands_of(operands[0], not holds)
     if operator in ("and", "or"):
-        found = [demand for operand in operands for demand in demands_of(operand, holds)]
-        if (operator == "and") == holds:
+        if condition.truth == holds:
+            return []
+        open_ones = [operand for operand in operands if operand.truth is None]
+        found = [demand for operand in open_ones for demand in demands_of(operand, holds)]
+        if (operator == "and") == holds or len(open_ones) == 1:
             return found
         return [replace(demand, avoidable=True) for demand in found]  # one of them is enough
     if operator in ("==", "!=") and len(operands) == 2:
         equal = (operator == "==") == holds
-        if operands[0].operator == "differs":
+        if operands[0].operator == "differs" and operands[1].text in ("", "0"):
             return _comparison(operands[0].operands, equal)
-        if operands[0].operator and operands[1].text in ("true", "false"):
-            return demands_of(operands[0], equal == (operands[1].text == "true"))
+        for tested, wanted in (operands, operands[::-1]):
+            if tested.operator in _CONDITIONS and tested.truth is None and wanted.truth is not None:
+                return demands_of(tested, equal == wanted.truth)
         return _comparison(operands, equal)
     if operator and operator != "+":
         return [expectation("loose", operands)]
@@ -238,7 +274,7 @@ def as_comparison(name: str, receiver: Value | None, arguments: Sequence[Value])
     operands = [receiver, *arguments] if receiver and len(arguments) == 1 else list(arguments[:2])
     if len(operands) != 2:
         return None
-    if name == "Diff":
+    if name == "Diff" or (name == "Compare" and receiver and receiver.calls == {"bytes"}):
         return operation("differs", operands)
     return operation("==", operands) if _COMPARES.fullmatch(name) else None
 
@@ -257,12 +293,15 @@ def expectation(strength: Strength, operands: Sequence[Value]) -> Expectation:
         subjects=frozenset(subject.shape for subject in subjects),
         computed=bool(computed),
         vague=any(operand.vague for operand in operands),
+        length=next((len(operand.items) for operand in operands if operand.items), None),
     )
 
 
 def _comparison(operands: Sequence[Value], equal: bool) -> list[Expectation]:
     if equal and len({operand.shape for operand in operands}) == 1 and operands[0].shape:
-        return []
+        return [
+            expectation("present", operands)
+        ]  # it may be a value beside itself, which says next to nothing
     if not equal and any(operand.text == "null" for operand in operands):
         return [expectation("present", operands)]
     has_wildcard = bool(_WILDCARDS & (operands[-1].calls | operands[-1].stated))
@@ -285,6 +324,12 @@ def _starts(links: Sequence[Link], index: int) -> bool:
     if link.word.lower() == "require":
         return not link.arguments  # with one, it loads a module
     return bool(_MATCHER.fullmatch(following[0].word))
+
+
+def _is_hamcrest(term: Term) -> bool:
+    return (
+        term.kind == "call" and term.parts[0].kind == "name" and bool(_HAMCREST.fullmatch(term.parts[0].text))
+    )
 
 
 def _is_plumbing(term: Term) -> bool:

@@ -1,7 +1,9 @@
 """The cases that decorators, annotations and attributes give a test."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from agents.verifier.expectations.assertions import links_of
 from agents.verifier.expectations.terms import Term, literal, number
@@ -10,9 +12,19 @@ from agents.verifier.expectations.values import Value, collection, constant
 MOST_CASES = 2_000
 Arguments = dict[Term | str, Value]  # by parameter, or by its name
 
+_EMPTY_ROWS = {"NullSource": ["null"], "EmptySource": [""], "NullAndEmptySource": ["null", ""]}
 _ONE_ROW = ("case", "test_case")
 _ROWS_AS_ARGUMENTS = ("data", "params")
 _ROWS_IN_A_LIST = ("expand", "parameterized", "ValueSource")
+
+
+def request_of(fixture: Term, evaluate: Callable[[Term], Value]) -> Arguments:
+    """What pytest gives a fixture that has `params`."""
+    arguments = [argument for mark in fixture.parts[2:] for argument in links_of(mark)[-1].arguments or ()]
+    for argument in arguments:
+        if argument.kind == "keyed" and argument.text == "params":
+            return {"request": collection([replace(evaluate(argument).any_part(), key="param")])}
+    return {}
 
 
 def rows_of(table: Value) -> Sequence[Value]:
@@ -43,9 +55,13 @@ def cases_of(test: Term, evaluate: Callable[[Term], Value]) -> list[Arguments]:
         elif link.word == "MethodSource":
             name = evaluate(arguments[0]).text if arguments else test.text
             rows += rows_of(evaluate(Term("call", parts=(Term("name", name or ""),))))
+        elif link.word == "ArgumentsSource" and arguments:
+            provider = Term("name", f"{arguments[0].text}.provideArguments")
+            rows += rows_of(evaluate(Term("call", parts=(provider,))))
         elif link.word == "CsvSource" and arguments:
-            table = evaluate(arguments[0])
-            rows += [_cells(row.text or "", len(parameters)) for row in table.items or [table]]
+            rows += _csv_rows([evaluate(argument) for argument in arguments], len(parameters))
+        elif link.word in _EMPTY_ROWS:
+            rows += map(constant, _EMPTY_ROWS[link.word])
         elif link.word in _ROWS_IN_A_LIST and arguments:
             rows += rows_of(evaluate(arguments[0]))
         elif link.word in _ROWS_AS_ARGUMENTS:
@@ -59,8 +75,21 @@ def cases_of(test: Term, evaluate: Callable[[Term], Value]) -> list[Arguments]:
     return [{name: value for row in rows for name, value in row.items()} for rows in combinations]
 
 
-def _cells(line: str, wanted: int) -> Value:
-    cells = [cell.strip().strip("'") for cell in line.replace("|", ",").split(",")]
+def _csv_rows(options: Sequence[Value], wanted: int) -> list[Value]:
+    by_name = {option.key or "value": option for option in options}
+    delimiter = by_name.get("delimiter") or by_name.get("delimiterString") or constant(",")
+    table = by_name.get("value") or by_name.get("textBlock") or collection([])
+    separator = re.escape(delimiter.text or ",")
+    if "textBlock" in by_name:  # its line ends have become spaces
+        separator += r"|\s"
+    return [_cells(row.text or "", separator, wanted) for row in table.items or [table]]
+
+
+def _cells(line: str, separator: str, wanted: int) -> Value:
+    written = re.findall(rf"\s*('[^']*'|(?:(?!{separator}).)*)(?:\s*(?:{separator})|$)", line)
+    cells = [cell.strip().strip("'") for cell in written]
+    if len(cells) == wanted + 1 and not cells[-1]:
+        cells.pop()  # the pattern also matches at the very end
     values = [constant((number(cell) if cell[:1].isdecimal() else literal(cell)).text) for cell in cells]
     if len(values) != wanted:
         return collection(values).any_part()

@@ -1,10 +1,13 @@
 """What is known about a value in a test without running it."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from agents.verifier.expectations.terms import Term
+
+_NOTHING = ("", "null", "false")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,8 @@ class Value:
     vague: bool = False  # it is some part of `stated`, and it is not known which
     key: str | None = None  # in the record or call that holds it
     items: tuple["Value", ...] | None = None  # of a list or record
+    type_name: str = ""  # of a record whose type the tests define
+    spaced: str = ""  # a literal with the spaces at its ends, which matter once it is joined to another
     operator: str = ""
     operands: tuple["Value", ...] = ()
     closures: tuple[Closure, ...] = field(default=(), repr=False)  # the functions in it
@@ -33,6 +38,24 @@ class Value:
         if self.computed or self.vague or self.items is not None or len(self.stated) != 1:
             return None
         return min(self.stated)
+
+    @property
+    def truth(self) -> bool | None:
+        """Whether it holds as a condition, where the test's own values settle that."""
+        truths = [operand.truth for operand in self.operands]
+        if self.operator == "not":
+            return None if truths[0] is None else not truths[0]
+        if self.operator in ("and", "or"):
+            settles = self.operator == "or"
+            if settles in truths:
+                return settles
+            return None if None in truths else not settles
+        if self.operator in ("==", "!=") and len(self.operands) == 2:
+            same = _are_the_same(*self.operands)
+            return None if same is None else same == (self.operator == "==")
+        if self.operator or self.text not in (*_NOTHING, "true"):
+            return None
+        return self.text == "true"
 
     @property
     def closure(self) -> Closure | None:
@@ -57,8 +80,18 @@ class Value:
 UNKNOWN = Value(0, computed=True)
 
 
+def _are_the_same(one: Value, other: Value) -> bool | None:
+    """Only beside a value that stands for "none", as in `want != nil`. Others can be spelt in several ways."""
+    if one.text is None or other.text is None or one.operator or other.operator:
+        return None
+    empty = [value.text in _NOTHING for value in (one, other)]
+    if all(empty):
+        return True if one.text == other.text else None
+    return False if any(empty) and "0" not in (one.text, other.text) else None
+
+
 def constant(text: str) -> Value:
-    return Value(hash(text), frozenset([text]))
+    return Value(hash(text.strip()), frozenset([text.strip()]), spaced=text)
 
 
 def function(term: Term, scope: ChainMap[str, Value]) -> Value:
@@ -89,9 +122,9 @@ def result_of(name: str, arguments: Sequence[Value]) -> Value:
 
 
 def operation(operator: str, operands: Sequence[Value]) -> Value:
-    texts = [operand.text for operand in operands if operand.text is not None]
-    if operator == "+" and len(texts) == len(operands) and not any(text.isdecimal() for text in texts):
-        return constant("".join(texts))
+    texts = [operand.spaced or operand.text for operand in operands if operand.text is not None]
+    if operator == "+" and len(texts) == len(operands) and not all(text.isdecimal() for text in texts):
+        return constant(re.sub(" +", " ", "".join(texts)))
     whole = collection(operands)
     if whole.computed and operator != "+":  # the pieces of a text that is put together are still stated
         whole = result_of("", operands)

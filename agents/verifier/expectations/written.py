@@ -15,9 +15,10 @@ from agents.languages.registry import is_code, is_outlined
 from agents.languages.source import Source, parse
 from agents.verifier.expectations import doctests
 from agents.verifier.expectations.assertions import Expectation
-from agents.verifier.expectations.reader import OUTSIDE_TESTS, Reader, Reading
-from agents.verifier.expectations.terms import terms_of
+from agents.verifier.expectations.reader import OUTSIDE_TESTS, Reader
+from agents.verifier.expectations.translation import terms_of
 from agents.verifier.expectations.values import Value
+from agents.verifier.expectations.walk import Reading
 from core.results import DOCTEST, TestId
 
 _SET_ASIDE = re.compile(r"^(skip|todo|fails|failing)$|^(@Disabled|@Ignore|#\[ignore|@\S*\.(skip|xfail)\b)")

@@ -11,6 +11,31 @@ from agents.verifier.expectations.written import WrittenTest
 
 # Values that tests also ask for without naming them, as in `assert not items` or `isEmpty()`.
 _PLAIN = frozenset(["", "0", "true", "false", "null"])
+_FINDS_A_POSITION = frozenset(["indexOf", "Index", "find"])
+_MEASURES = frozenset(["len", "length", "size"])
+_SETS_UP = frozenset(
+    [
+        "os",
+        "ioutil",
+        "filepath",
+        "t",
+        "Join",
+        "Name",
+        "TempDir",
+        "TempFile",
+        "MkdirTemp",
+        "CreateTemp",
+        "Mkdir",
+        "MkdirAll",
+        "Remove",
+        "RemoveAll",
+        "Setenv",
+        "Unsetenv",
+        "Chdir",
+        "Getwd",
+    ]
+)
+_ANY_ERROR = frozenset(["Exception", "BaseException", "Throwable", "Error"])
 
 
 @dataclass
@@ -60,7 +85,10 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
 
 
 def _values_of(expectation: Expectation) -> Sequence[str | None]:
-    return sorted(expectation.values - _PLAIN) or (None,)
+    values = expectation.values - _PLAIN
+    if expectation.strength == "raises":
+        values -= _ANY_ERROR
+    return sorted(values) or (None,)
 
 
 def _order(expectation: Expectation) -> tuple[list[str], ...]:
@@ -68,9 +96,22 @@ def _order(expectation: Expectation) -> tuple[list[str], ...]:
 
 
 def _at_risk(test: WrittenTest, successor: WrittenTest | None) -> frozenset[Expectation]:
-    """That something is not null goes without saying, once anything else is asked of it."""
-    strong = frozenset(one for one in test.expectations if one.strength != "present")
-    return (strong or test.expectations) - (successor.expectations if successor else frozenset())
+    gone = test.expectations - (successor.expectations if successor else frozenset())
+    return frozenset(one for one in gone if not _goes_without_saying(one, test) and not _guards_set_up(one))
+
+
+def _goes_without_saying(expectation: Expectation, test: WrittenTest) -> bool:
+    """That something is not null, once anything else is asked of what the same inputs gave."""
+    if expectation.strength != "present":
+        return False
+    stronger = (one for one in test.expectations if one.strength != "present")
+    return any(expectation.inputs <= one.inputs for one in stronger)
+
+
+def _guards_set_up(expectation: Expectation) -> bool:
+    """Go has a test check even the errors of its own files and variables, until `t.TempDir()` does that for it."""
+    is_plain = expectation.values <= {"null"} and expectation.strength in ("equal", "true")
+    return is_plain and bool(expectation.calls & {"os", "ioutil"}) and expectation.calls <= _SETS_UP
 
 
 def _went_with_a_signature(old: Expectation, successor: WrittenTest | None, names: Names) -> bool:
@@ -122,16 +163,7 @@ class _Matcher:
     ) -> bool:
         """If the same thing equals `404` in the old test and `NOT_FOUND` in the new, and both pass, they agree."""
         for offer in self._candidates(old, successor, set()):
-            new = offer.expectation
-            if old.strength == new.strength == "raises":
-                fits = not self._revision.names.arrived.isdisjoint(new.values - old.values)
-                fits = fits and old.inputs <= new.inputs
-            else:
-                fits = new.strength == "equal" and not new.subjects.isdisjoint(old.subjects)
-                fits = fits and (
-                    old.strength != "equal" or not (new.values < old.values and new.calls <= old.calls)
-                )
-            if fits:
+            if _may_say_the_same(offer.expectation, old, value, self._revision.names):
                 kept.heirs.add(offer.test)
                 kept.needs_a_run |= bool(old.values or old.inputs)
                 return True
@@ -158,17 +190,36 @@ class _Matcher:
             return False
         if not old.calls or old.calls & new.calls:
             return True
-        if is_successor and old.calls.isdisjoint(self._called_before):
+        if is_successor and (old.calls.isdisjoint(self._called_before) or old.calls == {"recover"}):
             return True  # it is about what a callback was given, which could have come from any call
         if is_successor and (old.calls & offer.test.calls or old.calls & names.displaced):
             return True
         return is_successor and bool(new.calls & names.arrived)
 
 
+def _may_say_the_same(new: Expectation, old: Expectation, value: str | None, names: Names) -> bool:
+    if value and new.strength == "raises" and any(f"{value}:" in text for text in new.values):
+        return True  # the name of an error, at the head of its message
+    if value == "-1" and old.calls & _FINDS_A_POSITION and not new.calls & _FINDS_A_POSITION:
+        # `text.indexOf("a") != -1` is a way to write `"a" in text`.
+        return new.strength in ("true", "loose") and old.inputs <= new.inputs | new.values
+    if old.calls & _MEASURES and new.strength == "equal" and value == str(new.length):
+        return old.inputs <= new.inputs  # a list that is compared whole is also counted
+    if old.calls == {"recover"} and not old.values - _PLAIN:
+        return new.strength == "raises"
+    if old.strength == new.strength == "raises":
+        return not names.arrived.isdisjoint(new.values - old.values) and old.inputs <= new.inputs
+    if new.strength != "equal" or new.subjects.isdisjoint(old.subjects):
+        return False
+    return old.strength != "equal" or not (new.values < old.values and new.calls <= old.calls)
+
+
 def _asks_for(new: Expectation, old: Expectation, value: str | None) -> bool:
     """Whether the new expectation is at least as strict about this value."""
     if old.strength == "present":
-        return True
+        # Go's `err != nil` is no part of a check that there is no error, or of a value from other inputs.
+        is_opposite = new.strength == "equal" and new.values == {"null"}
+        return not is_opposite and (new.strength != "equal" or not old.inputs - new.inputs - new.values)
     if new.strength == "present":
         return False
     if value is None and old.strength == "equal":

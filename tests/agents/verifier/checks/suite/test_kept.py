@@ -6,7 +6,7 @@ import pytest
 
 from agents.verifier.checks.suite.comparison import Comparison
 from agents.verifier.declared import Declared
-from agents.verifier.expectations import reader
+from agents.verifier.expectations import walk
 
 
 def python(code):
@@ -77,8 +77,116 @@ GO_ROWS = '{"one", 1, 2, 3}, {name: "two", a: 2, b: 2, want: 4}'
 EQUALS = "assertEquals(3, Calc.add(1, 2));"
 CATCH = 'try { Calc.get("a"); fail("no"); } catch (KeyException e) { }'
 ASSERT_EQ = "assert_eq!(add(1, 2), 3);"
+GO_METHODS = """type good struct{{ a, want int }}
+type bad struct{{ a int }}
+type suite struct {{ ok []good; fail []bad }}
+func (c good) Run(t T) {{ if got, _ := Parse(c.a); got != c.want {{ t.Fail() }} }}
+func (c bad) Run(t T) {{ if _, err := Parse(c.a); err == nil {{ t.Fail() }} }}
+func (s suite) Run(t T) {{
+for _, c := range s.ok {{ c.Run(t) }}
+for _, c := range s.{} {{ c.Run(t) }}
+}}
+func TestIt(t T) {{ suite{{ok: []good{{{{1, 3}}}}, fail: []bad{{{{7}}}}}}.Run(t) }}"""
+GO_FLAGS = """for _, c := range []struct{ a, want int; fails bool }{{a: 1, want: 3}, {7, 9, true}} {
+got, err := Parse(c.a)
+if c.fails && err == nil { t.Fail() }
+if !c.fails && got != c.want { t.Fail() }
+}"""
+IDS = 'assertEquals(2, f().size());\nassertEquals("a", f().get(0));\nassertEquals("b", f().get(1));'
+VARARGS = """void same(List got, String... ids) {{
+assertEquals(ids.length, got.size());
+for (int i = 0; i < {}; i++) assertEquals(ids[i], got.get(i));
+}}
+@Test void works() {{ same(f(), "a", "b"); }}"""
+RULE = 'thrown.expect(KeyException.class);\nthrown.expectMessage("no a");\nCalc.get("a");'
+THROWS = 'Exception e = assertThrows(KeyException.class, () -> Calc.get("a"));\n'
+JAVA_ROW = "void w(int a, int c) { assertEquals(c, Calc.add(a, 2)); }"
+MACRO = (
+    "macro_rules! t {{ ($n:ident: $a:expr => $c:expr) => {{ #[test] fn $n() {{ {} }} }} }}\nt!(w: 1 => 3);"
+)
 
 RESTYLED = [
+    (go, IF, "a := assert.New(t)\na.Equal(3, Add(1, 2))"),
+    (go, f'd, err := os.MkdirTemp("", "a")\nrequire.NoError(t, err)\n{IF}', f"d := t.TempDir()\n{IF}"),
+    (go, "defer func() { if recover() == nil { t.Fail() } }()\nF(1)", "assert.Panics(t, func() { F(1) })"),
+    (go, 'if bytes.Compare(F(), G("a")) != 0 { t.Fail() }', 'if !bytes.Equal(F(), G("a")) { t.Fail() }'),
+    (rust, ASSERT_EQ, MACRO.format("assert_eq!(add($a, 2), $c)")),
+    (java, IDS, 'assertThat(f()).containsExactly("a", "b");'),
+    (java, 'assertThat(f(), is(not(containsString("a"))));', 'assertThat(f()).doesNotContain("a");'),
+    (java, "assertEquals(1.5, f(), 0.01);", "assertThat(f()).isWithin(0.01).of(1.5);"),
+    (javascript, "assert.equal(typeof f(), 'string')", "expect(f()).toBeTypeOf('string')"),
+    (python, "send(m)\nassert m.call_count == 1", "send(m)\nm.assert_called_once_with('a')"),
+    (python, "for x in f():\n    assert x == 2", "assert all(x == 2 for x in f())"),
+    (python, RAISES.replace("KeyError", "IOError"), RAISES.replace("KeyError", "OSError")),
+    (python, ADD, "def check(got, want=3):\n    assert got == want\n\ndef test_it():\n    check(add(1, 2))"),
+    (
+        python,
+        "with raises(KeyError):\n    get('a')",
+        "for way in [raises(KeyError)]:\n    with way:\n        get('a')",
+    ),
+    (go, GO_FLAGS, GO_METHODS.format("fail")),
+    (go, GO_FLAGS, GO_FLAGS.replace("c.fails && err == nil", "c.fails != (err != nil)")),
+    (
+        go,
+        IFS,
+        "cs := [][]int{{1, 3}, {2, 4}}\nfor i := range cs { assert.Equal(t, cs[i][1], Add(cs[i][0], 2)) }",
+    ),
+    (go, "n := 0\nn += F()\nn += 1\nassert.Equal(t, 3, n)", "n := 0\nn += F()\nn++\nassert.Equal(t, 3, n)"),
+    (java, IDS, VARARGS.format("ids.length")),
+    (
+        java,
+        EQUALS,
+        "void is(int a) { is(a, 3); }\nvoid is(int a, int c) { assertEquals(c, Calc.add(a, 2)); }\n"
+        "@Test void works() { is(1); }",
+    ),
+    (java, RULE, THROWS + 'assertTrue(e.getMessage().contains("no a"));'),
+    (
+        java,
+        RULE,
+        'assertThatThrownBy(() -> Calc.get("a")).isInstanceOf(KeyException.class).hasMessage("no a");',
+    ),
+    (
+        java,
+        CATCH.replace("{ }", '{ assertEquals("no a", e.getMessage()); }'),
+        THROWS + 'assertEquals("no a", e.getMessage());',
+    ),
+    (java, "A a = of(1); A b = of(1); assertTrue(a.equals(b));", "assertEquals(of(1), of(1));"),
+    (java, EQUALS, f"@ParameterizedTest @CsvSource(delimiter = ';', value = {{\"1; 3\"}}) {JAVA_ROW}"),
+    (java, EQUALS, f'@ParameterizedTest @CsvSource(textBlock = """\n1, 3\n2, 4\n""") {JAVA_ROW}'),
+    (
+        java,
+        EQUALS,
+        "static class Rows { Stream provideArguments(Context c) { return Stream.of(Arguments.of(1, 3)); } }\n"
+        f"@ParameterizedTest @ArgumentsSource(Rows.class) {JAVA_ROW}",
+    ),
+    (
+        javascript,
+        TWO,
+        "it.each`\na | c\n${1} | ${3}\n${2} | ${4}`('$a', ({a, c}) => expect(add(a, 2)).toBe(c))",
+    ),
+    (javascript, "expect(f().indexOf('a')).not.toEqual(-1)", "expect(f()).toContain('a')"),
+    (javascript, "assert.equal(f().indexOf('a'), -1)", "assert.ok(!f().includes('a'))"),
+    (
+        javascript,
+        "var err\ntry { f(1) } catch (e) { err = e }\nassert.ok(err)\nassert.equal(err.name, 'TypeError')",
+        "assert.throws(() => f(1), /TypeError: bad/)",
+    ),
+    (javascript, "get('/').expect(204).set('Origin', 'a')", "get('/').set('Origin', 'a').expect(204)"),
+    (python, "assert f() == ('a,\\n' '  b')", "assert f() == '\\n'.join(['a,', '  b'])"),
+    (python, "assert f(3) == '3 days'", "for n in [3]:\n    assert f(n) == f'{n} days'"),
+    (python, THREE, "for a, b, c in zip([1, 2, -1], [2, 2, 1], [3, 4, 0]):\n    assert add(a, b) == c"),
+    (
+        python,
+        ADD,
+        "def check(want, *args):\n    assert add(*args) == want\n\ndef test_it():\n    check(3, 1, 2)",
+    ),
+    (python, RAISES.replace("KeyError", "Exception"), RAISES),
+    (
+        python,
+        "assert valid('a')\nassert valid('b')",
+        "@pytest.fixture(params=['a', 'b'])\ndef word(request):\n    return request.param\n\n"
+        "def test_it(word):\n    assert valid(word)",
+    ),
     (python, THREE, TABLE.format(ROWS)),
     (python, TABLE.format(ROWS), THREE),
     (python, TABLE.format(ROWS), TABLE.format("pytest.param(1, 2, 3, id='a'), (-1, 1, 0), (2, 2, 4)")),
@@ -226,6 +334,27 @@ WEAKENED = [
             f"@pytest.mark.skip\ndef test_it():\n    {ADD}",
         )
     ),
+    (go, GO_FLAGS, GO_METHODS.format("ok")),
+    (
+        go,
+        GO_FLAGS,
+        GO_FLAGS.replace("want: 3", "want: 3, skip: true").replace(
+            "got, err", "if c.skip { continue }\ngot, err"
+        ),
+    ),
+    (java, IDS, VARARGS.format("1")),
+    (java, RULE, THROWS),
+    (java, IDS, 'assertThat(f()).contains("a", "b");'),
+    (java, "assertThat(f(), is(3));", "assertThat(f(), greaterThan(2));"),
+    (go, GO_FLAGS, GO_FLAGS.replace(", {7, 9, true}", "")),
+    (go, f"require.NoError(t, os.Remove(Save()))\n{IF}", IF),
+    (rust, MACRO.format("assert_eq!(add($a, 2), $c)"), MACRO.format("add($a, 2);")),
+    (python, "for x in f():\n    assert x == 2", "assert any(x == 2 for x in f())"),
+    (python, "for x in f():\n    assert x == 2", "assert (x == 2 for x in f())"),
+    (java, RULE, "return;\n" + RULE),
+    (javascript, "assert.equal(f().indexOf('a'), -1)", "assert.ok(f().indexOf('a') >= -1)"),
+    (python, "assert f() == g()", "assert f() == f()"),
+    (python, THREE, TABLE.format(ROWS).replace("assert", "if total is None: assert")),
     (python, THREE, TABLE.format("(1, 2, 3), (2, 2, 4)")),
     (python, f"{ADD}\nassert add(0, 3) == 3", ADD),
     (python, "assert valid('a')\nassert valid('b')", "assert valid('a')"),
@@ -356,7 +485,7 @@ def test_line_ends_and_marks_change_nothing(revise, encode):
 
 
 def test_a_test_too_long_to_read_is_held_if_it_was_edited(revise, monkeypatch):
-    monkeypatch.setattr(reader, "_MOST_STEPS", 1000)
+    monkeypatch.setattr(walk, "_MOST_STEPS", 1000)
     loops = "".join(f"{'    ' * depth}for x{depth} in {list(range(30))}:\n" for depth in range(5))
     old = loops + "    " * 5 + ADD
     assert "too long" in judge(revise, python, old, old.replace("== 3", "> 0"))[0]
