@@ -9,6 +9,14 @@ function withoutBail(words) {
   return words.filter((word, index) => !/^--bail(=|$)/.test(word) && !(words[index - 1] === '--bail' && /^\d+$/.test(word)))
 }
 
+// `--bail` came with vitest 0.31, and earlier versions reject options that they do not know.
+function knowsBail() {
+  const manifest = path.join(path.dirname(fs.realpathSync(process.argv[1])), 'package.json')
+  if (!fs.existsSync(manifest)) return true
+  const [major, minor] = String(require(manifest).version).split('.').map(Number)
+  return !(major === 0 && minor < 31)
+}
+
 function choosing(words) {
   const { selection, titlePattern } = require('./recording.cjs')
   const has = (option) => words.some((word) => option.test(word))
@@ -26,7 +34,8 @@ module.exports = () => {
   const { Recording } = require('./recording.cjs')
   const recording = new Recording('vitest')
   globalThis[Symbol.for('oxherd.recording')] = recording
-  const added = [`--reporter=${path.join(__dirname, 'vitest_reporter.mjs')}`, '--bail=0', ...choosing(given)]
+  const added = [`--reporter=${path.join(__dirname, 'vitest_reporter.mjs')}`, ...choosing(given)]
+  if (knowsBail()) added.splice(1, 0, '--bail=0')
   if (!given.some((word) => word.startsWith('--reporter'))) added.unshift('--reporter=default')
   const words = withoutBail(given)
   words.splice(words.includes('--') ? words.indexOf('--') : words.length, 0, ...added)
