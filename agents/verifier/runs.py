@@ -33,6 +33,7 @@ class Job:
     lenient: bool = False  # runners run every test, then exit 0 even if some failed
     gather: bool = False  # look for JUnit XML among the project's files afterwards
     selection: Selection | None = None
+    past_deprecations: bool = False  # such warnings stay warnings, even where the project makes them errors
     tracing: Tracing = ()
     occasion: str = ""  # sets a repeat apart from the run that it repeats, which is cached
 
@@ -58,6 +59,8 @@ async def execute(
     probe = {**_probe_files(), **choosing}
     if job.lenient:
         probe["lenient"] = b""
+    if job.past_deprecations:
+        probe["past-deprecations"] = b""
     inputs = {f"probe/{name}": content for name, content in probe.items()} | dict(job.tracing)
     command = Command(_wrapped(job), timeout, inputs=inputs, keep_bytes=_STREAM_LIMIT, progress=count)
     outcome = await run_clean(sandbox, job.tree, command)

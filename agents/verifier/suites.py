@@ -62,9 +62,11 @@ class Runs:
         tree: str,
         selection: Selection | None = None,
         occasion: str = "",
+        past_deprecations: bool = False,
     ) -> tuple[Job, CheckRun, bool]:
         """Goes on past red tests and files that cannot load. A new `occasion` gets a run that is not cached."""
-        job = replace(self.job(tree, suite.script, baseline, selection), lenient=True, occasion=occasion)
+        job = self.job(tree, suite.script, baseline, selection)
+        job = replace(job, lenient=True, occasion=occasion, past_deprecations=past_deprecations)
         return job, *await self.run(job, baseline)
 
     def shards_for(self, baseline: Baseline, suite: Suite, most: int) -> int:

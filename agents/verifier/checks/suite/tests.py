@@ -17,6 +17,7 @@ from core.baseline import Baseline, Selection, Suite
 from core.results import DOCTEST, CheckRun, TestId
 from core.tasks import in_background, together
 from core.verdict import Finding
+from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 _OLD_TESTS = "The base's tests on the new source. Those that cannot be made to run do not count."
 _OLD_DATA = "The new tests with the base's snapshots and golden files."
@@ -71,8 +72,12 @@ async def _try(
     if tree is None:
         return []
 
+    # Old tests may use what an upgraded dependency deprecates. They are run for the values that they compare.
+    upgrades = any(file.path in MANIFESTS_AND_LOCKS for file in case.whole.files)
+
     async def run(suite: Suite) -> _Trial:
-        return _Trial(suite, *await case.commands.run_suite(baseline, suite, tree, selection))
+        ran = await case.commands.run_suite(baseline, suite, tree, selection, past_deprecations=upgrades)
+        return _Trial(suite, *ran)
 
     # A command with no report beside one that has is mostly a linter, to which old tests may look wrong.
     reporting = [suite for suite in suites if suite.run.reports or "test" in suite.script]
@@ -104,7 +109,7 @@ async def _flaky(case: Case, baseline: Baseline, trial: _Trial) -> set[TestId]:
         return set()
     chosen = Selection.of(failed)
     _, again, _ = await case.commands.run_suite(
-        baseline, trial.suite, trial.job.tree, chosen, "old tests again"
+        baseline, trial.suite, trial.job.tree, chosen, "old tests again", trial.job.past_deprecations
     )
     passed = {result.test for result in again.results if result.status == "passed"}
     return failed & passed - {result.test for result in again.failed}

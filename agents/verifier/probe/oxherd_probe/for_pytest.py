@@ -6,6 +6,7 @@ import os
 
 from .recording import (
     LENIENT,
+    PAST_DEPRECATIONS,
     Places,
     Recording,
     add_to_path,
@@ -148,6 +149,14 @@ class PytestRecorder:
         return failure(exception, message, (str(report.longrepr) if crash else "") + printed)
 
 
+class PytestPastDeprecations:
+    def pytest_configure(self, config: Any) -> None:
+        """Later filters win, and those of the command line come after those of the settings."""
+        kinds = ("DeprecationWarning", "PendingDeprecationWarning", "FutureWarning")
+        options = config.known_args_namespace
+        options.pythonwarnings = [*(options.pythonwarnings or ()), *(f"default::{kind}" for kind in kinds)]
+
+
 def watch(module: Any) -> None:
     original = module.PytestPluginManager.__init__
 
@@ -159,6 +168,8 @@ def watch(module: Any) -> None:
             hide_from_children()
         else:
             return
+        if PAST_DEPRECATIONS:
+            self.register(PytestPastDeprecations())
         selection = read_selection()
         if selection is not None:
             self.register(PytestChooser(selection))

@@ -14,6 +14,7 @@ HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 EXCHANGE = os.path.dirname(HERE)
 # Run every test and exit 0, so that whatever follows the runner gets its turn. The report still tells.
 LENIENT = os.path.exists(os.path.join(HERE, "lenient"))
+PAST_DEPRECATIONS = os.path.exists(os.path.join(HERE, "past-deprecations"))
 LONGEST_TEXT = 8000
 real_open = open  # a test may replace it with a mock, and count the calls
 

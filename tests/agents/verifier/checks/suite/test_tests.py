@@ -190,3 +190,18 @@ async def test_an_edited_script_is_held_though_it_gives_only_an_exit_code(bench)
         [],
         ["old test:test_calc.py"],
     )
+
+
+async def test_old_tests_are_run_past_what_an_upgrade_deprecates(bench):
+    library = "import warnings\n\ndef old(value):\n    return value\n\ndef new(value):\n    return value\n"
+    test = "import library\nfrom calc import add\n\ndef test_add():\n    assert library.old(add(1, 2)) == 3\n"
+    files = {"calc.py": SOURCE, "library.py": library, FILE: test, "requirements.txt": "pytest\n"}
+    project = await bench(files | {"pytest.ini": "[pytest]\nfilterwarnings = error:old\n"}, PYTEST)
+    upgrade = {
+        "requirements.txt": "# Upgraded.\npytest\n",
+        "library.py": ("def old(value):", "def old(value):\n    warnings.warn('old', DeprecationWarning)"),
+    }
+    ported = test.replace("library.old", "library.new")
+    assert keys(await project.check(upgrade | {FILE: ported})) == ([], [])
+    [hold] = (await project.check(upgrade | BREAK_ADD | {FILE: ported.replace("3", "4")})).holds
+    assert "fails an assertion" in hold.text
