@@ -15,22 +15,21 @@ from core.steps import ToolRan
 from core.validation import Strict, Text
 from core.verdict import Verdict, in_words
 from sandbox.api import Command
+from sandbox.locking.relock import Relocked
 
 # The verifier's checks that run none of the project's commands, on the change from one tree to another.
 StaticChecks = Callable[[str, str], Awaitable[Verdict]]
 # The second tree, with the lock files that the change from the first has made stale brought up to date.
-Relock = Callable[[str, str], Awaitable[str]]
+Relock = Callable[[str, str], Awaitable[Relocked]]
 
 _NAME = "try_codemod"
 _EARLIER_TRY = re.compile(r"^ *codemod:(\d{1,4}) *$", re.MULTILINE)
 _FAILED = "The codemod itself failed, so the rest did not run."
-_RELOCKED = (
-    "The lock files were brought up to date. `then` ran on the new packages, after the change was made."
-)
+_RELOCKED = "The lock files were brought up to date, and `then` ran on the new packages."
 _TRIAL = """bash -c {run} || {{ code=$?; echo "{failed}" >&2; exit $code; }}
 git add --intent-to-add . ':!*__pycache__/*'
-git diff --quiet HEAD && {{ echo "The codemod changed nothing." >&2; exit 1; }}
-git diff --shortstat HEAD
+! git diff --quiet HEAD || {{ echo "The codemod changed nothing." >&2; exit 1; }}"""
+_THEN = """git diff --shortstat HEAD
 {then}"""
 
 
@@ -44,10 +43,10 @@ async def _try(
 ) -> ToolRan:
     tried = _tried(state)
     run = shlex.quote(_written_out(arguments.run, tried))
-    script = _TRIAL.format(run=run, failed=_FAILED, then=arguments.then)
+    script = _TRIAL.format(run=run, failed=_FAILED)
     ran = await run_command(state, CommandArguments(command=script), keep_changes=True)
-    if _FAILED not in ran.result:
-        ran = await _on_new_packages(relock, state, ran, arguments.then)
+    if ran.ok:
+        ran = await _then(relock, state, ran, arguments.then)
     findings = (await static_checks(state.tree, ran.tree)).findings if ran.tree != state.tree else []
     # Another subtask may yet mend a reference, so that fails the plan only at its end.
     refused = [found for found in findings if found.severity == "refuse" and found.kind != "reference"]
@@ -57,17 +56,22 @@ async def _try(
         parts.append(f"It would be refused. {in_words(refused)}")
     if later:
         parts.append(f"Unless the plan mends this too, it would stop the run:\n{in_words(later)}")
+    parts += [found.text for found in findings if found.kind == "lock format"]
     text = "\n".join([*parts, ran.result])
     return replace(ran, result=text, ok=ran.ok and not refused, tree=state.tree, created=[])
 
 
-async def _on_new_packages(relock: Relock, state: AgentState, ran: ToolRan, then: str) -> ToolRan:
-    """A subtask's lock files follow its manifests, so a try's must too. What ran on the old packages is dropped."""
+async def _then(relock: Relock, state: AgentState, ran: ToolRan, then: str) -> ToolRan:
+    """A subtask's lock files follow its manifests, so a try's must too."""
     locked = await relock(state.tree, ran.tree)
-    if locked == ran.tree:
-        return ran
-    again = await run_on(state, locked, Command(then))
-    return replace(again, result=f"{_RELOCKED}\n{again.result}", tree=locked)
+    if locked.problem:
+        # With the tree as it was, the checks do not try to lock it a second time.
+        return replace(ran, result=f"{locked.problem}\n{locked.output}", ok=False, tree=state.tree)
+    after = await run_on(state, locked.tree, Command(_THEN.format(then=then)))
+    parts = [ran.result.removeprefix("exit_code: 0").strip(), after.result]
+    if locked.tree != ran.tree:
+        parts.insert(1, _RELOCKED)
+    return replace(after, result="\n".join(filter(None, parts)))
 
 
 def with_tried_codemods(state: AgentState, plan: Plan) -> Plan:

@@ -22,6 +22,8 @@ class Manager:
     also_writes: tuple[str, ...] = ()
     packages: Callable[[str], object] | None = None  # the outside packages that a lock file's text pins
     check: str = ""  # with none, the lock file is fresh if `lock` leaves it alone
+    format: str = ""  # a pattern that finds the version of a lock file's format
+    reads_source: bool = False  # what is locked follows the code's imports too
 
 
 def _pick(table: Any, *paths: str) -> list[Any]:
@@ -93,12 +95,19 @@ def _python_packages(text: str) -> object:
     ]
 
 
+def _crates(text: str) -> object:
+    """Those of the repository itself have no source."""
+    return [package for package in tomllib.loads(text).get("package", ()) if "source" in package]
+
+
 _NEW_ENVIRONMENT = (
     '{ [ -n "$OXHERD_SEEDED" ] && "$OXHERD_PYTHON" -m venv .venv || "$OXHERD_PYTHON" -m venv --without-pip .venv; }'
     ' && export VIRTUAL_ENV="$PWD/.venv" && '
 )
 _IS_YARN_1 = 'yarn --version | grep -q "^1[.]"'
-_POETRY_LOCK = "{ poetry check --lock || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
+_POETRY_LOCK = (
+    "{ poetry check --lock >/dev/null 2>&1 || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
+)
 # Poetry 2 installs an application's dependencies, and then fails because it has no package of its own.
 _POETRY_INSTALL = (
     'poetry_install() { said=$(poetry install "$@" 2>&1); code=$?; echo "$said"; [ "$code" = 0 ] || '
@@ -116,6 +125,7 @@ MANAGERS = (
         + "{ uv sync --all-packages --all-extras --all-groups || uv sync --all-packages; }",
         into=".venv",
         packages=_python_packages,
+        format=r"^version = (\d+)",
     ),
     Manager(
         ("poetry.lock",),
@@ -125,6 +135,7 @@ MANAGERS = (
         install=f"{_NEW_ENVIRONMENT}{_POETRY_LOCK} && {_POETRY_INSTALL}",
         into=".venv",
         packages=_python_packages,
+        format=r'^lock-version = "([\d.]+)',
     ),
     Manager(
         ("pnpm-lock.yaml",),
@@ -134,6 +145,7 @@ MANAGERS = (
         install="pnpm install --no-frozen-lockfile",
         into="node_modules",
         also_reads=("pnpm-workspace.yaml",),
+        format=r"^lockfileVersion: ['\"]?([\d.]+)",
     ),
     Manager(
         ("yarn.lock",),
@@ -141,6 +153,7 @@ MANAGERS = (
         _node,
         lock=f"if {_IS_YARN_1}; then yarn install --ignore-scripts; else yarn install --mode=update-lockfile; fi",
         install="yarn install",
+        format=r"^(?:# yarn lockfile v|__metadata:\s+version: )(\d+)",
         into="node_modules",
     ),
     Manager(
@@ -149,9 +162,18 @@ MANAGERS = (
         _npm,
         lock="npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
         install="npm install --no-audit --no-fund",
+        format=r'"lockfileVersion": *(\d+)',
         into="node_modules",
     ),
-    Manager(("Cargo.lock",), "Cargo.toml", _cargo, lock="cargo update --workspace", install="cargo fetch"),
+    Manager(
+        ("Cargo.lock",),
+        "Cargo.toml",
+        _cargo,
+        lock="cargo update --workspace",
+        install="cargo fetch",
+        packages=_crates,
+        format=r"^version = (\d+)",
+    ),
     Manager(
         ("go.mod",),
         "go.mod",
@@ -162,5 +184,6 @@ MANAGERS = (
         also_reads=("go.sum",),
         also_writes=("go.sum", "vendor"),
         check="go list -deps -test ./... >/dev/null",
+        reads_source=True,
     ),
 )

@@ -73,9 +73,7 @@ class Manifests:
         """The locks that may no longer agree with their manifests."""
         if self.blobs == before.blobs:
             return []
-        return [
-            lock for lock in self.locks if self._state(lock) != before._state(self._earlier(lock, before))
-        ]
+        return [lock for lock in self.locks if self.state(lock) != before.state(self._earlier(lock, before))]
 
     def to_install_since(self, before: "Manifests", *, unlocked_too: bool = False) -> list[Lock]:
         """The locks whose packages may differ from those that are installed for `before`.
@@ -85,17 +83,39 @@ class Manifests:
         found: dict[tuple[str, str], Lock] = {}
         for lock in self.stale_since(before):
             earlier = self._earlier(lock, before)
-            needs, identity, blob = self._state(lock)
-            needed, identity_before, blob_before = before._state(earlier)
+            needs, identity, blob = self.state(lock)
+            needed, identity_before, blob_before = before.state(earlier)
             if blob and blob == blob_before:
                 differs = unlocked_too and needs != needed
             elif lock.manager.packages and earlier:
-                differs = self._packages(lock) != before._packages(earlier)
+                differs = not self.pins_the_same(lock, before)
             else:
                 differs = needs != needed or identity == identity_before  # A new name alone changes none.
             if differs:
                 found.setdefault((lock.folder, lock.manager.manifest), lock)
         return list(found.values())
+
+    def pins_the_same(self, lock: Lock, before: "Manifests") -> bool:
+        """Whether it is known to hold the outside packages that it held before, and no others."""
+        earlier = self._earlier(lock, before)
+        if not earlier or not lock.manager.packages:
+            return False
+        return self._packages(lock) == before._packages(earlier)
+
+    def formats_changed_since(self, before: "Manifests") -> list[tuple[Lock, str, str]]:
+        """Each with the old and the new version of its format."""
+        found = []
+        for lock in self.stale_since(before):
+            earlier = self._earlier(lock, before)
+            if earlier and lock.manager.format:
+                old, new = before._format(earlier), self._format(lock)
+                if old and new and old != new:
+                    found.append((lock, old, new))
+        return found
+
+    def _format(self, lock: Lock) -> str:
+        version = re.search(lock.manager.format, self.text(lock.path), re.MULTILINE)
+        return version[1] if version else ""
 
     def _packages(self, lock: Lock) -> object:
         try:
@@ -109,7 +129,7 @@ class Manifests:
         moved = (old for old in before.locks if old not in self.locks and old.manager == lock.manager)
         return next(moved, None)
 
-    def _state(self, lock: Lock | None) -> tuple[dict[str, object], dict[str, object], str]:
+    def state(self, lock: Lock | None) -> tuple[dict[str, object], dict[str, object], str]:
         """What its manifests need, what else it records of them, and its own blob."""
         needs: dict[str, object] = {}
         identity: dict[str, object] = {}

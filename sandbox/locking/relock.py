@@ -8,6 +8,7 @@ from core.globs import Globs
 from core.trees import SUBMODULE, Trees
 from sandbox.api import Command, Outcome, Project, Sandbox
 from sandbox.locking.manifests import MANIFESTS_AND_LOCKS, Lock, Manifests
+from sandbox.locking.memory import LockMemory
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _SHOWN_OUTPUT = 3000
@@ -18,6 +19,7 @@ class Step:
     script: str
     locks: str  # in words
     writes: Globs  # the files whose changes are kept
+    lock: Lock | None = None  # set where its manifests alone decide what is written
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ def manifests_of(trees: Trees, tree: str, project: Project) -> Manifests:
 async def relock(
     sandbox: Sandbox, trees: Trees, project: Project, before: str, tree: str, *, only_check: bool = False
 ) -> Relocked:
-    """`tree` with fresh lock files. It runs nothing unless the change from `before` can have made one stale."""
+    """`tree` with fresh lock files. It runs nothing unless the change from `before` can have made one stale.
+
+    What was locked once is not locked again, except with `only_check`.
+    """
     changed = [change.path for change in trees.changes(before, tree) if change.path in MANIFESTS_AND_LOCKS]
     if not changed:
         return Relocked(tree)
@@ -51,22 +56,38 @@ async def relock(
     steps = [_usual_step(lock, only_check) for lock in stale]
     if project.lock and (stale or any(not new.locks_over(path) for path in changed)):
         steps = [Step(project.lock, "The lock files", MANIFESTS_AND_LOCKS)]
-    ran = []
+    memory, ran = LockMemory(project, trees), []
     for step in steps:
-        outcome = await _run(sandbox, tree, step)
-        ran.append((step.script, outcome))
-        if outcome.exit_code:
-            return _failed(tree, ran, step)
-        written = trees.changes(tree, outcome.tree)
-        tree = trees.edit(tree, {change.path: change.new for change in written if change.path in step.writes})
+        question = _question(step, trees, tree, project)
+        edits = None if only_check else memory.recall(question)
+        if edits is None:
+            outcome = await _run(sandbox, tree, step)
+            ran.append((step.script, outcome))
+            if outcome.exit_code:
+                return _failed(tree, ran, step)
+            written = trees.changes(tree, outcome.tree)
+            edits = {change.path: change.new for change in written if change.path in step.writes}
+            if not only_check:
+                memory.keep(question, edits)
+                memory.keep(_question(step, trees, trees.edit(tree, edits), project), {})
+            elif edits:
+                memory.forget()  # Something else has a say, such as the package manager's own settings.
+        tree = trees.edit(tree, edits)
     return Relocked(tree, ran)
+
+
+def _question(step: Step, trees: Trees, tree: str, project: Project) -> object:
+    """All that decides what a step writes."""
+    if step.lock is None:
+        return step.script, tree
+    return step.script, step.lock.path, manifests_of(trees, tree, project).state(step.lock)
 
 
 def _usual_step(lock: Lock, only_check: bool) -> Step:
     manager = lock.manager
     script = manager.check if only_check and manager.check else manager.lock
     writes = Globs(lock.folder + name for name in (lock.name, *manager.also_writes))
-    return Step(lock.in_its_folder(script), lock.path, writes)
+    return Step(lock.in_its_folder(script), lock.path, writes, None if manager.reads_source else lock)
 
 
 def _without_conflicts(trees: Trees, before: str, tree: str, stale: list[Lock], new: Manifests) -> str:

@@ -1,11 +1,16 @@
 """Lock files follow their manifests, with the real package managers and a mirror on loopback."""
 
+import re
 import tomllib
+from dataclasses import replace
 
 import pytest
 
+from sandbox.api import Command
+from sandbox.locking.managers import MANAGERS
 from sandbox.locking.manifests import Manifests
-from sandbox.locking.relock import relock
+from sandbox.locking.relock import manifests_of, relock
+from sandbox.locking.session import RelockingSession
 from sandbox.network.registries import registry_variables, suggested_mirrors
 from tests.support.locked_projects import LOCKED, PYPROJECT
 from tests.support.mirror import packages
@@ -35,6 +40,11 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
         result = await relock(rig.sandbox, trees, project, base, edited)
         assert result.problem == ""
         assert [change.path for change in trees.changes(edited, result.tree)] == [locked.lock]
+        again = await relock(rig.sandbox, trees, project, base, edited)
+        assert (again.tree, again.ran) == (result.tree, [])
+        files = manifests_of(trees, result.tree, project)
+        (lock,) = files.locks
+        assert manager == "go" or re.search(lock.manager.format, files.text(lock.path), re.MULTILINE)[1]
         checked = await relock(rig.sandbox, trees, project, base, result.tree, only_check=True)
         assert (checked.tree, checked.problem) == (result.tree, "")
         assert await rig.output(locked.show, result.tree, sees_denied=True) == "2\n"
@@ -71,6 +81,29 @@ async def test_a_projects_own_command_locks_and_a_conflicted_lock_file_starts_ag
         conflicted = rig.edited(upgrade | {"uv.lock": "<<<<<<< ours\n"})
         result = await relock(rig.sandbox, trees, project, base, conflicted)
         assert result.tree == rig.edited(upgrade | {"uv.lock": "landed\nfresh\n"})
+
+
+async def test_a_manifest_is_locked_once_for_a_coders_commands_and_what_it_hands_in(tmp_path, monkeypatch):
+    # It writes something new each time that it is asked to lock what it has not locked.
+    uv = '#!/bin/sh\ngrep -q locked uv.lock && ! [ -e again ] || echo "# locked $(date +%N)" >>uv.lock\n'
+    files = {"pyproject.toml": PYPROJECT, "uv.lock": "", "tools/uv": uv}
+    repo = make_repo(tmp_path / "repo", files)
+    project, trees, base = project_of(repo, tmp_path)
+    stand_in = replace(MANAGERS[0], lock="sh tools/uv")
+    monkeypatch.setattr("sandbox.locking.manifests.MANAGERS", [stand_in])
+    upgrade = {"pyproject.toml": PYPROJECT.replace("==1", "==2")}
+    async with open_rig(project) as rig:
+        session = RelockingSession(rig.sandbox.session(), rig.sandbox, trees, project, base)
+        seen = await session.run(rig.edited(upgrade), Command("cat uv.lock; echo >a.py", capture=True))
+        assert "locked" in seen.stdout and seen.tree == rig.edited(upgrade | {"a.py": "\n"})
+
+        restyled = {"pyproject.toml": upgrade["pyproject.toml"] + "[tool.ruff]\n", "again": ""}
+        result = await relock(rig.sandbox, trees, project, base, rig.edited(restyled))
+        assert (result.tree, result.ran) == (rig.edited(restyled | {"uv.lock": seen.stdout}), [])
+        # The verifier asks the package manager itself, and what that finds stale is not offered again.
+        checked = await relock(rig.sandbox, trees, project, base, result.tree, only_check=True)
+        assert checked.tree != result.tree
+        assert (await relock(rig.sandbox, trees, project, base, rig.edited(restyled))).ran
 
 
 def manifests(files):

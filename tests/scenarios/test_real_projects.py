@@ -84,15 +84,6 @@ def test_an_upgrade_is_done_only_with_its_lock_file_and_on_the_new_package(oxher
     assert list(oxherd.repo.glob(".venv/lib/*/site-packages/tiny-1.dist-info"))
 
 
-def test_a_lock_file_that_is_edited_alone_and_cannot_be_checked_is_held(oxherd):
-    example = {"example/Cargo.toml": "[package]\n", "example/Cargo.lock": "version = 3\n"}
-    oxherd.make_repo(CALC | example | {"oxherd.toml": 'lock = "false"\n'})
-    (oxherd.repo / "example/Cargo.lock").write_text("version = 4\n")
-    assert "could not be checked" in oxherd("check", "--verify", UNITTEST, "--no-examine", code=3).stdout
-    (oxherd.repo / "example/Cargo.toml").write_text('[dependencies]\ntiny = "2"\n')
-    oxherd("check", "--verify", UNITTEST, "--no-examine", code=1)
-
-
 def test_an_upgrade_that_nothing_installs_is_held(oxherd):
     oxherd.make_repo(CALC | {"requirements.txt": "pydantic<2\n"})
     _, said = run(oxherd, "echo 'pydantic>=2' >requirements.txt", UNITTEST, code=3)

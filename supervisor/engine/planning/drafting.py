@@ -8,7 +8,7 @@ from agents.runtime.collaborators import Failed
 from core.errors import RunFailed
 from core.plan import Plan, Terms, describe
 from sandbox.api import Project, Sandbox
-from sandbox.locking.relock import relock
+from sandbox.locking.relock import Relocked, relock
 from supervisor.config import RepositorySettings
 from supervisor.engine.planning.history import history
 from supervisor.engine.planning.review import PlanReviewer
@@ -65,9 +65,8 @@ class Drafting:
             raise RunFailed(f"The planner made no valid plan. {outcome.reason}{cause}")
         self.journal.append(PlanProposed(self._as_meant(outcome), "planner"))
 
-    async def _relocked(self, before: str, tree: str) -> str:
-        result = await relock(self.sandbox, self.store, self.project, before, tree)
-        return result.tree
+    async def _relocked(self, before: str, tree: str) -> Relocked:
+        return await relock(self.sandbox, self.store, self.project, before, tree)
 
     async def _review(self, plan: Plan) -> PlanReview:
         return await self.reviewer.review(self._as_meant(plan), by_person=False)
