@@ -53,6 +53,7 @@ class Assignment:
     verify: Sequence[str]  # the project's test commands, which show how its code is run
     renames: Sequence[str]
     to_sort: Sequence[Difference]  # what kept probes show for the first time
+    unchecked: Sequence[str]  # of the plan, as the user read it at approval
 
 
 @dataclass(frozen=True)

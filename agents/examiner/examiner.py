@@ -39,6 +39,7 @@ class ExaminerBrief:
     tokens: int  # what is left of the examiner's share of the budget
     skipped: str = ""  # why no model may be asked
     verify: Sequence[str] = ()
+    unchecked: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,10 @@ class Examiner:
     denied: Globs
     redact: Callable[[str], str]
     team: TeamFactory
+    note_made_up: Callable[[str], None]  # tells `redact` of a text that a model wrote
 
     async def examine(self, brief: ExaminerBrief) -> Examination:
-        bench = Bench(self.sandbox, self.trees, brief.base, brief.tree, self.redact)
+        bench = Bench(self.sandbox, self.trees, brief.base, brief.tree, self.redact, self.note_made_up)
         earlier = brief.earlier or Examination()
         reader = Subjects(self.trees, brief.base, brief.tree, brief.account, self.denied)
         subjects = await asyncio.to_thread(reader.all)
@@ -78,7 +80,7 @@ class Examiner:
 
     async def run_kept(self, examination: Examination, tree: str) -> Examination:
         """What the kept probes show on another tree. No model is asked."""
-        bench = Bench(self.sandbox, self.trees, examination.base, tree, self.redact)
+        bench = Bench(self.sandbox, self.trees, examination.base, tree, self.redact, self.note_made_up)
         return Examination(examination.base, tree, tuple(await _run_again(examination, bench)))
 
     async def _ask(
@@ -91,7 +93,8 @@ class Examiner:
         async def examine_part(group: list[Subject]) -> list[Part]:
             is_first = group is groups[0]
             renames = _renames_for(group, brief.account, self.denied)
-            assignment = Assignment(brief.goal, group, brief.verify, renames, to_sort if is_first else [])
+            own_to_sort = to_sort if is_first else []
+            assignment = Assignment(brief.goal, group, brief.verify, renames, own_to_sort, brief.unchecked)
             covered = tuple(subject.covered for subject in group)
             name = _name_of(brief, covered)
             async with slots:

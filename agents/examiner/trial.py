@@ -46,6 +46,7 @@ class Trial:
 class _Printed:
     values: dict[str, str]
     outcome: Outcome
+    unredacted: dict[str, str]  # only ever compared
 
     @property
     def ran(self) -> bool:
@@ -74,8 +75,15 @@ class Bench:
     """The two trees that probes are tried on."""
 
     def __init__(
-        self, sandbox: Sandbox, trees: Trees, base: str, tree: str, redact: Callable[[str], str]
+        self,
+        sandbox: Sandbox,
+        trees: Trees,
+        base: str,
+        tree: str,
+        redact: Callable[[str], str],
+        note_made_up: Callable[[str], None],
     ) -> None:
+        self._note_made_up = note_made_up
         self._sandbox, self.trees, self.redact = sandbox, trees, redact
         self.base, self.tree = base, tree
         self._commenting = asyncio.Lock()
@@ -96,6 +104,7 @@ class Bench:
 
     async def trial(self, probe: Probe, about: Sequence[AccountEntry] = ()) -> Trial:
         """`about`: the definitions that it is meant to probe. It is at fault if it reaches none of them."""
+        self._note_made_up(probe.as_text())
         # One workspace serves every run, so that compilers build only what differs.
         session = self._sandbox.session()
         try:
@@ -107,6 +116,7 @@ class Bench:
 class _Runs:
     def __init__(self, bench: Bench, session: Session, probe: Probe) -> None:
         self._bench, self._session, self._probe = bench, session, probe
+        self._steady: dict[str, tuple[str, str]] = {}  # the base's values, as shown and as printed
 
     async def trial(self, about: Sequence[AccountEntry]) -> Trial:
         bench = self._bench
@@ -115,6 +125,9 @@ class _Runs:
             return Trial(self._probe, fault="its probe did not run on the old code", output=first.output)
         second = await self._run(await bench.with_comments("old"), "old")
         old = {label: value for label, value in first.values.items() if second.values.get(label) == value}
+        for label, printed in first.unredacted.items():
+            if label in old and second.unredacted.get(label) == printed:
+                self._steady[label] = old[label], printed
         result = await self._run(bench.tree, "new")
         if first.ran and second.ran and result.ran and not _labels_vary(first, second):
             old |= {label: NOT_PRINTED for label in result.values if label not in first.values}
@@ -189,7 +202,14 @@ class _Runs:
 
     async def _run(self, tree: str, side: Side) -> _Printed:
         outcome = await self._outcome(tree, side, self._probe.command)
-        return _Printed(labelled_values(outcome.stdout), outcome)
+        redact = self._bench.redact
+        shown = replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
+        values, unredacted = labelled_values(shown.stdout), labelled_values(outcome.stdout)
+        # Two secrets get one marker, which must not make them pass for the same.
+        for label, (old_shown, old_printed) in self._steady.items():
+            if values.get(label) == old_shown and unredacted.get(label) != old_printed:
+                values[label] += " (the redacted part differs)"
+        return _Printed(values, shown, unredacted)
 
     async def _outcome(self, tree: str, side: Side, script: str) -> Outcome:
         trees = self._bench.trees
@@ -206,9 +226,7 @@ class _Runs:
             },
             keep_bytes=_OUTPUT_BYTES,
         )
-        outcome = await self._session.run(trees.edit(tree, files), command)
-        redact = self._bench.redact
-        return replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
+        return await self._session.run(trees.edit(tree, files), command)
 
 
 def _labels_vary(first: _Printed, second: _Printed) -> bool:

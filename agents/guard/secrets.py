@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from urllib.parse import unquote
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
@@ -64,12 +65,20 @@ class Redactor:
         self._already_visible = already_visible
         self._personal_data = personal_data
         self._visible: dict[str, bool] = {}
+        self._made_up: set[str] = set()
+
+    def note_made_up(self, text: str) -> None:
+        """A model wrote this. What is in it and only has the shape of a secret need not be hidden from then on."""
+        self._made_up |= {text, unquote(text)}
 
     def redact(self, text: str) -> str:
         lookups_end = len(self._visible) + _LOOKUPS
+        shapes = [
+            secret for secret in secret_shapes(text) if not self._is_made_up(text[secret.start : secret.end])
+        ]
         found = [
             secret
-            for secret in (*self._known_values(text), *secret_shapes(text))
+            for secret in (*self._known_values(text), *shapes)
             if not self._is_visible(secret, look=len(self._visible) < lookups_end)
         ]
         if self._personal_data:
@@ -103,6 +112,9 @@ class Redactor:
 
     def holds_credential(self, content: bytes) -> bool:
         return any(os.fsencode(key) in content for key in self._credentials)
+
+    def _is_made_up(self, value: str) -> bool:
+        return any(unquote(value) in text for text in self._made_up)
 
     def _is_visible(self, secret: Found, look: bool = True) -> bool:
         for probe in secret.probes:

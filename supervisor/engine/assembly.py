@@ -83,7 +83,10 @@ def _wire(
     baselines = Baselines(journal, store, verifier.before, project, kept, config.limits.seconds)
     verification = Verification(journal, store, verifier, baselines)
     examinations = Examinations(
-        journal, store, models, Examiner(sandbox, store, codemap, denied, redact, roles.examiner)
+        journal,
+        store,
+        models,
+        Examiner(sandbox, store, codemap, denied, redact, roles.examiner, redactor.note_made_up),
     )
 
     reviewer = PlanReviewer(journal, store, denied, models, verification)

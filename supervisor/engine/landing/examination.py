@@ -48,6 +48,7 @@ class Examinations:
             tokens=self.models.tokens_within_share("examiner", SHARE_OF_BUDGET),
             skipped=self._reason_to_skip(),
             verify=[check for check in run.agreed.verify if isinstance(check, str)],
+            unchecked=run.agreed.unchecked,
         )
         return await self.examiner.examine(brief)
 

@@ -8,7 +8,7 @@ import pytest
 
 from agents.codemap.codemap import CodeMap
 from agents.examiner.examiner import Examiner, ExaminerBrief
-from agents.guard.secrets import denied_globs
+from agents.guard.secrets import Redactor, denied_globs
 from agents.runtime.collaborators import Bounds, Collaborators
 from agents.verifier.account.build import build_account
 from core.steps import Opened, Replied, ToolRan
@@ -43,11 +43,14 @@ class Rig:
     def __init__(self, sandbox, project, trees, base):
         self.trees, self.base, self.project = trees, base, project
         self.transcripts, self.asked, self.replies = defaultdict(list), [], []
+        self.redactor = Redactor({"key-0123456789"}, (), lambda text: False)
         codemap = CodeMap(trees, project.scratch / "outlines")
-        self.examiner = Examiner(sandbox, trees, codemap, project.denied, self.redact, self.team)
+        self.examiner = Examiner(
+            sandbox, trees, codemap, project.denied, self.redact, self.team, self.redactor.note_made_up
+        )
 
     def redact(self, text):
-        return text.replace("key-0123456789", "[hidden]")
+        return self.redactor.redact(text)
 
     def team(self, name, session):
         turns = self.transcripts[name]

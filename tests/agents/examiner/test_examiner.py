@@ -178,6 +178,17 @@ async def test_neither_the_model_nor_its_probe_sees_a_denied_file_or_a_secret(ri
     assert [one.path for one in found.left_out["the file is on the deny list"]] == [".env"]
 
 
+async def test_what_a_probe_made_up_is_shown_and_two_hidden_values_are_not_the_same(rig):
+    code = """import fees, urllib.parse
+password = 'p=x;y' if fees.fee(100) == 0 else urllib.parse.quote('p=x;y')
+print(f'own: postgresql://u:{password}@localhost/db')
+print('unknown: postgresql://u:' + 'ab1' * (3 + fees.fee(100)) + '@localhost/db')
+"""
+    own, unknown = (await rig.examine(SLIP, [probe(code)], [submit()])).regressions
+    assert own.new == "postgresql://u:p%3Dx%3By@localhost/db" and own.new in rig.told
+    assert "ab1ab1" not in f"{rig.told}{unknown}" and unknown.new.endswith("(the redacted part differs)")
+
+
 async def test_only_what_a_probe_reaches_counts_as_examined(open_rig):
     code = '''"""É."""
 RATE = 2
