@@ -2,9 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
 from agents.codemap.codemap import CodeMap
 from agents.coder.agent import BuiltInAgent, CodingAgent, ending_of
@@ -28,6 +30,9 @@ from core.work import Maker, Work
 
 _SHOWN_CHANGES = 40
 
+# Why the change from one tree to another would be refused, as far as a glance at its files can tell.
+Objections = Callable[[str, str], list[str]]
+
 
 class FinishArguments(Strict):
     summary: str
@@ -42,9 +47,15 @@ class Coder:
     """Turns a brief, and then each review, into work. Its `finish` waits while the engine judges that."""
 
     def __init__(
-        self, collaborators: Collaborators, codemap: CodeMap, brief: CoderBrief, own: str | None
+        self,
+        collaborators: Collaborators,
+        codemap: CodeMap,
+        brief: CoderBrief,
+        own: str | None,
+        objections: Objections,
     ) -> None:
         self._own = own  # the user's coder, as FILE:FUNCTION
+        self._objections = objections
         self._agent_has_begun = False
         self._collaborators, self._codemap, self._brief = collaborators, codemap, brief
         self._handed_in: asyncio.Queue[Work | None] = asyncio.Queue()
@@ -67,7 +78,8 @@ class Coder:
 
     async def _attempt(self, brief: CoderBrief) -> Failed | None:
         state = AgentState(self._collaborators, brief.base, brief.tree)
-        toolbox = Toolbox(state, "coder", [*LOOKING, *CHANGING, RUN_COMMAND, *self._closing_tools()])
+        changing = [replace(tool, run=partial(self._change, tool)) for tool in (*CHANGING, RUN_COMMAND)]
+        toolbox = Toolbox(state, "coder", [*LOOKING, *changing, *self._closing_tools()])
         if self._collaborators.inherited:
             _go_on_from_fork(state, brief)
         elif await _suffices_without_a_model(state, toolbox, brief):
@@ -81,6 +93,19 @@ class Coder:
         if ending and ending.tool == "finish":
             return None
         return Failed(answer.messages[-1].to_text())
+
+    async def _change(self, tool: Tool, state: AgentState, arguments: Any) -> ToolRan:
+        """Says at once what `finish` would refuse, before more work is built on it."""
+        ran = await tool.run(state, arguments)
+        if not self._agent_has_begun or ran.tree in ("", state.tree):
+            return ran
+        known = self._objections(state.base, state.tree)
+        new = [text for text in self._objections(state.base, ran.tree) if text not in known]
+        if not new:
+            return ran
+        return replace(
+            ran, result="\n".join([ran.result, "`finish` will refuse this:", *new[:_SHOWN_CHANGES]])
+        )
 
     async def _agent(self, state: AgentState, toolbox: Toolbox) -> CodingAgent:
         shared = render("coder/shared.md", brief=self._brief) + "\n\n"

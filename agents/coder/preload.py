@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from agents.codemap.codemap import CodeMap
 from agents.codemap.words import identifiers
 from agents.coder.brief import CoderBrief
+from agents.languages.registry import is_code, is_in_test_folder
 from agents.runtime.agent_state import AgentState
 from core.globs import Globs, is_literal
 from core.listing import capped
 from core.search import PatternTooSlow, files_matching, search
 from core.trees import EXECUTABLE, REGULAR, Entry
+from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 TOTAL_CHARS = 64_000
 FILE_CHARS = 24_000
 MAX_FILES = 20
 SAMPLE_FILES = 5  # of more than can be shown: the coder will search or script the change anyway
 SHOWN_NAMES = 60
+_LOCK_FILES = Globs(("*.lock", "*-lock.{json,yaml}", "go.sum"), loose=True)  # long, and never edited by hand
 
 
 def preload(
@@ -27,15 +30,20 @@ def preload(
     """Each shown file with its text, and the names of those that did not fit."""
     collaborators = state.collaborators
     found = files_matching(collaborators.trees, state.tree, brief.files, collaborators.denied)
-    files = {path: entry for path, entry in found.items() if entry.mode in (REGULAR, EXECUTABLE)}
-    # After a codemod, the failure says which of its many files matter.
-    prelude = "\n".join(step.result for step in state.results)
+    files = {
+        path: entry
+        for path, entry in found.items()
+        if entry.mode in (REGULAR, EXECUTABLE) and path not in _LOCK_FILES
+    }
     chosen, matching = list(files), {}
     if brief.codemod and len(chosen) > 3:
-        chosen = [path for path in chosen if path in prelude][:5]
+        chosen = _after_a_codemod(state, files, brief)[:SAMPLE_FILES]
     elif len(chosen) > MAX_FILES:
         matching = _ranked(state, files, brief)
         chosen = list(matching)[: MAX_FILES if len(matching) <= MAX_FILES else SAMPLE_FILES]
+    leads = _led_to(state, brief)
+    files |= leads
+    chosen = list(dict.fromkeys([*leads, *chosen]))[:MAX_FILES]
     shown, room = [], FILE_CHARS if len(matching) > MAX_FILES else TOTAL_CHARS
     # What failed after a codemod, a replay or an earlier attempt need not be at a site.
     sites = () if state.results or brief.last_failure or brief.hint else brief.sites
@@ -52,6 +60,38 @@ def preload(
         if path not in chosen
     ]
     return sorted(shown), capped(unread, SHOWN_NAMES)
+
+
+def _led_to(state: AgentState, brief: CoderBrief) -> dict[str, Entry]:
+    """The source files that use a name from the report. A name that many files use leads nowhere."""
+    if not brief.leads:
+        return {}
+    code = {
+        path: entry
+        for path, entry in state.visible().items()
+        if is_code(path) and not is_in_test_folder(path)
+    }
+    found: dict[str, Entry] = {}
+    for pattern in brief.leads:
+        paths = {match.path for match in search(state.collaborators.trees, code.items(), pattern)}
+        if len(paths) <= SAMPLE_FILES and len(paths.union(found)) <= MAX_FILES // 2:
+            found |= {path: code[path] for path in sorted(paths)}
+    return found
+
+
+def _after_a_codemod(state: AgentState, files: dict[str, Entry], brief: CoderBrief) -> list[str]:
+    """Those of its many files that the failure names. Where it names none, those most likely to be its cause."""
+    failure = "\n".join(step.result for step in state.results)
+    changed = [
+        file.path for file in state.collaborators.trees.changes(state.base, state.tree) if file.path in files
+    ]
+    manifests = [path for path in changed if path in MANIFESTS_AND_LOCKS]
+    likely = [path for path in files if path in failure]
+    if likely:
+        return list(dict.fromkeys([*likely, *manifests]))
+    in_the_command = [path for path in files if path in brief.codemod]
+    relevant = [*_ranked(state, files, brief), *in_the_command, *changed, *files]
+    return list(dict.fromkeys([*manifests, *relevant]))
 
 
 def _ranked(state: AgentState, files: dict[str, Entry], brief: CoderBrief) -> dict[str, int]:

@@ -47,9 +47,13 @@ def is_outlined(path: str) -> bool:
     return language is not None and bool(language.definition_kinds)
 
 
+def is_in_test_folder(path: str) -> bool:
+    return bool(_TEST_FOLDER.search(path))
+
+
 def is_test_file(path: str) -> bool:
     """Tests, and the helpers and data that live among them."""
-    if _TEST_FOLDER.search(path):
+    if is_in_test_folder(path):
         return True
     language = language_of(path)
     return language is not None and bool(re.fullmatch(language.test_file_names, path.rpartition("/")[2]))

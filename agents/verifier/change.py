@@ -3,6 +3,9 @@
 from collections.abc import Container
 from functools import cached_property
 
+from agents.languages.files import Files
+from agents.languages.program import is_only_named_like_a_test
+from agents.languages.registry import is_in_test_folder, is_test_file
 from agents.languages.source import LARGEST_PARSED
 from agents.verifier.guarded import serves_tests
 from core.text import is_binary, readings
@@ -55,6 +58,17 @@ class TreeChange:
         return [change for change in self.files if not self.is_test(change.path)]
 
     def is_test(self, path: str) -> bool:
-        if serves_tests(path):
+        if serves_tests(path) and not self.only_looks_like_a_test(path):
             return True
         return path in self._tested or (path in self.origins and self.origins[path] in self._tested)
+
+    def only_looks_like_a_test(self, path: str) -> bool:
+        """On each side that has it, so that a change cannot turn a test into source by importing it."""
+        if not is_test_file(path) or is_in_test_folder(path):
+            return False
+        sides = [files for files in self._sides if path in files]
+        return bool(sides) and all(is_only_named_like_a_test(files, path) for files in sides)
+
+    @cached_property
+    def _sides(self) -> list[Files]:
+        return [Files.of_tree(self.trees, tree) for tree in (self.old, self.new)]

@@ -1,5 +1,7 @@
 """The examiner in whole runs: a slip is caught, and is mended or held."""
 
+import re
+
 import pytest
 
 from tests.support.cli import edit, finish, states, write
@@ -39,6 +41,37 @@ def test_a_slip_goes_to_a_coder_with_its_witness_and_only_a_real_mend_is_taken(o
     assert "run_probe" in oxherd("transcript", "last", "--role", "examiner").stdout
     rows = {row["key"]: row for row in oxherd.json("cost", "last")["rows"]}
     assert rows["examiner"]["calls"] == len(oxherd.requests("examiner")) and rows["examiner"]["cost"] > 0
+
+
+def test_a_mend_is_shown_the_code_that_was_blamed_and_keeps_the_checks_of_what_it_mends(oxherd, repo):
+    commit_files(
+        repo, {"env/test.py": "FREE_FROM = 100\n", "main.py": "import env.test\n", "ci.yml": "a: 1\n"}
+    )
+    no_branches = "! grep -n '^ *if ' fees.py"
+    subtask = {"id": "tidy", "files": ["fees.py", "ci.yml"], "verify": [no_branches]}
+    slip = Reply(write("fees.py", SLIPPED), write("ci.yml", "a: 2\n"), finish())
+    blames = Reply(
+        call(
+            "submit_findings", findings=[{"label": "fee*", "kind": "regression", "reason": "See FREE_FROM."}]
+        )
+    )
+    mends = [
+        Reply(edit("test_fees.py", "(5)", "(6)")),
+        Reply(edit("test_fees.py", "(6)", "(5)"), write("fees.py", FEES["fees.py"]), finish()),
+        Reply(write("fees.py", RIGHT), write("env/test.py", "FREE_FROM = 100  # inclusive\n"), finish()),
+    ]
+    probes = Reply(
+        call("run_probe", files=[{"path": "probe.py", "content": PROBE}], command="python probe.py")
+    )
+    oxherd.script = with_examiner(tidy=[slip], examiner=[probes, blames], **{"mend-1": mends})
+    status = oxherd.json("run", "--plan", oxherd.plan(subtask, unchecked=["Fees are rounded down."]))
+    assert states(status) == {"tidy": "landed", "mend-1": "landed"}
+    assert "- Fees are rounded down." in oxherd.requests("examiner")[0].text
+    first, second, third = oxherd.requests("mend-1")
+    assert re.findall(r'<file path="(.*?)">', first.text) == ["probe.py", "env/test.py", "fees.py"]
+    assert no_branches in first.text
+    assert "`finish` will refuse this:\ntest_fees.py is a test outside" in second.last
+    assert "2:    if total >= 100" in third.last
 
 
 def test_a_slip_that_is_not_mended_is_held_off_the_branch_until_it_is_approved(oxherd, repo):

@@ -1,6 +1,6 @@
 """What the planner is shown, and the codemods that it tries."""
 
-from tests.support.cli import CALC, UNITTEST, in_turn
+from tests.support.cli import CALC, UNITTEST, finish, in_turn, write
 from tests.support.locked_projects import LOCKED
 from tests.support.mirror import packages
 from tests.support.model_server import Reply, call
@@ -48,12 +48,28 @@ def test_a_tried_codemod_meets_the_checks_of_source(oxherd):
 def test_a_tried_codemod_that_changes_dependencies_is_locked_and_meets_the_new_packages(oxherd):
     locked = LOCKED["uv"]
     upgrade = call("try_codemod", run="sed -i s/==1/==2/ pyproject.toml", then=f'test "$({locked.show})" = 2')
-    subtask = {"id": "up", "instruction": "Upgrade tiny.", "files": ["pyproject.toml"], "run": "codemod:1"}
+    subtask = {"id": "up", "instruction": "Upgrade tiny.", "files": ["pyproject.toml"], "run": "codemod:2"}
+    unknown = call("try_codemod", run="sed -i s/==1/==9/ pyproject.toml", then="echo tested")
     plan = call("submit_plan", done=[{"absent": "tiny==1"}], subtasks=[subtask])
-    oxherd.script = in_turn(planner=[Reply(upgrade, plan)])
+    oxherd.script = in_turn(planner=[Reply(unknown), Reply(upgrade, plan)])
     with packages() as mirror:
         oxherd.env |= locked.set_up(oxherd.repo, oxherd.folder / "person", mirror)
         oxherd.configure(sandbox={"mirrors": [mirror]})
         status = oxherd.json("run", "Upgrade tiny", "--verify", locked.show, "--yes")
-    assert len(oxherd.requests("planner")) == 1
+    _, second = oxherd.requests("planner")
+    assert "uv.lock could not be brought up to date" in second.last and "tiny==9" in second.last
+    assert "tested" not in second.last
+    assert "lock: uv lock" not in oxherd("transcript", "last", "--exact").stdout
     assert "tiny-2-py3" in oxherd.show(status, "uv.lock")
+
+
+def test_a_coder_is_shown_a_codemods_files_though_the_failure_names_none(oxherd):
+    others = {f"docs/{number}.md": "Sums\n" for number in range(8)}
+    oxherd.make_repo(CALC | others | {"setup.cfg": "[metadata]\n", "Gemfile.lock": "GEM\n"})
+    run = "echo '# Adds.' >>calc.py; echo 'name = calc' >>setup.cfg"
+    subtask = {"id": "name", "files": ["**"], "run": run, "verify": ["test -e NAME"]}
+    oxherd.script = in_turn(name=[Reply(write("NAME", "calc\n"), finish())])
+    oxherd("run", "--plan", oxherd.plan(subtask), "--no-examine")
+    shown = oxherd.requests("name")[0].text
+    assert '<file path="calc.py">' in shown and '<file path="setup.cfg">' in shown
+    assert "Gemfile.lock" not in shown

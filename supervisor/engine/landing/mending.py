@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Mapping, Sequence
 
+from agents.languages.registry import is_code
 from agents.runtime.tools.clipping import head_and_tail
 from core.examination import Examination
 from core.listing import in_a_row
 from core.plan import Subtask
 from core.results import TestId
-from supervisor.journal.state import Mending, Planned, TaskState
+from supervisor.journal.state import Mending, Planned, SubtaskState, TaskState
 
 _REGRESSIONS = """\
 The refactor is complete and its tests pass, but it changed behaviour that it should have kept. Put the old behaviour \
@@ -39,13 +40,22 @@ def mending_of_tests(state: TaskState, culprits: Mapping[str, Sequence[TestId]],
 
 def mending_of_regressions(state: TaskState, examination: Examination) -> Planned:
     showing = [part for part in examination.parts if any(kept.regressions for kept in part.probes)]
-    files = sorted({covered.path for part in showing for covered in part.covered})
+    probed = sorted({covered.path for part in showing for covered in part.covered})
+    # A probe runs code, so a workflow or a Dockerfile is seldom the cause of what it shows.
+    files = [path for path in probed if is_code(path)] or probed
     instruction = _REGRESSIONS.format(witnesses=examination.witnesses())
     return _planned(state, "regressions", "Restore behaviour that the refactor changed", instruction, files)
+
+
+def landed_work(state: TaskState) -> list[SubtaskState]:
+    """The plan's subtasks that a mend builds on."""
+    return [one for one in state.subtasks.values() if one.commit and not one.mends and not one.undone]
 
 
 def _planned(state: TaskState, mends: Mending, title: str, instruction: str, files: list[str]) -> Planned:
     names = (f"mend-{number}" for number in itertools.count(1))
     name = next(name for name in names if name not in state.subtasks)
-    spec = Subtask(id=name, instruction=instruction, title=title, files=files)
+    spec = Subtask(
+        id=name, instruction=instruction, title=title, files=files, verify=list(state.run.agreed.done)
+    )
     return Planned(spec, [state.next_position()], [], rests_on_all_before=True, mends=mends)

@@ -1,6 +1,7 @@
 """Working through the subtasks: each one's attempt, from its brief to its outcome."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from agents.codemap.codemap import CodeMap
 from agents.coder.brief import Review
@@ -9,6 +10,7 @@ from agents.runtime.collaborators import Failed
 from core.errors import NeedsPerson
 from core.globs import Globs
 from sandbox.api import Command, Outcome, Sandbox, Session
+from sandbox.locking.session import RelockingSession
 from supervisor.engine.disk import require_room
 from supervisor.engine.roles import Roles
 from supervisor.engine.work.briefs import Briefs
@@ -66,10 +68,17 @@ class Attempts:
 
     async def _attempt(self, subtask: SubtaskState) -> Overtaken | None:
         """Hands in the coder's work, and gives it each review, until one accepts it or the coder stops."""
-        keep = worth_capturing(self.store, self.store.tree_of(subtask.base), self.hand_in.scope_of(subtask))
-        session = _CodersSession(self.sandbox.session(), self.scheduler, subtask.id, self.journal.home, keep)
+        base = self.store.tree_of(subtask.base)
+        keep = worth_capturing(self.store, base, self.hand_in.scope_of(subtask))
+        project = self.hand_in.finishing.project
+        relocking = RelockingSession(self.sandbox.session(), self.sandbox, self.store, project, base)
+        session = _CodersSession(relocking, self.scheduler, subtask.id, self.journal.home, keep)
         coder = Coder(
-            self.roles.coder(subtask, session), self.codemap, self.briefs.of(subtask), self.own_coder
+            self.roles.coder(subtask, session),
+            self.codemap,
+            self.briefs.of(subtask),
+            self.own_coder,
+            partial(self.hand_in.objections, subtask),
         )
         try:
             work = await coder.work()

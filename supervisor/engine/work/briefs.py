@@ -12,13 +12,17 @@ from core.globs import Globs
 from core.plan import Subtask, describe
 from core.search import files_matching
 from core.shell import with_files
+from supervisor.engine.landing.mending import landed_work
 from supervisor.git.store import Store
+from supervisor.journal.events import Examined
 from supervisor.journal.state import FINISHED, SubtaskState
 from supervisor.journal.writer import Journal
 from supervisor.plans.outline import headline
 
 NEIGHBOURS = 2  # on each side
 MOST_FACTS = 12
+MOST_LEADS = 30
+MOST_EARLIER_CHECKS = 8
 EXAMPLE_CHARS = 1_500
 FAILURE_CHARS = 3_000
 
@@ -39,10 +43,14 @@ class Briefs:
         run, spec = self._journal.run, subtask.spec
         tree, terms = self._store.tree_of(subtask.base), run.agreed
         siblings = self._first_batches(subtask.parent)
-        checks = [*spec.verify, *(terms.verify if terms.gate == "each" else [])]
+        checks = [
+            *spec.verify,
+            *self._earlier_checks(subtask),
+            *(terms.verify if terms.gate == "each" else []),
+        ]
         each = self._journal.state.subtasks[subtask.parent].spec.each if subtask.parent else None
         sites = site_patterns(spec, each)
-        names = [rf"(?<!\w){regex.escape(word)}(?!\w)" for word in identifiers(spec.instruction)]
+        leads = self._leads(subtask)
         return CoderBrief(
             id=subtask.id,
             goal=run.goal,
@@ -51,8 +59,9 @@ class Briefs:
             tree=tree,
             files=spec.files,
             checks=list(dict.fromkeys(map(describe, checks))),
-            focus=list(dict.fromkeys([*sites, *names])),
+            focus=list(dict.fromkeys([*sites, *leads, *_names_in(spec.instruction)])),
             sites=sites,
+            leads=leads,
             conventions=self._conventions,
             test_changes=[f"{change.tests}: {change.reason}" for change in terms.test_changes],
             neighbours=self._neighbours(subtask),
@@ -64,6 +73,24 @@ class Briefs:
             codemod_approved=subtask.approved,
             carried=self._carried(subtask),
         )
+
+    def _leads(self, subtask: SubtaskState) -> list[str]:
+        """After an upgrade, what behaves differently is often code that nobody edited."""
+        if subtask.mends != "regressions":
+            return []
+        examined = self._journal.reader.latest(self._journal.run.id, Examined)
+        regressions = examined.examination.regressions if examined else []
+        return _names_in(" ".join(f"{one.label} {one.reason}" for one in regressions))[:MOST_LEADS]
+
+    def _earlier_checks(self, subtask: SubtaskState) -> list[str]:
+        """Those that a mend must keep passing, and that mean the same in its brief."""
+        if not subtask.mends:
+            return []
+        checks = [check for work in landed_work(self._journal.state) for check in work.spec.verify]
+        commands = dict.fromkeys(
+            check for check in checks if isinstance(check, str) and "{files}" not in check
+        )
+        return list(commands)[:MOST_EARLIER_CHECKS]
 
     def _neighbours(self, subtask: SubtaskState) -> list[str]:
         at = self._index.get(subtask.parent or subtask.id, 0)
@@ -117,3 +144,7 @@ class Briefs:
             return None
         merged = self._store.replay(subtask.restart.replay, subtask.base)
         return Carried(subtask.restart.replay, merged.tree, merged.describe(), subtask.summary, subtask.facts)
+
+
+def _names_in(text: str) -> list[str]:
+    return [rf"(?<!\w){regex.escape(word)}(?!\w)" for word in identifiers(text)]

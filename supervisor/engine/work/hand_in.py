@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import assert_never
 
 from agents.coder.brief import Review
-from agents.verifier.brief import CheckBrief
+from agents.verifier.brief import CheckBrief, PlannedWork
+from agents.verifier.change import TreeChange
+from agents.verifier.checks.plan.scope import edits_out_of_scope
 from core.globs import Globs
 from core.listing import in_a_row
 from core.verdict import Verdict, in_words
 from core.work import Work
 from supervisor.engine.landing.candidates import Candidate, Conflicted, HandedBack, Held, Landed, Refused
 from supervisor.engine.landing.examination import Examinations
+from supervisor.engine.landing.mending import landed_work
 from supervisor.engine.landing.merge_queue import MergeQueue
 from supervisor.engine.verification import Verification
 from supervisor.engine.work.finishing import FinishedTree, Finishing
@@ -30,7 +33,8 @@ _CHANGED_NOTHING = (
     "You have changed nothing. Make the change. If none is needed, call finish again and say why."
 )
 _UNDO_OR_INSIST = (
-    "Undo this. If your subtask truly needs it, call finish again and say why, and a person will decide."
+    "If your subtask can do without this, undo it. "
+    "If it cannot, call finish again and say why, and a person will decide."
 )
 
 
@@ -63,7 +67,24 @@ class HandIn:
 
     def scope_of(self, subtask: SubtaskState) -> list[str]:
         parent = self.journal.state.subtasks.get(subtask.parent)
-        return [*subtask.spec.files, *(parent.spec.files if parent else [])]
+        scope = [*subtask.spec.files, *(parent.spec.files if parent else [])]
+        if scope and subtask.mends == "regressions":
+            # Its own files are only a guess at where the cause lies.
+            for work in self._mended_work(subtask):
+                scope += [*work.spec.files, *work.changed]
+        return list(dict.fromkeys(scope))
+
+    def objections(self, subtask: SubtaskState, base: str, tree: str) -> list[str]:
+        change = TreeChange(self.store, self.store.tree_of(base), tree)
+        return [finding.text for finding in edits_out_of_scope(change, self.scope_of(subtask))]
+
+    def _mended_work(self, subtask: SubtaskState) -> list[PlannedWork]:
+        if not subtask.mends:
+            return []
+        return [
+            PlannedWork(other.spec, None, dropped=False, unchanged=False, changed=other.changed)
+            for other in landed_work(self.journal.state)
+        ]
 
     async def _judge(self, subtask: SubtaskState, work: Work, finished: FinishedTree) -> Review | Overtaken:
         base = self.store.tree_of(work.base)
@@ -106,6 +127,7 @@ class HandIn:
             files=spec.files,
             scope=self.scope_of(subtask),
             plan_checks=[*terms.verify, *terms.done, *spec.verify],
+            planned=self._mended_work(subtask),
         )
 
     def _finished(self, subtask: SubtaskState, work: Work, changed: list[str], notes: list[str]) -> Finished:

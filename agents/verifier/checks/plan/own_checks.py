@@ -7,11 +7,12 @@ from agents.verifier.brief import PlannedWork, Stage
 from agents.verifier.change import TreeChange
 from agents.verifier.checks.absent import check_absent, existing
 from agents.verifier.checks.protocol import Case
+from core.globs import Globs
 from core.plan import Absent, Check, describe
 from core.shell import with_files
 from core.tasks import together
 from core.trees import Entry, read
-from core.verdict import Finding
+from core.verdict import Finding, Verdict
 
 
 class SubtasksChecksStillPass:
@@ -39,6 +40,39 @@ class SubtasksChecksStillPass:
                 _abandoned(case, work, check) for work in case.brief.planned for check in _lost_checks(work)
             ]
         return [finding for finding in await together(repeats) if finding]
+
+
+class MendKeepsEarlierChecks:
+    """The final gate could only note a check that a mend broke. Here its coder can still put that right."""
+
+    title = "the checks of the subtasks whose files it edits still pass"
+    stages: tuple[Stage, ...] = ("draft", "subtask")
+    needs_runs = False
+
+    async def find(self, case: Case) -> list[Finding]:
+        checks: dict[tuple[str, tuple[str, ...]], Check] = {}
+        for work in case.brief.planned:
+            own = Globs([*(work.spec.files or ["."]), *work.changed])
+            if not any(file.path in own for file in case.change.files):
+                continue
+            for check in work.spec.verify:
+                if check not in case.brief.plan_checks:
+                    files = tuple(work.spec.files) if _is_about_its_files(check) else ()
+                    checks[describe(check), files] = check
+        found = await together(_broken(case, check, files) for (_, files), check in checks.items())
+        return [finding for findings in found for finding in findings]
+
+
+def _is_about_its_files(check: Check) -> bool:
+    return not check.within if isinstance(check, Absent) else "{files}" in check
+
+
+async def _broken(case: Case, check: Check, files: Sequence[str]) -> list[Finding]:
+    """A check that failed already was undone on purpose, or is for the final gate to name."""
+    refusals = await _refusals(case, check, files, case.whole.old, case.change.new)
+    if refusals and await _passes(case, check, files, case.whole.old, case.change.old):
+        return refusals
+    return []
 
 
 async def _repeat(
@@ -129,11 +163,16 @@ async def _abandoned(case: Case, work: PlannedWork, check: Check) -> Finding | N
 
 
 async def _passes(case: Case, check: Check, files: Sequence[str], since: str, tree: str) -> bool:
+    return not await _refusals(case, check, files, since, tree)
+
+
+async def _refusals(case: Case, check: Check, files: Sequence[str], since: str, tree: str) -> list[Finding]:
     change = TreeChange(case.trees, since, tree)
     if isinstance(check, Absent):
-        return not (await asyncio.to_thread(check_absent, check, change, files, case.denied)).refused
+        found = await asyncio.to_thread(check_absent, check, change, files, case.denied)
+        return Verdict(list(found)).refusals
     paths = list(await asyncio.to_thread(existing, change, files)) if files and "{files}" in check else ["."]
     if not paths:
-        return True  # its files have been deleted, so there is nothing left for it to be about
+        return []  # its files have been deleted, so there is nothing left for it to be about
     judged = await case.commands.judge(tree, with_files(check, paths), case.baseline, case.record)
-    return not judged.found.refused
+    return Verdict(list(judged.found)).refusals

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from agents.verifier.checks.plan.own_checks import SubtasksChecksStillPass
+from agents.verifier.checks.plan.own_checks import MendKeepsEarlierChecks, SubtasksChecksStillPass
 from agents.verifier.checks.plan.scope import EditsStayInScope
 from agents.verifier.checks.plan.scripts import ScriptsOfChecksAreKept
 from agents.verifier.checks.plan.unproven import PlannedWorkWasDone
@@ -13,4 +13,5 @@ RULES: list[Callable[[], Rule]] = [
     ScriptsOfChecksAreKept,
     PlannedWorkWasDone,
     SubtasksChecksStillPass,
+    MendKeepsEarlierChecks,
 ]

@@ -1,5 +1,8 @@
 """A subtask may not edit what judges it, unless the plan gave it those files."""
 
+from collections.abc import Container, Sequence
+
+from agents.verifier.change import TreeChange
 from agents.verifier.checks.plan.scripts import scripts_of_checks
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.guarded import guarded_edit
@@ -19,20 +22,27 @@ class EditsStayInScope:
         scope = case.brief.scope
         if scope is None:
             return []
-        wanted, scripts = Globs(scope), scripts_of_checks(case)
-        findings = []
-        for file in case.change.files:
-            if file.path in wanted:
-                continue
-            before, after = (read(case.trees, tree, file.path) for tree in (case.change.old, case.change.new))
-            guarded = guarded_edit(file.path, before, after)
-            # A subtask that names no files may edit any test, but not how tests are run.
-            if guarded and (scope or guarded != "test"):
-                what = "a test" if guarded == "test" else guarded.replace("runner", "test-runner")
-                text = f"{file.path} is {what} outside your subtask's files. {_ADVICE}"
-            elif scope and file.old and file.path in scripts:
-                text = f"{file.path} is run by a check, and is outside your subtask's files. {_ADVICE}"
-            else:
-                continue
-            findings.append(Finding("out of scope", file.path, "refuse", text, heading="Refused."))
-        return findings
+        return edits_out_of_scope(case.change, scope, scripts_of_checks(case))
+
+
+def edits_out_of_scope(
+    change: TreeChange, scope: Sequence[str], scripts: Container[str] = ()
+) -> list[Finding]:
+    wanted, findings = Globs(scope), []
+    for file in change.files:
+        if file.path in wanted:
+            continue
+        before, after = (read(change.trees, tree, file.path) for tree in (change.old, change.new))
+        guarded = guarded_edit(file.path, before, after)
+        if guarded == "test" and change.only_looks_like_a_test(file.path):
+            guarded = None
+        # A subtask that names no files may edit any test, but not how tests are run.
+        if guarded and (scope or guarded != "test"):
+            what = "a test" if guarded == "test" else guarded.replace("runner", "test-runner")
+            text = f"{file.path} is {what} outside your subtask's files. {_ADVICE}"
+        elif scope and file.old and file.path in scripts:
+            text = f"{file.path} is run by a check, and is outside your subtask's files. {_ADVICE}"
+        else:
+            continue
+        findings.append(Finding("out of scope", file.path, "refuse", text, heading="Refused."))
+    return findings
