@@ -97,7 +97,7 @@ async def test_a_manifest_is_locked_once_for_a_coders_commands_and_what_it_hands
         seen = await session.run(rig.edited(upgrade), Command("cat uv.lock; echo >a.py", capture=True))
         assert "locked" in seen.stdout and seen.tree == rig.edited(upgrade | {"a.py": "\n"})
 
-        restyled = {"pyproject.toml": upgrade["pyproject.toml"] + "[tool.ruff]\n", "again": ""}
+        restyled = {"pyproject.toml": upgrade["pyproject.toml"] + "[tool.ruff]\n", "again": "yes"}
         result = await relock(rig.sandbox, trees, project, base, rig.edited(restyled))
         assert (result.tree, result.ran) == (rig.edited(restyled | {"uv.lock": seen.stdout}), [])
         # The verifier asks the package manager itself, and what that finds stale is not offered again.

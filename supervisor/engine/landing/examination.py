@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from agents.examiner.examiner import Examiner, ExaminerBrief
 from core.account import Account
-from core.examination import REGRESSION, Examination
+from core.examination import REGRESSION, TURNED_OFF, Examination
 from core.steps import Checked, Record
 from core.verdict import Finding, Severity, Verdict
 from supervisor.engine.models.metered import Models
@@ -74,7 +74,7 @@ class Examinations:
     def _reason_to_skip(self) -> str:
         options = self.journal.run.options
         if not options.examine:
-            return "--no-examine was given"
+            return TURNED_OFF
         return "" if self.models.specs or options.replay else "no model is configured"
 
 
