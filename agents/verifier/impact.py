@@ -4,7 +4,7 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -23,6 +23,7 @@ _SETTINGS = re.compile(
 )
 _STANDS_FOR_ITS_FOLDER = ("__init__", "__main__", "index", "mod", "lib", "main")
 _NAMES_WITHOUT_IMPORTS = ("java", "rs")  # a class of the same package, or a path such as `crate::fees::total`
+_NEAREST_FILES = 2
 
 Use = tuple[str, str]  # a file, and the name that is taken from it; empty for all of it
 
@@ -32,6 +33,7 @@ class _Facts:
     imports: tuple[Import, ...] = ()
     words: frozenset[str] = frozenset()
     has_tests: bool = False
+    defines: frozenset[str] = frozenset()
 
 
 class Impact:
@@ -55,6 +57,23 @@ class Impact:
         chosen = {test for path in changed for test in graph.tests_of(path)}
         return Selection(frozenset(chosen))
 
+    def nearest(self, tests: Collection[str], since: str, tree: str) -> Selection:
+        """For each changed file, the few `tests` likeliest to show a slip in it. It blocks too."""
+        chosen: set[str] = set()
+        for change in self._trees.changes(since, tree):
+            defined = self.facts(since, change.path).defines | self.facts(tree, change.path).defines
+            name = _name_of(change.path).lower()
+            closeness = {
+                test: (
+                    test == change.path or _subject_of(test) == name,
+                    len(defined & self.facts(tree, test).words),
+                )
+                for test in tests
+            }
+            ranked = sorted(closeness, key=lambda test: (closeness[test], test), reverse=True)
+            chosen.update(test for test in ranked[:_NEAREST_FILES] if any(closeness[test]))
+        return Selection(frozenset(chosen))
+
     def facts(self, tree: str, path: str) -> _Facts:
         entry = self._trees.entry(tree, path)
         if not entry or entry.mode == SUBMODULE or not is_outlined(path):
@@ -75,7 +94,8 @@ class Impact:
         nothing = source.Source(parsed.language, "").root
         imports = tuple(replace(each, node=nothing) for each in parsed.imports)
         words = re.findall(r"[\w-]+", text) + re.findall(r"\w+", text)
-        return _Facts(imports, frozenset(map(sys.intern, words)), bool(parsed.tests))
+        defines = frozenset(each.name for each in parsed.definitions if not each.parent)
+        return _Facts(imports, frozenset(map(sys.intern, words)), bool(parsed.tests), defines)
 
 
 class _Graph:
@@ -164,3 +184,8 @@ def _name_of(path: str) -> str:
     folder, name = posixpath.split(path)
     stem = name.lstrip(".").partition(".")[0]
     return posixpath.basename(folder) if stem in _STANDS_FOR_ITS_FOLDER and folder else stem
+
+
+def _subject_of(test: str) -> str:
+    """What a file of tests is named after: `cart` for test_cart.py, cart.spec.ts and CartTest.java."""
+    return re.sub(r"^tests?_|_?tests?$", "", _name_of(test).lower())

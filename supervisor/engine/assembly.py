@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from agents.codemap.codemap import CodeMap
 from agents.examiner.examiner import Examiner
 from agents.runtime.tools.mcp import McpTool, connect
-from agents.verifier.impact import Impact
 from agents.verifier.verifier import Verifier
 from sandbox.api import Project, Sandbox
 from sandbox.backends import open_sandbox
@@ -15,6 +14,7 @@ from sandbox.fingerprint import fingerprint
 from supervisor.config import RepositorySettings, UserConfig
 from supervisor.engine.baselines import Baselines, KeptBaselines
 from supervisor.engine.conventions import read_conventions
+from supervisor.engine.landing.choice import Chooser
 from supervisor.engine.landing.examination import Examinations
 from supervisor.engine.landing.final_gate import FinalGate
 from supervisor.engine.landing.merge_queue import MergeQueue
@@ -96,7 +96,7 @@ def _wire(
     approval = Approval(journal, store, denied, models, people, reviewer, verification, config.routing)
 
     whole_runs = WholeRuns(journal, store, verification, lambda: sandbox.capacity)
-    stack_tests = StackTests(journal, store, verification, whole_runs, examinations, Impact(store))
+    stack_tests = StackTests(journal, store, verification, whole_runs, examinations, Chooser(store))
     queue = MergeQueue(journal, Tip(journal, store), stack_tests, lambda: sandbox.capacity)
     finishing = Finishing(store, sandbox, project, verification, settings, redact)
     attempts = Attempts(

@@ -5,9 +5,7 @@ from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from agents.languages.registry import is_test_file
 from agents.verifier.brief import CheckBrief
-from agents.verifier.impact import Impact
 from agents.verifier.suites import can_select
 from agents.verifier.verifier import Judgement
 from core.baseline import Baseline, Selection
@@ -17,6 +15,7 @@ from core.verdict import Verdict
 from supervisor.engine.baselines import is_slow
 from supervisor.engine.landing.blame import blame
 from supervisor.engine.landing.candidates import Layer, Tested
+from supervisor.engine.landing.choice import Chooser, is_long
 from supervisor.engine.landing.company import is_all_that_is_left
 from supervisor.engine.landing.examination import Examinations
 from supervisor.engine.landing.holds import approved_files
@@ -37,10 +36,11 @@ class StackTests:
     verification: Verification
     whole_runs: WholeRuns
     examinations: Examinations
-    impact: Impact
+    chooser: Chooser
     # Tests that a change which has landed broke unseen. They are for the final gate to blame.
     _broken_on_the_tip: set[TestId] = field(default_factory=set)
     _passes: list[bool] = field(default_factory=list)  # of each stack that was tested
+    _tested: set[str] = field(default_factory=set)  # the subtasks that have been in one
 
     def seconds_of_a_run(self) -> float | None:
         """Zero for a quick suite, and None while the baseline is still being taken."""
@@ -60,6 +60,10 @@ class StackTests:
         self, stack: Sequence[Layer], *, last: bool = False, retry: bool = True, seen: Collection[str] = ()
     ) -> Tested:
         """`last`: nothing else is left to land. `seen`: files whose tests passed in a stack that held all of this."""
+        if last and self._is_worth_a_look_first(stack):
+            tested = await self._test(stack, False, retry, seen)
+            if not tested.verdict.passed:
+                return tested
         testing = self._test(stack, last, retry, seen)
         if last and is_all_that_is_left(self.journal.state, _subtasks(stack)):
             return await self._beside_the_examiner(testing, stack[-1].tree)
@@ -78,6 +82,13 @@ class StackTests:
                     await examining
                 return tested
 
+    def _is_worth_a_look_first(self, stack: Sequence[Layer]) -> bool:
+        """Once changes have failed, untried ones meet their nearest tests before a long run of them all."""
+        baseline = self.verification.baselines.if_taken(self.journal.run.agreed)
+        if baseline is None or not self._selects(baseline) or not is_long(baseline) or all(self._passes):
+            return False
+        return not self._tested.issuperset(subtask.id for subtask in _subtasks(stack))
+
     def _is_likely_to_pass(self) -> bool:
         return bool(self._passes) and all(self._passes)
 
@@ -92,9 +103,12 @@ class StackTests:
         if last:
             brief = await self.whole_runs.as_whole_run(brief)
         elif self._selects(baseline):
-            brief = replace(brief, selection=await asyncio.to_thread(self._selection, baseline, brief, seen))
+            selection = await asyncio.to_thread(self.chooser.of, baseline, brief.since, brief.tree, seen)
+            brief = replace(brief, selection=selection)
         judgement = await self.verification.judge(brief, "merge", _subtasks(stack))
         self._passes.append(judgement.verdict.passed)
+        self._tested.update(subtask.id for subtask in _subtasks(stack))
+        self.chooser.note_failures(judgement.failed_tests)
         return await self._excusing_the_tip(judgement, stack)
 
     async def culprits(self, stack: Sequence[Layer], failed: Sequence[TestId]) -> dict[int, list[TestId]]:
@@ -102,7 +116,7 @@ class StackTests:
         trees = [self.store.tree_of(self.journal.run.tip), *(layer.tree for layer in stack)]
 
         def reach_of_each() -> list[Selection | None]:
-            return [self.impact.affected(baseline, below, tree) for below, tree in pairwise(trees)]
+            return [self.chooser.impact.affected(baseline, below, tree) for below, tree in pairwise(trees)]
 
         reaches = await asyncio.to_thread(reach_of_each)
         everyone = list(range(len(stack)))
@@ -135,16 +149,6 @@ class StackTests:
             and is_slow(baseline)
             and any(map(can_select, baseline.suites))
         )
-
-    def _selection(self, baseline: Baseline, brief: CheckBrief, seen: Collection[str]) -> Selection | None:
-        affected = self.impact.affected(baseline, brief.since, brief.tree)
-        if affected is None and not seen:
-            return None
-        files = {result.test.file for result in baseline.results} if affected is None else affected.files
-        # Tests are compared with the baseline's across the whole change, since they may move between files.
-        changed = (change.path for change in self.store.changes(baseline.tree, brief.tree))
-        edited = {path for path in changed if path in baseline.test_files or is_test_file(path)}
-        return Selection(frozenset(files).difference(seen) | edited)
 
     async def _excusing_the_tip(self, judgement: Judgement, stack: Sequence[Layer]) -> Tested:
         """A test that fails without the stack as well is not the stack's fault, unless it is there to mend it."""
