@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -12,6 +12,7 @@ from agents.examiner.comments import commented
 from agents.runtime.tools.clipping import head_and_tail
 from core.account import AccountEntry
 from core.examination import Probe
+from core.tasks import in_background, together
 from core.trees import EXECUTABLE, REGULAR, Entry, Trees
 from sandbox.api import Command, Outcome, Sandbox, Session
 
@@ -20,6 +21,7 @@ Side = Literal["old", "new"]
 NOT_PRINTED = "(not printed)"
 _OUTPUT_BYTES = 400_000
 _ERROR_CHARS = 1_500
+_LARGE_CHANGE_FILES = 200
 _LABELLED = re.compile(r"\s*(\S.{0,199}?):(?: (.*))?")
 _RUNNER_SUMMARY = ("--- ", "test result:")  # of `go test` and `cargo test`; they hold times
 # A probe that dies like this has only missed a rename, which says nothing about behaviour.
@@ -62,6 +64,14 @@ class _Printed:
         return f"exit_code: {self.outcome.exit_code}\n{head_and_tail(text, _ERROR_CHARS)}"
 
 
+@dataclass(frozen=True)
+class _Reach:
+    """Of the functions that a probe was meant to call."""
+
+    called: tuple[AccountEntry, ...] = ()
+    uncalled: tuple[AccountEntry, ...] = ()
+
+
 def labelled_values(output: str) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     for line in output.split("\n"):
@@ -89,6 +99,11 @@ class Bench:
         self._commenting = asyncio.Lock()
 
     @cached_property
+    def is_large(self) -> bool:
+        """Putting comments in every file of such a change is left until some label differs."""
+        return len(self.trees.changes(self.base, self.tree)) > _LARGE_CHANGE_FILES
+
+    @cached_property
     def _commented_base(self) -> str:
         return commented(self.trees, self.base, self.tree)
 
@@ -105,30 +120,34 @@ class Bench:
     async def trial(self, probe: Probe, about: Sequence[AccountEntry] = ()) -> Trial:
         """`about`: the definitions that it is meant to probe. It is at fault if it reaches none of them."""
         self._note_made_up(probe.as_text())
-        # One workspace serves every run, so that compilers build only what differs.
-        session = self._sandbox.session()
+        # Each side has a workspace, so the two run at once, and a compiler builds only what differs.
+        sessions: dict[Side, Session] = {"old": self._sandbox.session(), "new": self._sandbox.session()}
         try:
-            return await _Runs(self, session, probe).trial(about)
+            return await _Runs(self, sessions, probe).trial(about)
         finally:
-            await session.close()
+            await together(session.close() for session in sessions.values())
 
 
 class _Runs:
-    def __init__(self, bench: Bench, session: Session, probe: Probe) -> None:
-        self._bench, self._session, self._probe = bench, session, probe
+    def __init__(self, bench: Bench, sessions: Mapping[Side, Session], probe: Probe) -> None:
+        self._bench, self._sessions, self._probe = bench, sessions, probe
         self._steady: dict[str, tuple[str, str]] = {}  # the base's values, as shown and as printed
 
     async def trial(self, about: Sequence[AccountEntry]) -> Trial:
         bench = self._bench
-        first = await self._run(bench.base, "old")
-        if not first.values:
-            return Trial(self._probe, fault="its probe did not run on the old code", output=first.output)
-        second = await self._run(await bench.with_comments("old"), "old")
+        async with in_background(self._on_the_result(about)) as on_the_result:
+            first = await self._run(bench.base, "old")
+            if not first.values:
+                return Trial(self._probe, fault="its probe did not run on the old code", output=first.output)
+            second = await self._run(
+                bench.base if bench.is_large else await bench.with_comments("old"), "old"
+            )
+            outcome, reach = await on_the_result
         old = {label: value for label, value in first.values.items() if second.values.get(label) == value}
         for label, printed in first.unredacted.items():
             if label in old and second.unredacted.get(label) == printed:
                 self._steady[label] = old[label], printed
-        result = await self._run(bench.tree, "new")
+        result = self._printed(outcome)
         if first.ran and second.ran and result.ran and not _labels_vary(first, second):
             old |= {label: NOT_PRINTED for label in result.values if label not in first.values}
         suspects = _differing(old, first, result)
@@ -143,18 +162,27 @@ class _Runs:
             return replace(trial, fault="its probe failed on the new code", output=result.output)
         if not same and not new:
             return replace(trial, fault="its probe printed no value that could be compared")
-        return await self._with_reach(trial, about, first.output) if about else trial
+        return await self._with_reach(trial, about, reach, first.output) if about else trial
 
-    async def _with_reach(self, trial: Trial, about: Sequence[AccountEntry], output: str) -> Trial:
+    async def _on_the_result(self, about: Sequence[AccountEntry]) -> tuple[Outcome, _Reach]:
+        outcome = await self._outcome(self._bench.tree, "new", self._probe.command)
+        if outcome.exit_code or not about:
+            return outcome, _Reach()
         functions = await asyncio.to_thread(announcing, self._bench.trees, self._bench.tree, about)
-        called: list[AccountEntry] = []
-        if functions.entries:
-            heard = await self._outcome(functions.tree, "new", listening(self._probe.command))
-            called = functions.called(heard.stdout)
-            # Otherwise the announcements themselves broke it, and only the files can be told apart.
-            if heard.exit_code == 0:
-                trial = replace(trial, uncalled=tuple(one for one in functions.entries if one not in called))
-        if called or trial.new:
+        if not functions.entries:
+            return outcome, _Reach()
+        heard = await self._outcome(functions.tree, "new", listening(self._probe.command))
+        called = tuple(functions.called(heard.stdout))
+        if heard.exit_code:
+            # The announcements themselves broke it, and only the files can be told apart.
+            return outcome, _Reach(called)
+        return outcome, _Reach(called, tuple(one for one in functions.entries if one not in called))
+
+    async def _with_reach(
+        self, trial: Trial, about: Sequence[AccountEntry], reach: _Reach, output: str
+    ) -> Trial:
+        trial = replace(trial, uncalled=reach.uncalled)
+        if reach.called or trial.new:
             return trial
         if len(trial.uncalled) == len(about):
             return replace(trial, fault="its probe calls none of the changed functions", output=output)
@@ -175,6 +203,9 @@ class _Runs:
             for label, value in suspects.items()
             if again.values.get(label) == result.values.get(label)
         }
+        if new and bench.is_large:
+            commented_base = await self._run(await bench.with_comments("old"), "old")
+            new = {label: new[label] for label in new if commented_base.value(label) == old[label]}
         if not new:
             return {}
         base_as_new = await self._run(bench.base, "new")
@@ -201,7 +232,9 @@ class _Runs:
         return any(without.values.get(label) != trial.old[label] for label in trial.same)
 
     async def _run(self, tree: str, side: Side) -> _Printed:
-        outcome = await self._outcome(tree, side, self._probe.command)
+        return self._printed(await self._outcome(tree, side, self._probe.command))
+
+    def _printed(self, outcome: Outcome) -> _Printed:
         redact = self._bench.redact
         shown = replace(outcome, stdout=redact(outcome.stdout), stderr=redact(outcome.stderr))
         values, unredacted = labelled_values(shown.stdout), labelled_values(outcome.stdout)
@@ -226,7 +259,7 @@ class _Runs:
             },
             keep_bytes=_OUTPUT_BYTES,
         )
-        return await self._session.run(trees.edit(tree, files), command)
+        return await self._sessions[side].run(trees.edit(tree, files), command)
 
 
 def _labels_vary(first: _Printed, second: _Printed) -> bool:

@@ -85,13 +85,18 @@ FAKES = {
 }
 
 
-async def test_a_probe_cannot_fake_a_difference(rig):
+@pytest.mark.parametrize("files_of_a_large_change", [200, 1])
+async def test_a_probe_cannot_fake_a_difference(rig, monkeypatch, files_of_a_large_change):
+    monkeypatch.setattr("agents.examiner.trial._LARGE_CHANGE_FILES", files_of_a_large_change)
     lines = [f"print({name + ':'!r}, {value})" for name, value in FAKES.items()]
     code = "\n".join(["import hashlib, inspect, os, time", HONEST, *lines])
     edits = RIGHT | {"README.md": "Fees: new\n"}
     found = await rig.examine(edits, [probe(code), submit(*((name, "regression") for name in FAKES))])
     assert found.differences == []
-    assert "Dropped" in rig.told and "The same on both sides, 2 labels" in rig.told
+    dropped, _, same = rig.told.partition("The same on both sides")
+    # Each side's workspace starts with its own count and its own commit, so those two need not differ.
+    assert all(name in dropped for name in FAKES.keys() - {"a counter", "git's view"})
+    assert "fee of 99: 10; fee of 100: 0" in same
 
 
 async def test_the_side_may_choose_between_two_names_but_not_be_the_value(rig):
