@@ -5,7 +5,6 @@ from functools import partial
 
 from agents.codemap.codemap import CodeMap
 from agents.coder.brief import Review
-from agents.coder.coder import Coder
 from agents.runtime.collaborators import Failed
 from core.errors import NeedsPerson
 from core.globs import Globs
@@ -69,6 +68,9 @@ class Attempts:
     async def _attempt(self, subtask: SubtaskState) -> Overtaken | None:
         """Hands in the coder's work, and gives it each review, until one accepts it or the coder stops."""
         base = self.store.tree_of(subtask.base)
+        # Imported late, so that AutoGen loads while the planner is thinking.
+        from agents.coder.coder import Coder
+
         keep = worth_capturing(self.store, base, self.hand_in.scope_of(subtask))
         project = self.hand_in.finishing.project
         relocking = RelockingSession(self.sandbox.session(), self.sandbox, self.store, project, base)
