@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import re
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,24 +10,24 @@ from typing import Any
 
 import tomli_w
 
-from benchmarks.evaluation.cases import HERE, Case, environment, load_cases
+from benchmarks.evaluation.cases import Case, environment, load_cases
+from benchmarks.evaluation.judging import check_out, faults
 
-HEAD = ("Case", "Hidden check", "Oxherd said", "Subtasks", "Planner", "Coders", "Replans", "Questions")
+ROLES = ("planner", "coder", "examiner")
+HEAD = ("Case", "Hidden check", "Oxherd said", "Coders", *ROLES, "Replans", "Questions", "Diff")
 
 
 def evaluate(case: Case, folder: Path, command: str, single: bool) -> tuple[object, ...]:
-    def oxherd(*arguments: str) -> Any:
+    def printed(*arguments: str) -> bytes:
         done = subprocess.run(
-            [command, *arguments, "--json"],
-            cwd=folder / "repo",
-            env=environment(folder),
-            stdout=subprocess.PIPE,
+            [command, *arguments], cwd=folder / "repo", env=environment(folder), stdout=subprocess.PIPE
         )
-        return json.loads(done.stdout)
+        return done.stdout
 
-    if not folder.exists():
-        case.set_up(folder)
-    case.shell("git checkout -qf main && git clean -qfd", folder)
+    def oxherd(*arguments: str) -> Any:
+        return json.loads(printed(*arguments, "--json"))
+
+    check_out("main", folder)
     given = [case.goal]
     if single:
         subtask = {"id": "all", "instruction": case.goal, "files": ["**"]}
@@ -39,34 +37,30 @@ def evaluate(case: Case, folder: Path, command: str, single: bool) -> tuple[obje
     status = oxherd("run", *given, "--yes")
     if "id" not in status:
         raise SystemExit(2)
-    roles = {row["key"]: row for row in oxherd("cost", status["id"])["rows"]}
-    attempts = {step["attempt"] for step in oxherd("transcript", status["id"], "--role", "planner")}
+    found = faults(case, folder, status["branch"]) if status["branch"] else ["there is no branch"]
+    costs = {row["key"]: row for row in oxherd("cost", status["id"])["rows"]}
+    plans = {step["attempt"] for step in oxherd("transcript", status["id"], "--role", "planner")}
+    steps = oxherd("transcript", status["id"], "--role", "coder")
+    coders = {step["subtask"] for step in steps if step["kind"] == "reply"}
+    plain = printed("diff", status["id"]).splitlines()
+    grouped = printed("diff", status["id"], "--grouped").splitlines()
+    files = sum(line.startswith(b"diff --git ") for line in plain)
     return (
-        case.name + " (one subtask)" * single,
-        judge(case, folder, status["branch"]),
+        f"{case.name} (one subtask)" if single else case.name,
+        f"not solved: {'; '.join(found)}" if found else "solved",
         status["status"],
-        len(status["subtasks"]),
-        *(usage(roles.get(role)) for role in ("planner", "coder")),
-        len(attempts) - (not single),
+        len(coders),
+        *(usage(costs.get(role)) for role in ROLES),
+        max(len(plans) - 1, 0),
         len(status["asks"]),
+        f"{files} / {len(plain):,} / {len(grouped):,}",
     )
 
 
-def judge(case: Case, folder: Path, branch: str | None) -> str:
-    if not branch:
-        return "not solved: no branch"
-    case.shell(f"git checkout -q --detach {shlex.quote(branch)}", folder)
-    tests = case.shell(case.test, folder)
-    check = case.shell(shlex.join(["python", "-P", str(HERE / "checks.py"), case.name]), folder)
-    (folder / "judgement.log").write_text(tests.stdout + check.stdout, encoding="utf-8")
-    passed = int([0, *re.findall(case.passing, tests.stdout)][-1])
-    if tests.returncode or passed < case.at_least:
-        return f"not solved: the tests exit {tests.returncode}, and {passed} of {case.at_least} pass"
-    return "not solved: the check fails" if check.returncode else "solved"
-
-
-def usage(row: dict[str, int] | None) -> str:
-    return f"{row['calls']} / {row['input_tokens']:,} / {row['output_tokens']:,}" if row else "0"
+def usage(row: dict[str, Any] | None) -> str:
+    if not row or not row["calls"]:
+        return "0"
+    return f"{row['calls']} / {row['input_tokens']:,} / {row['output_tokens']:,} / {row['cost']:.2f}"
 
 
 def main() -> None:
@@ -74,19 +68,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.evaluation", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CASE", help=f"default: all of {', '.join(cases)}")
     parser.add_argument("--single", action="store_true", help="run each as one subtask, with no planner")
+    parser.add_argument(
+        "--judge", metavar="BRANCH", help="call no model, and only judge this branch, such as main"
+    )
     parser.add_argument("--folder", type=Path, help="where to set the cases up; they are used again")
     parser.add_argument("--oxherd", default=shutil.which("oxherd"), help="the command to evaluate")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(cases):
+    unknown = set(arguments.names) - set(cases)
+    if unknown:
         parser.error(f"there is no case {min(unknown)}")
-    folder = (arguments.folder or Path(tempfile.mkdtemp(prefix="oxherd-cases-"))).resolve()
-    rows = [
-        evaluate(cases[name], folder / name, arguments.oxherd, arguments.single)
-        for name in arguments.names or cases
-    ]
-    for row in (HEAD, ["---"] * len(HEAD), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
-    print(f"\nPlanner and Coders: calls / input tokens / output tokens. The results are in {folder}.")
+    top = (arguments.folder or Path(tempfile.mkdtemp(prefix="oxherd-cases-"))).resolve()
+    rows = []
+    for name in arguments.names or cases:
+        case, folder = cases[name], top / name
+        if not folder.exists():
+            case.set_up(folder)
+        if arguments.judge:
+            print(f"{name}: {'; '.join(faults(case, folder, arguments.judge)) or 'solved'}")
+        else:
+            rows.append(evaluate(case, folder, arguments.oxherd, arguments.single))
+    if rows:
+        for row in (HEAD, ["---"] * len(HEAD), *rows):
+            print(f"| {' | '.join(map(str, row))} |")
+        print(
+            "\nEach role: calls / input tokens / output tokens / cost. Diff: files / lines / lines when grouped."
+        )
+    print(f"The results are in {top}.")
 
 
 main()

@@ -1,6 +1,7 @@
 """The cases, and setting one up as a repository with an environment of its own."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -8,48 +9,46 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.evaluation.registries import download_command
+
 HERE = Path(__file__).parent
+COMMIT = "git -c user.name=Oxherd -c user.email=oxherd@localhost -c commit.gpgSign=false commit"
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    source: str  # pypi:NAME==VERSION or npm:NAME@VERSION
+    source: str  # see registries.py
     goal: str
     setup: list[str]
     test: str
     passing: str  # a regular expression whose group is the number of tests that passed
     at_least: int
-
-    def shell(self, command: str, folder: Path) -> subprocess.CompletedProcess[str]:
-        """Runs in the case's repository, with its environment active."""
-        return subprocess.run(
-            ["bash", "-c", command],
-            cwd=folder / "repo",
-            env=environment(folder),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+    probe: str = ""  # a command that must print the same before and after
 
     def set_up(self, folder: Path) -> None:
         (folder / "repo").mkdir(parents=True)
         subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-        registry, _, release = self.source.partition(":")
-        with tempfile.TemporaryDirectory() as download:
-            fetch = {
-                "pypi": f"pip download -q --no-deps --no-binary {release.partition('=')[0]} -d {download} {release}",
-                "npm": f"npm pack --silent --pack-destination {download} {release}",
-            }
-            commit = "git -c user.name=Oxherd -c user.email=oxherd@localhost -c commit.gpgSign=false commit"
-            for command in (
-                fetch[registry],
-                f"tar -xf {download}/*gz --strip-components=1 --no-same-owner",
-                *self.setup,
-                f"git init -qb main && git add -A{'f' * (registry == 'pypi')} && {commit} -qm {release}",
-            ):
-                if (done := self.shell(command, folder)).returncode:
+        # A source distribution may ship files that its own .gitignore names.
+        add = "git add -Af" if self.source.startswith("pypi:") else "git add -A"
+        commit = f"git init -qb main && {add} && {COMMIT} -qm {shlex.quote(self.source)}"
+        with tempfile.TemporaryDirectory() as scratch:
+            for command in (download_command(self.source, scratch), *self.setup, commit):
+                done = shell(command, folder)
+                if done.returncode:
                     raise SystemExit(f"{self.name}: `{command}` failed:\n{done.stdout}")
+
+
+def shell(command: str, folder: Path) -> subprocess.CompletedProcess[str]:
+    """Runs in a case's repository, with its environment active. $EVALUATION is this folder."""
+    return subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command],
+        cwd=folder / "repo",
+        env=environment(folder) | {"EVALUATION": str(HERE)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
 
 
 def environment(folder: Path) -> dict[str, str]:
@@ -58,5 +57,7 @@ def environment(folder: Path) -> dict[str, str]:
 
 
 def load_cases() -> dict[str, Case]:
-    tables = tomllib.loads((HERE / "cases.toml").read_text(encoding="utf-8"))
+    tables = {}
+    for name in ("hard.toml", "mechanical.toml"):
+        tables |= tomllib.loads((HERE / name).read_text(encoding="utf-8"))
     return {name: Case(name, **table) for name, table in tables.items()}

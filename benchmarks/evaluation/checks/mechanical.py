@@ -1,4 +1,4 @@
-"""Model-written checks that each goal was met. Run as `python checks.py CASE`, in the case's repository."""
+"""Checks of the cases that a codemod can do."""
 
 import ast
 import importlib
@@ -6,28 +6,9 @@ import inspect
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-
-def files_with(pattern: str, *places: str) -> list[str]:
-    found = subprocess.run(["git", "grep", "-lP", pattern, "--", *places], capture_output=True, text=True)
-    assert found.returncode in (0, 1), found.stderr
-    return found.stdout.splitlines()
-
-
-def nowhere(pattern: str, *places: str) -> None:
-    assert not (left := files_with(pattern, *places)), f"{pattern} is left in {left}"
-
-
-def nodes(folder: str) -> Iterator[ast.AST]:
-    for path in Path(folder).rglob("*.py"):
-        yield from ast.walk(ast.parse(path.read_bytes()))
-
-
-def calls(folder: str, name: str) -> list[ast.Call]:
-    found = (node for node in nodes(folder) if isinstance(node, ast.Call))
-    return [call for call in found if ast.unparse(call.func).rpartition(".")[2] == name]
+from benchmarks.evaluation.checks.searches import calls, files_with, nodes, nowhere
 
 
 def pyasn1_rename_error() -> None:
@@ -126,7 +107,8 @@ def sqlparse_f_strings() -> None:
         k.arg in signature.parameters for call in calls("sqlparse", "matches_any") for k in call.keywords
     )
     receivers = [getattr(call.func, "value", None) for call in calls("sqlparse", "format")]
-    assert not (left := [ast.unparse(one) for one in receivers if isinstance(one, ast.Constant)]), left
+    left = [ast.unparse(one) for one in receivers if isinstance(one, ast.Constant)]
+    assert not left, left
 
 
 def zod_report_issue() -> None:
@@ -148,8 +130,3 @@ def zod_report_issue() -> None:
         "vitest",
     ]
     subprocess.run(["node_modules/.bin/tsc", *options, "src/v3/index.ts"], check=True)
-
-
-if __name__ == "__main__":
-    sys.path.insert(0, ".")
-    globals()[sys.argv[1].replace("-", "_")]()
