@@ -21,6 +21,11 @@ _CONTEXT_LINES = 5
 _LONGEST_LINES = 20_000  # comparing more than this takes seconds
 _MOST_HELPERS = 8
 _WORD = re.compile(r"\w+")
+# A Python docstring, a /** block */, or the line comments that open a definition.
+_DOCUMENTATION = re.compile(
+    r'''(?<=:\n) +r?"""(?:(?!""").)*"""$|^ */\*\*(?:(?!\*/).)*\*/$|\A(?:[ \t]*//[^\n]*\n)+[ \t]*//[^\n]*''',
+    re.MULTILINE | re.DOTALL,
+)
 
 DENIED = "the file is on the deny list"
 UNREADABLE = "the file is not text"
@@ -129,6 +134,7 @@ def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
     was = (entry.old_name or entry.name, entry.old_path or entry.path)
     if was != (entry.name, entry.path):
         heading += f" (was {was[0]} in {was[1]})"
+    old, new = _without_documentation(old, new)
     context = _CONTEXT_LINES
     if entry.name not in (FILE, MODULE) and len(new) <= _WHOLE_LINES:
         context = _WHOLE_LINES
@@ -141,9 +147,21 @@ def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
     return "\n".join([heading, *body])
 
 
+def _without_documentation(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Documentation that both sides have is cut to its first words."""
+    before, after = "\n".join(old), "\n".join(new)
+    for block in _DOCUMENTATION.findall(before):
+        lines = block.split("\n")
+        if len(lines) > 2 and block in after:
+            opening = lines[:1] if _WORD.search(lines[0]) else lines[:2]
+            short = "\n".join(opening) + " …"
+            before, after = before.replace(block, short), after.replace(block, short)
+    return (before.split("\n") if old else []), (after.split("\n") if new else [])
+
+
 def divide(subjects: Sequence[Subject]) -> tuple[list[list[Subject]], list[Subject]]:
     """The parts, with the likeliest faults first, and the subjects that only repeat an edit in one of them."""
-    if sum(subject.size for subject in subjects) <= PART_CHARS:
+    if size_of(subjects) <= PART_CHARS:
         return _packed(subjects), []
     siblings = Counter(subject.entry.shape for subject in subjects)
     first: list[Subject] = []
@@ -163,11 +181,15 @@ def divide(subjects: Sequence[Subject]) -> tuple[list[list[Subject]], list[Subje
 
 def _packed(subjects: Sequence[Subject]) -> list[list[Subject]]:
     parts: list[list[Subject]] = []
-    room = 0
     for subject in subjects:
-        if not parts or subject.size > room:
-            parts.append([])
-            room = PART_CHARS
-        parts[-1].append(subject)
-        room -= subject.size
+        if parts and size_of([*parts[-1], subject]) <= PART_CHARS:
+            parts[-1].append(subject)
+        else:
+            parts.append([subject])
     return parts
+
+
+def size_of(subjects: Sequence[Subject]) -> int:
+    """A helper that several of them call is shown once."""
+    sections = {section for subject in subjects for section in subject.sections}
+    return sum(len(section) for section in sections)

@@ -2,16 +2,17 @@
 
 import ast
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.examiner.comments import with_comments
-from agents.examiner.subjects import Subject, divide
+from agents.examiner.subjects import Subject, _section, divide
 from core.account import AccountEntry
 
 
 def subject(name, shape, ran=True, size=3_000):
-    return Subject(AccountEntry("a.py", name, "changed", ran, shape=shape), ("x" * size,))
+    return Subject(AccountEntry("a.py", name, "changed", ran, shape=shape), (name.ljust(size),))
 
 
 def names(subjects):
@@ -28,6 +29,29 @@ def test_a_large_change_starts_with_what_no_test_runs_and_shows_one_of_each_kind
 def test_a_small_change_is_shown_whole():
     alike = [subject(f"alike{number}", "swap", size=100) for number in range(5)]
     assert divide(alike) == ([alike], [])
+
+
+def test_a_helper_that_many_call_takes_room_once():
+    entries = [AccountEntry("a.py", f"caller{number}", "changed", True) for number in range(20)]
+    callers = [Subject(entry, (entry.name, "helper" * 1_000)) for entry in entries]
+    assert divide(callers) == ([callers], [])
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        'def total():\n    """Adds up.\n    First detail.\n    Last detail."""',
+        "/**\n * Adds up.\n * Last detail.\n */\nint total() {",
+        "// Adds up.\n// First detail.\n// Last detail.\nfunc total() int {",
+    ],
+)
+def test_documentation_is_shown_whole_only_when_it_changed(opening):
+    entry = AccountEntry("a", "total", "changed", True)
+    old, new = f"{opening}\n    return 1", f"{opening}\n    return 2"
+    shown = _section(entry, old.split("\n"), new.split("\n"))
+    assert "Adds up. …" in shown and "detail" not in shown
+    assert shown.endswith("-    return 1\n+    return 2")
+    assert "Last detail" in _section(entry, old.split("\n"), new.replace("Adds", "Sums").split("\n"))
 
 
 PIECES = [
