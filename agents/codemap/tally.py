@@ -7,6 +7,9 @@ from agents.codemap.sources import cost, folder_of, shown, within
 from core.listing import counted
 
 _FEWEST_ALIKE = 8
+# Past these, a plan takes the files by a glob, and their names would only cost.
+_MOST_FOLDERS = 40
+_LONGEST_LINE = 1_000
 
 
 def tally(
@@ -23,7 +26,7 @@ def tally(
             folders[folder][path.removeprefix(folder)] = count
         brief = {folder: _line(folder, inside, False) for folder, inside in sorted(folders.items())}
         spare = budget - cost(brief.values())
-        if spare >= 0 or depth <= 1:
+        if (spare >= 0 and len(folders) <= _MOST_FOLDERS) or depth <= 1:
             break
     if spare < 0:
         largest = sorted(brief, key=lambda folder: -sum(folders[folder].values()))
@@ -39,7 +42,7 @@ def tally(
         full[folder] = min(full[folder], _by_exceptions(folder, inside), key=len)
     extra = {folder: cost([full[folder]]) - cost([brief[folder]]) for folder in full}
     for folder in sorted(full, key=lambda folder: (not folder.startswith(first), extra[folder])):
-        if extra[folder] <= spare:
+        if extra[folder] <= spare and len(full[folder]) <= _LONGEST_LINE:
             brief[folder], spare = full[folder], spare - extra[folder]
     return list(brief.values())
 

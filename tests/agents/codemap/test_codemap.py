@@ -136,3 +136,11 @@ def test_many_files_that_are_alike_are_told_once_with_their_exceptions(codemap, 
     text = codemap.overview(stored(files), "Rename get_user to fetch_user.")
     assert "app/: 2 in each of its 32 files, except users.py 1, idle.py 0" in text
     assert main_files(text) == ["app/users.py", "app/part0.py", "app/part1.py", "app/part10.py"]
+
+
+def test_a_name_in_hundreds_of_files_is_counted_and_not_listed(codemap, stored):
+    files = {
+        f"app/land{number // 3}/tax{number}.py": "get_user(1)\n" * (1 + number % 4) for number in range(200)
+    }
+    text = codemap.overview(stored(files), "Rename get_user to fetch_user.")
+    assert "get_user: 500 in 200 files\n app/: 500 in 200 files\n" in text
