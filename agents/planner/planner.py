@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+
+from pydantic.json_schema import SkipJsonSchema
 
 from agents.codemap.codemap import CodeMap
 from agents.planner.codemods import Relock, StaticChecks, try_codemod_tool, with_tried_codemods
@@ -16,13 +18,21 @@ from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.references import references_tool
 from agents.runtime.tools.running import TRY_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
-from core.plan import Plan
+from core.plan import Absent, Check, Plan
 from core.plan_format import WrittenPlan
 from core.steps import ToolRan
 from core.text import as_text
 from core.trees import SUBMODULE
+from core.validation import TextList
 
 WHOLE_REPOSITORY_CHARS = 10_000
+ALL_DONE_CHECKS = "done"  # a keyword of the shell, so never a command
+
+
+class ProposedPlan(WrittenPlan):
+    # These are the user's to set, so the planner is not offered them.
+    goal: SkipJsonSchema[str] = ""
+    known_failures: SkipJsonSchema[TextList] = []
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,7 @@ class Planner:
             Tool(
                 "submit_plan",
                 "Submit the plan. Faults come back as text.",
-                WrittenPlan,
+                ProposedPlan,
                 self._submit,
                 {"planner": "run"},
                 closes=True,
@@ -73,7 +83,7 @@ class Planner:
         ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):
             return ending
-        return with_tried_codemods(state, WrittenPlan.model_validate(ending.arguments).as_plan())
+        return _written_out(state, ProposedPlan.model_validate(ending.arguments))
 
     async def _task(self, state: AgentState, brief: PlannerBrief, with_map: bool) -> str:
         overview = await asyncio.to_thread(self._overview, state, brief.goal) if with_map else ""
@@ -90,8 +100,8 @@ class Planner:
                 return self._codemap.overview(files, goal)
         return "\n".join(["# Every file of the repository", *texts])
 
-    async def _submit(self, state: AgentState, plan: WrittenPlan) -> ToolRan:
-        review = await self._review(with_tried_codemods(state, plan.as_plan()))
+    async def _submit(self, state: AgentState, plan: ProposedPlan) -> ToolRan:
+        review = await self._review(_written_out(state, plan))
         warnings = [] if any(earlier.warnings for earlier in state.results) else review.warnings
         if not review.faults and not warnings:
             return result("The plan is valid.", ends=True)
@@ -105,3 +115,23 @@ class Planner:
         )
         failures = [normalised(fault) for fault in review.faults]
         return result(text, ok=False, failures=failures, warnings=["warned"] if warnings else [])
+
+
+def _written_out(state: AgentState, proposed: ProposedPlan) -> Plan:
+    """The plan without the names that spare the planner writing a script or a check twice."""
+    plan = with_tried_codemods(state, proposed.as_plan())
+    done = [_everywhere(check) for check in plan.done]
+    subtasks = []
+    for subtask in plan.subtasks:
+        checks = [check for check in subtask.verify if check != ALL_DONE_CHECKS]
+        if ALL_DONE_CHECKS in subtask.verify:
+            checks += done
+        subtasks.append(replace(subtask, verify=checks))
+    return replace(plan, subtasks=subtasks)
+
+
+def _everywhere(check: Check) -> Check:
+    """In a subtask, a search that names no place would cover only the subtask's files."""
+    if isinstance(check, Absent) and not check.within:
+        return replace(check, within=["**"])
+    return check

@@ -25,6 +25,7 @@ MOST_LEADS = 30
 MOST_EARLIER_CHECKS = 8
 EXAMPLE_CHARS = 1_500
 FAILURE_CHARS = 3_000
+CHECK_CHARS = 400
 
 
 class Briefs:
@@ -58,7 +59,7 @@ class Briefs:
             base=subtask.base,
             tree=tree,
             files=spec.files,
-            checks=list(dict.fromkeys(map(describe, checks))),
+            checks=[_opening(check) for check in dict.fromkeys(map(describe, checks))],
             focus=list(dict.fromkeys([*sites, *leads, *_names_in(spec.instruction)])),
             sites=sites,
             leads=leads,
@@ -144,6 +145,14 @@ class Briefs:
             return None
         merged = self._store.replay(subtask.restart.replay, subtask.base)
         return Carried(subtask.restart.replay, merged.tree, merged.describe(), subtask.summary, subtask.facts)
+
+
+def _opening(check: str) -> str:
+    """A long script is run for the coder, and what it prints says more than its text."""
+    if len(check) <= CHECK_CHARS:
+        return check
+    first_line = check.partition("\n")[0]
+    return f"{first_line[:CHECK_CHARS]} …"
 
 
 def _names_in(text: str) -> list[str]:
