@@ -105,6 +105,13 @@ _NEW_ENVIRONMENT = (
     ' && export VIRTUAL_ENV="$PWD/.venv" && '
 )
 _IS_YARN_1 = 'yarn --version | grep -q "^1[.]"'
+# Later versions fetch into a cache in the home folder, and the user's own is mounted read-only.
+_LATER_YARN = 'YARN_GLOBAL_FOLDER="$HOME/.yarn-packages" yarn install'
+# Plug'n'Play leaves no folder to put in the place of the user's, so the tests would get the old packages.
+_YARN_INSTALL = (
+    f"if {_IS_YARN_1}; then yarn install; else {_LATER_YARN} && if [ -e .pnp.cjs ] || [ -e .pnp.js ]; then "
+    "echo 'Oxherd can test new Yarn packages only with nodeLinker: node-modules in .yarnrc.yml.' >&2; false; fi; fi"
+)
 _POETRY_LOCK = (
     "{ poetry check --lock >/dev/null 2>&1 || poetry lock $(poetry lock --help | grep -om1 -e --no-update); }"
 )
@@ -151,8 +158,8 @@ MANAGERS = (
         ("yarn.lock",),
         "package.json",
         _node,
-        lock=f"if {_IS_YARN_1}; then yarn install --ignore-scripts; else yarn install --mode=update-lockfile; fi",
-        install="yarn install",
+        lock=f"if {_IS_YARN_1}; then yarn install --ignore-scripts; else {_LATER_YARN} --mode=update-lockfile; fi",
+        install=_YARN_INSTALL,
         format=r"^(?:# yarn lockfile v|__metadata:\s+version: )(\d+)",
         into="node_modules",
     ),

@@ -15,6 +15,10 @@ Source = tuple[str, tuple[str, ...]]  # a URL, and the variables that point a to
 
 _PYPI = ("https://pypi.org", "https://files.pythonhosted.org")
 _PIP_FILES = {"pyproject.toml", "setup.py", "Pipfile", "requirements.txt"}
+_YARN_SETTINGS = (
+    ("YARN_REGISTRY", ".yarnrc", "registry"),
+    ("YARN_NPM_REGISTRY_SERVER", ".yarnrc.yml", "npmRegistryServer:"),
+)
 _NAMED_IN = ("uv.lock", "poetry.lock", "package-lock.json", "yarn.lock", ".cargo/config.toml")
 _DOWNLOAD = re.compile(r"""(?:\b(?:url|registry) = |\bresolved"?:? )"(?:sparse\+)?(https?://[^"\s]+)""")
 
@@ -56,6 +60,8 @@ def _sources(checkout: Path, present: set[str], environ: Mapping[str, str]) -> l
         sources += _python(_uv_indexes(environ), "UV_DEFAULT_INDEX")
     if present & _PIP_FILES and not {"uv.lock", "pyproject.toml"} <= present:
         sources += _python(_pip_indexes(environ), "PIP_INDEX_URL")
+    if "poetry.lock" in present and "tool.poetry.source" not in _text(checkout / "pyproject.toml"):
+        sources += [(url, ()) for url in _PYPI]  # Poetry does not read pip's settings.
     if "package.json" in present:
         sources += _npm(checkout, environ, "yarn.lock" in present)
     if "go.mod" in present:
@@ -118,12 +124,28 @@ def _npm(checkout: Path, environ: Mapping[str, str], uses_yarn: bool) -> list[So
         environ.get("YARN_REGISTRY"),
     ]
     registry = next(filter(None, named + re.findall(r"^registry *= *(\S+)", text, re.MULTILINE)), None)
+    sources: list[Source] = [(url, ()) for url in re.findall(r"^@\S+:registry *= *(\S+)", text, re.MULTILINE)]
     if registry:
-        return [
-            (registry, ("npm_config_registry", "YARN_REGISTRY") if uses_yarn else ("npm_config_registry",))
-        ]
-    usual = ["https://registry.npmjs.org", *(["https://registry.yarnpkg.com"] if uses_yarn else [])]
-    return [(url, ()) for url in usual]
+        variables = ("npm_config_registry", "YARN_REGISTRY") if uses_yarn else ("npm_config_registry",)
+        sources.insert(0, (registry, variables))
+    else:
+        sources.insert(0, ("https://registry.npmjs.org", ()))
+    own = _yarn(checkout, environ) if uses_yarn else []
+    if uses_yarn and not own and not registry:
+        own = [("https://registry.yarnpkg.com", ())]
+    return sources + own
+
+
+def _yarn(checkout: Path, environ: Mapping[str, str]) -> list[Source]:
+    """Yarn 1 and later versions each have settings of their own."""
+    sources: list[Source] = []
+    for variable, file, key in _YARN_SETTINGS:
+        text = "\n".join(_text(folder / file) for folder in (checkout, Path.home()))
+        written = re.findall(rf"""^{key} +["']?([^\s"']+)""", text, re.MULTILINE)
+        url = next(filter(None, [environ.get(variable), *written]), None)
+        if url:
+            sources.append((url, (variable,)))
+    return sources
 
 
 def _go(environ: Mapping[str, str]) -> list[Source]:

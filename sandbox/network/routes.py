@@ -20,7 +20,8 @@ _RELAY = "/oxherd/relay"
 _PROXY_URL = f"http://127.0.0.1:{relay.PORT}"
 _PROXY = {
     **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), _PROXY_URL),
-    **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), _PROXY_URL),
+    # Yarn 2 and later would ask for a tunnel for http too, which the gate refuses. Without, it reaches loopback.
+    "YARN_HTTPS_PROXY": _PROXY_URL,
     "JAVA_TOOL_OPTIONS": " ".join(
         f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={relay.PORT}" for scheme in ("http", "https")
     ),

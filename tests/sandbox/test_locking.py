@@ -38,7 +38,7 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
     async with open_rig(project, mirrors=[mirror]) as rig:
         edited = rig.edited({locked.manifest: (repo / locked.manifest).read_text().replace(*locked.upgrade)})
         result = await relock(rig.sandbox, trees, project, base, edited)
-        assert result.problem == ""
+        assert result.problem == "", result.output
         assert [change.path for change in trees.changes(edited, result.tree)] == [locked.lock]
         again = await relock(rig.sandbox, trees, project, base, edited)
         assert (again.tree, again.ran) == (result.tree, [])
@@ -50,6 +50,7 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
         assert await rig.output(locked.show, result.tree, sees_denied=True) == "2\n"
         assert await rig.output(locked.show, sees_denied=True) == "1\n"
     assert git(repo, "status", "--short") == ""
+    assert mirror in suggested_mirrors(repo, files.blobs, env)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
@@ -169,3 +170,28 @@ def test_mirrors_are_suggested_from_the_users_settings_and_the_lock_file_without
         == "https://npm.example/all/"
     )
     assert registry_variables(tmp_path, ["https://other.example"], {}) == {}
+
+
+@pytest.mark.parametrize(
+    ("names", "settings", "expected"),
+    [
+        (
+            "pyproject.toml poetry.lock",
+            {".pip/pip.conf": "[global]\nindex-url = https://a.example/s"},
+            "https://pypi.org",
+        ),
+        ("package.json", {".npmrc": "@shop:registry=https://a.example/npm/\n"}, "https://a.example"),
+        ("package.json yarn.lock", {".yarnrc": 'registry "https://a.example/npm"\n'}, "https://a.example"),
+        (
+            "package.json yarn.lock",
+            {".yarnrc.yml": "npmRegistryServer: https://a.example\n"},
+            "https://a.example",
+        ),
+    ],
+)
+def test_the_suggestion_holds_the_registry_that_each_manager_really_asks(
+    names, settings, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    write_files(tmp_path / "home", settings)
+    assert expected in tomllib.loads(suggested_mirrors(tmp_path, names.split(), {}))["sandbox"]["mirrors"]

@@ -14,6 +14,10 @@ PYPROJECT = '[project]\nname = "shop"\nversion = "0"\nrequires-python = ">=3.9"\
 POETRY_TABLES = (
     '[tool.poetry]\npackage-mode = false\n[[tool.poetry.source]]\nname = "own"\nurl = "MIRROR/simple"\n'
 )
+YARN_4 = (
+    "nodeLinker: node-modules\nenableTelemetry: false\nnpmMinimalAgeGate: 0\n"
+    "npmRegistryServer: MIRROR/npm\nunsafeHttpWhitelist: [127.0.0.1]\n"
+)
 CARGO_MIRROR = '[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "sparse+MIRROR/cargo/"\n'
 
 
@@ -24,6 +28,7 @@ class Locked:
     lock: str
     install: str
     show: str  # prints the version of `tiny` that the tests would get
+    node_tools: dict | None = None  # in place of the usual ones
 
     @property
     def manifest(self):
@@ -31,7 +36,7 @@ class Locked:
 
     def set_up(self, repo, home, mirror):
         """Installs it as its owner would. Returns their variables."""
-        modules = toolchains.node_modules()
+        modules = toolchains.node_modules(self.node_tools or toolchains.NODE_PACKAGES)
         path = [toolchains.python_tools(), modules / ".bin", os.environ["PATH"]]
         to_mirror = {
             "UV_DEFAULT_INDEX": f"{mirror}/simple",
@@ -43,7 +48,7 @@ class Locked:
         env = toolchains.CARGO.variables | {"HOME": str(home), "PATH": os.pathsep.join(map(str, path))}
         write_files(home, {".cargo/config.toml": CARGO_MIRROR.replace("MIRROR", mirror)})
         files = {name: text.replace("MIRROR", mirror) for name, text in self.files.items()}
-        make_repo(repo, files | {".gitignore": f"{toolchains.IGNORED}.venv\n"})
+        make_repo(repo, files | {".gitignore": f"{toolchains.IGNORED}.venv\n.yarn\n"})
         own = (
             env
             | to_mirror
@@ -77,6 +82,14 @@ LOCKED = {
     "npm": Locked(PACKAGE, _NPM_UPGRADE, "package-lock.json", "npm install --no-audit", PRINT_NODE),
     "pnpm": Locked(PACKAGE, _NPM_UPGRADE, "pnpm-lock.yaml", "pnpm install", PRINT_NODE),
     "yarn": Locked(PACKAGE, _NPM_UPGRADE, "yarn.lock", "yarn install", PRINT_NODE),
+    "yarn-4": Locked(
+        PACKAGE | {".yarnrc.yml": YARN_4},
+        _NPM_UPGRADE,
+        "yarn.lock",
+        "yarn install",
+        PRINT_NODE,
+        {"@yarnpkg/cli-dist": "4"},
+    ),
     "go": Locked(
         {
             "go.mod": "module shop\n\ngo 1.19\n\nrequire example.com/tiny v1.1.0\n",
