@@ -91,6 +91,14 @@ class LocalSandbox:
             outcome = await session.run_in(around.plus(self._network), tree, command)
         if session.sees_denied:
             self._stale.note(tree, outcome)
+        # Cargo can lock a version from its copy of the index, and only the build finds the crate missing.
+        if (
+            outcome.exit_code
+            and not note
+            and "offline" in outcome.stderr
+            and self.setup.could_not_fetch(tree)
+        ):
+            note = f"the change locks other packages. {self.setup.reach(tree)}"
         return noted(outcome, note) if note else outcome
 
     async def _surroundings(self, tree: str) -> Surroundings | Outcome:

@@ -83,6 +83,13 @@ class SetupCache:
         names = map(os.path.basename, self.manifests(tree).blobs)
         return describe_reach(self._host.policy, self._host.project, names)
 
+    def could_not_fetch(self, tree: str) -> bool:
+        """Whether the tree locks other packages than the base, with no way to get those that the user lacks."""
+        host = self._host
+        if reaches_packages(host.policy, host.runner):
+            return False
+        return bool(self.manifests(tree).to_install_since(self.manifests(host.project.base)))
+
     def _visible(self, tree: str) -> str:
         return self._host.censor(self._host.objects.tree_of(tree))
 

@@ -53,6 +53,20 @@ async def test_an_upgrade_is_locked_and_installed_while_the_base_keeps_its_own(
     assert mirror in suggested_mirrors(repo, files.blobs, env)
 
 
+async def test_a_crate_that_locks_offline_and_cannot_be_fetched_names_the_mirror(
+    mirror, tmp_path, monkeypatch
+):
+    locked, repo = LOCKED["cargo"], tmp_path / "repo"
+    for name, value in locked.set_up(repo, tmp_path / "home", mirror).items():
+        monkeypatch.setenv(name, value)
+    project, trees, base = project_of(repo, tmp_path)
+    async with open_rig(project) as rig:
+        edited = rig.edited({locked.manifest: locked.files[locked.manifest].replace(*locked.upgrade)})
+        result = await relock(rig.sandbox, trees, project, base, edited)
+        outcome = await rig.sandbox.session(sees_denied=True).run(result.tree, Command(locked.show))
+    assert not result.problem and outcome.exit_code and f'mirrors = ["{mirror}"]' in outcome.stderr
+
+
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 async def test_setuptools_that_came_with_the_environment_is_in_the_new_one(
     installer, mirror, tmp_path, monkeypatch
