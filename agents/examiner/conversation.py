@@ -1,5 +1,6 @@
 """One conversation with the examiner's model, about one part of a change."""
 
+from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
@@ -28,7 +29,7 @@ from core.validation import Strict, Text
 MOST_STEPS = 8
 _PROBE_CHARS = 100_000
 _SHOWN_DIFFERENCES = 40
-_SHOWN_SAME_CHARS = 1_500
+_SHOWN_SAME_VALUES = 3
 
 
 class FileArgument(Strict):
@@ -194,8 +195,10 @@ def _in_words(trial: Trial) -> str:
     if trial.uncalled:
         lines.append(f"Not called, so not examined: {in_a_row([one.name for one in trial.uncalled], 20)}")
     if trial.same and not trial.fault:
-        values = "; ".join(f"{label}: {trial.old[label][:60]}" for label in trial.same)
+        # Enough to show a probe whose cases all fail in the same way.
+        commonest = Counter(trial.old[label][:80] for label in trial.same).most_common(_SHOWN_SAME_VALUES)
+        values = "; ".join(f"{value} ({count})" for value, count in commonest)
         lines.append(
-            f"The same on both sides, {counted(len(trial.same), 'label')}: {values[:_SHOWN_SAME_CHARS]}"
+            f"The same on both sides, {counted(len(trial.same), 'label')}. Commonest values: {values}"
         )
     return "\n".join(lines)

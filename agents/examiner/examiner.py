@@ -10,7 +10,7 @@ from agents.codemap.codemap import CodeMap
 from agents.examiner.conversation import Assignment, Conclusion, Conversation
 from agents.examiner.share import SPENT, Allowance, Share, tokens_of_a_call
 from agents.examiner.sorting import Judgement, carried_over, judged
-from agents.examiner.subjects import REPEATED, Subject, Subjects, divide
+from agents.examiner.subjects import REPEATED, Subject, Subjects, divide, size_of
 from agents.examiner.trial import Bench
 from agents.runtime.collaborators import Collaborators
 from core.account import Account
@@ -115,7 +115,7 @@ class Examiner:
         session = self.sandbox.session()
         try:
             team = self.team(name, session)
-            needed = 0 if team.history else 2 * tokens_of_a_call(sum(one.size for one in assignment.subjects))
+            needed = 0 if team.history else 2 * tokens_of_a_call(size_of(assignment.subjects))
             if needed and needed > share.left:
                 return None
             allowance = Allowance(team.model, share, needed)

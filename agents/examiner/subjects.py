@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,8 @@ LARGEST_CHARS = 40_000
 _WHOLE_LINES = 80  # of a longer definition, only the surroundings of its edits are shown
 _CONTEXT_LINES = 5
 _LONGEST_LINES = 20_000  # comparing more than this takes seconds
-_MOST_HELPERS = 8
+_MOST_HELPERS = 40
+_FEWEST_FOLDED = 5
 _WORD = re.compile(r"\w+")
 # A Python docstring, a /** block */, or the line comments that open a definition.
 _DOCUMENTATION = re.compile(
@@ -38,10 +40,6 @@ class Subject:
     entry: AccountEntry
     sections: tuple[str, ...]  # its old text beside its new, then each added definition that it uses
     why_not: str = ""
-
-    @property
-    def size(self) -> int:
-        return sum(len(section) for section in self.sections)
 
     @property
     def covered(self) -> Covered:
@@ -83,21 +81,23 @@ class Subjects:
         section = _section(entry, old, new)
         if len(section) > LARGEST_CHARS:
             return Subject(entry, (), TOO_LARGE)
-        return Subject(entry, (section, *self._helpers(entry.path, new, LARGEST_CHARS - len(section))))
+        return Subject(entry, (section, *self._helpers(entry.path, old, new, LARGEST_CHARS - len(section))))
 
-    def _helpers(self, path: str, lines: list[str], room: int) -> list[str]:
+    def _helpers(self, path: str, old: list[str], new: list[str], room: int) -> list[str]:
         """Code that was taken out into a new function is still a part of what the caller does."""
         sections: list[str] = []
-        words = list(dict.fromkeys(_WORD.findall("\n".join(lines))))
+        words = list(dict.fromkeys(_WORD.findall("\n".join(new))))
         for word in words:  # It grows, so that the helpers of helpers are found.
             named = self._added.get(word, [])
             for entry in [one for one in named if one.path == path] or named:
                 body = None if self._is_denied(entry) else self._new(entry)
-                section = _section(entry, [], body or [])
-                if body and len(section) <= room and len(sections) < _MOST_HELPERS:
+                if not body:
+                    continue
+                section = _section(entry, [], _without_moved_lines(body, old))
+                if len(section) <= room and len(sections) < _MOST_HELPERS:
                     sections.append(section)
                     room -= len(section)
-                    words += sorted(set(_WORD.findall(section)).difference(words))
+                    words += sorted(set(_WORD.findall("\n".join(body))).difference(words))
         return sections
 
     def _is_denied(self, entry: AccountEntry) -> bool:
@@ -145,6 +145,19 @@ def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
         body = [*entry.changes, "Its own text is unchanged:", *(f" {line}" for line in new[:_WHOLE_LINES])]
         body += ["…"] * (len(new) > _WHOLE_LINES)
     return "\n".join([heading, *body])
+
+
+def _without_moved_lines(helper: list[str], old: list[str]) -> list[str]:
+    """Lines that came from the caller unchanged are shown there, so their first and last are enough here."""
+    matcher = difflib.SequenceMatcher(
+        None, [line.strip() for line in old], [line.strip() for line in helper], autojunk=False
+    )
+    shown = list(helper)
+    for old_start, start, count in reversed(matcher.get_matching_blocks()):
+        was, now = old[old_start : old_start + count], helper[start : start + count]
+        if count >= _FEWEST_FOLDED and textwrap.dedent("\n".join(was)) == textwrap.dedent("\n".join(now)):
+            shown[start + 1 : start + count - 1] = [f" … {count - 2} lines, as in the old code"]
+    return shown
 
 
 def _without_documentation(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:

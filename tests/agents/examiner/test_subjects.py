@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.examiner.comments import with_comments
-from agents.examiner.subjects import Subject, _section, divide
+from agents.examiner.subjects import Subject, _section, _without_moved_lines, divide
 from core.account import AccountEntry
 
 
@@ -52,6 +52,19 @@ def test_documentation_is_shown_whole_only_when_it_changed(opening):
     assert "Adds up. …" in shown and "detail" not in shown
     assert shown.endswith("-    return 1\n+    return 2")
     assert "Last detail" in _section(entry, old.split("\n"), new.replace("Adds", "Sums").split("\n"))
+
+
+def test_lines_that_moved_into_a_helper_are_folded_unless_they_were_edited_or_indented_unevenly():
+    steps = [f"    step({number})" for number in range(12)]
+    old = ["def long():", "  if ready:", *steps]
+    assert _without_moved_lines(["def part():", *(line[2:] for line in steps)], old) == [
+        "def part():",
+        "  step(0)",
+        " … 10 lines, as in the old code",
+        "  step(11)",
+    ]
+    for slip in ("    step(-6)", "  step(6)"):
+        assert slip in _without_moved_lines(["def part():", *steps[:6], slip, *steps[7:]], old)
 
 
 PIECES = [
