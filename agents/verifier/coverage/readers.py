@@ -1,19 +1,17 @@
 """How each tracer is told what to watch, and how its traces are read."""
 
 import json
-import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from agents.verifier.coverage.go_marks import Marked, marked
 from agents.verifier.coverage.tracers.python_tracer import CHILD_UNSEEN, FIRST_FILE, PROJECT_LOADED
 from core.trees import Trees, read
 
 Traces = tuple[tuple[str, bytes], ...]  # files, by name
 Wanted = Mapping[str, list[int]]  # lines, by path
 
-_GO_MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
-_GO_BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ (\d+)$", re.MULTILINE)
 _BUILT = re.compile(r"(^|/)(dist|build|out)/|\.(min|bundle)\.js$")
 
 
@@ -28,12 +26,13 @@ class Tracer:
     name: str
     extensions: tuple[str, ...]
     files: Mapping[str, str]  # the source of each, by its name in the sandbox
-    request: Callable[[Trees, str, Wanted], bytes]
+    request: Callable[[Trees, str, Wanted], dict[str, bytes]]  # the files that say what to watch
     read: Callable[[Trees, str, Wanted, list[bytes]], dict[str, Sighting]]
 
 
-def _python_request(trees: Trees, tree: str, wanted: Wanted) -> bytes:
-    return "\n".join(f"{','.join(map(str, lines))} {path}" for path, lines in wanted.items()).encode()
+def _python_request(trees: Trees, tree: str, wanted: Wanted) -> dict[str, bytes]:
+    rows = (f"{','.join(map(str, lines))} {path}" for path, lines in wanted.items())
+    return {"wanted": "\n".join(rows).encode()}
 
 
 def _read_python(trees: Trees, tree: str, wanted: Wanted, traces: list[bytes]) -> dict[str, Sighting]:
@@ -51,8 +50,8 @@ def _read_python(trees: Trees, tree: str, wanted: Wanted, traces: list[bytes]) -
     return sightings
 
 
-def _node_request(trees: Trees, tree: str, wanted: Wanted) -> bytes:
-    return json.dumps(wanted).encode()
+def _node_request(trees: Trees, tree: str, wanted: Wanted) -> dict[str, bytes]:
+    return {"wanted": json.dumps(wanted).encode()}
 
 
 def _read_node(trees: Trees, tree: str, wanted: Wanted, traces: list[bytes]) -> dict[str, Sighting]:
@@ -80,35 +79,28 @@ def _read_node(trees: Trees, tree: str, wanted: Wanted, traces: list[bytes]) -> 
     return {path: Sighting(lines[path], whole) for path in wanted}
 
 
-def _go_name(trees: Trees, tree: str, path: str) -> str:
-    """What a profile calls the file: its module's path, and then its own within the module."""
-    folder = path
-    while folder:
-        folder = posixpath.dirname(folder)
-        module = _GO_MODULE.search(read(trees, tree, posixpath.join(folder, "go.mod")) or b"")
-        if module:
-            return f"{module[1].decode(errors='replace')}/{path[len(folder) :].lstrip('/')}"
-    return f"./{path}"
+def _go_copies(trees: Trees, tree: str, wanted: Wanted) -> Iterator[tuple[int, str, Marked]]:
+    for number, (path, lines) in enumerate(wanted.items()):
+        copy = marked(path, read(trees, tree, path) or b"", lines, number)
+        if copy:
+            yield number, path, copy
 
 
-def _go_request(trees: Trees, tree: str, wanted: Wanted) -> bytes:
-    packages = {posixpath.dirname(_go_name(trees, tree, path)) for path in wanted}
-    return ",".join(sorted(packages)).encode() + b"\n"
+def _go_request(trees: Trees, tree: str, wanted: Wanted) -> dict[str, bytes]:
+    files, listing = {}, ""
+    for number, path, copy in _go_copies(trees, tree, wanted):
+        files[f"{number}.go"] = copy.text.encode()
+        listing += f"{number}.go {json.dumps(path)[1:-1]}\n"
+    return files | {"wanted": listing.encode()}
 
 
 def _read_go(trees: Trees, tree: str, wanted: Wanted, traces: list[bytes]) -> dict[str, Sighting]:
-    paths = {_go_name(trees, tree, path): path for path in wanted}
-    lines: dict[str, dict[int, bool]] = {path: {} for path in wanted}
-    blocks = {block for trace in traces for block in _GO_BLOCK.findall(trace.decode(errors="replace"))}
-    for name, first, last, count in blocks:
-        if name not in paths:
-            continue
-        seen = lines[paths[name]]
-        for line in wanted[paths[name]]:
-            if int(first) <= line <= int(last):
-                seen[line] = count != "0" or seen.get(line, False)
+    ran = {note for trace in traces for note in trace.decode(errors="replace").split()}
     whole = all(traces) and not _go_tests_start_programs(trees, tree)
-    return {path: Sighting(lines[path], whole) for path in wanted}
+    return {
+        path: Sighting({line: f"{number}:{line}" in ran for line in copy.lines}, whole)
+        for number, path, copy in _go_copies(trees, tree, wanted)
+    }
 
 
 def _go_tests_start_programs(trees: Trees, tree: str) -> bool:

@@ -23,7 +23,8 @@ def tracing(trees: Trees, tree: str, account: Account) -> Traces:
         if wanted:
             for name, source in tracer.files.items():
                 files[f"{tracer.name}/{name}"] = (_FOLDER / source).read_bytes()
-            files[f"{tracer.name}/wanted"] = tracer.request(trees, tree, wanted)
+            for name, content in tracer.request(trees, tree, wanted).items():
+                files[f"{tracer.name}/{name}"] = content
     if files:
         files["prelude.sh"] = (_FOLDER / "prelude.sh").read_bytes()
     return tuple((f"coverage/{name}", content) for name, content in files.items())

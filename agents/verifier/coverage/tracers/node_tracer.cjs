@@ -1,7 +1,7 @@
 // Notes which of the wanted lines run, from V8's own block counters. Node loads it with --require.
 // No code is rewritten. Where a runner has transformed a file, its source map leads back to the lines.
 'use strict'
-const { readFileSync, writeFileSync } = require('fs')
+const { readFileSync, unlinkSync, writeFileSync } = require('fs')
 const { dirname, join, resolve } = require('path')
 const { fileURLToPath } = require('url')
 const { SourceMap } = require('module')
@@ -9,6 +9,7 @@ const { parse, stringify } = JSON
 
 const RUNS_NO_TESTS = /[/](npm|npx|npm-cli|npx-cli|npm-prefix|yarn|pnpm|corepack|tsc|eslint|prettier)([.][cm]?js)?$/
 const DRIVES_A_BROWSER = /node_modules[/](@?playwright|puppeteer|karma|cypress|selenium|webdriver|@vitest[/]browser)/
+const VITEST_WORKER = /node_modules[/](tinypool|vitest[/]dist[/]workers)[/]/
 const exchange = dirname(dirname(__dirname))
 
 function pathOf (url) {
@@ -16,9 +17,15 @@ function pathOf (url) {
 }
 
 const texts = new Map()
-function linesIn (path) {
-  if (!texts.has(path)) texts.set(path, readFileSync(path, 'utf8').split('\n'))
+function textOf (path) {
+  if (!texts.has(path)) texts.set(path, readFileSync(path, 'utf8'))
   return texts.get(path)
+}
+
+const rows = new Map()
+function linesIn (path) {
+  if (!rows.has(path)) rows.set(path, textOf(path).split('\n'))
+  return rows.get(path)
 }
 
 function readMap (path, source) {
@@ -61,24 +68,60 @@ function innermost (ranges, offset) {
   return found
 }
 
+// The words of a script that stand on wanted lines.
+function wantedWords (path, source, mapping, wanted) {
+  const words = []
+  eachWord(path, source, mapping, (original, line, column, offset, word) => {
+    if (!wanted.get(original)?.has(line)) return
+    // A compiler's own helpers are mapped to the file's start, or to the export that they serve.
+    const isWritten = !mapping || linesIn(original)[line - 1]?.startsWith(word, column)
+    if (isWritten || line !== 1 || column !== 0) words.push({ key: `${line} ${original}`, offset, isWritten })
+  })
+  return words
+}
+
+// Jest loads a file anew for each file of tests, so the same text comes many times.
+const readings = new Map()
+function readingOf (path, source, wanted) {
+  if (readings.get(path)?.source !== source) {
+    const asWritten = source.replace(/^\uFEFF/, '') === textOf(path).replace(/^\uFEFF/, '')
+    const mapping = wanted.has(path) && asWritten ? null : readMap(path, source)
+    const words = mapping || (asWritten && wanted.has(path)) ? wantedWords(path, source, mapping, wanted) : null
+    readings.set(path, { source, asWritten, isMapped: Boolean(mapping), words })
+  }
+  return readings.get(path)
+}
+
 // A line has run if some of it has, and no function on it was left uncalled.
-function linesOf (script, path, source, mapping, wanted) {
+function linesOf (script, words) {
   const blocks = script.functions.flatMap(one => one.ranges)
   const functions = script.functions.map(one => one.ranges[0])
   const lines = new Map()
-  eachWord(path, source, mapping, (original, line, column, offset, word) => {
-    const block = wanted.get(original)?.has(line) && innermost(blocks, offset)
-    if (!block) return
-    // A compiler's own helpers are mapped to the file's start, or to the export that they serve.
-    const isWritten = !mapping || linesIn(original)[line - 1]?.startsWith(word, column)
-    if (!isWritten && line === 1 && column === 0) return
-    const key = `${line} ${original}`
+  for (const { key, offset, isWritten } of words) {
+    const block = innermost(blocks, offset)
+    if (!block) continue
     const seen = lines.get(key) || { ran: false, uncalled: false }
     seen.ran ||= block.count > 0
     seen.uncalled ||= isWritten && innermost(functions, offset).count === 0
     lines.set(key, seen)
-  })
+  }
   return [...lines].map(([key, seen]) => [key, seen.ran && !seen.uncalled])
+}
+
+// What jest or vitest ran for each file. Asking the debugger instead makes it read every script that was ever loaded.
+const evaluated = new Map()
+function watchEvaluations () {
+  const vm = require('vm')
+  const note = given => {
+    const name = given[given.length - 1]?.filename
+    if (typeof name === 'string' && !name.includes('/node_modules/')) evaluated.set(name.replace('file://', ''), given[0])
+    return given
+  }
+  const watcher = {
+    apply: (original, owner, given) => Reflect.apply(original, owner, note(given)),
+    construct: (original, given, made) => Reflect.construct(original, note(given), made)
+  }
+  for (const name of ['runInThisContext', 'compileFunction', 'Script']) vm[name] = new Proxy(vm[name], watcher)
 }
 
 function report (ask) {
@@ -91,19 +134,20 @@ function report (ask) {
     const path = pathOf(script.url)
     if (DRIVES_A_BROWSER.test(path)) result.whole = false
     if (!path.startsWith(root) || path.includes('/node_modules/') || /[.]timestamp-/.test(path)) continue
-    const onDisk = readFileSync(path, 'utf8')
-    let source = onDisk
-    if (wanted.has(path) && script.functions[0].ranges[0].endOffset !== onDisk.length) {
+    let source = textOf(path)
+    const length = script.functions[0].ranges[0].endOffset
+    if (wanted.has(path) && evaluated.get(path)?.length === length) {
+      source = evaluated.get(path)
+    } else if (wanted.has(path) && length !== source.length) {
       debugging ||= Boolean(ask('Debugger.enable'))
       source = ask('Debugger.getScriptSource', { scriptId: script.scriptId }).scriptSource
     }
-    const asWritten = source.replace(/^\uFEFF/, '') === onDisk.replace(/^\uFEFF/, '')
-    const mapping = wanted.has(path) && asWritten ? null : readMap(path, source)
-    if (!mapping && !asWritten) result.whole = false
-    if (!mapping) result.unmapped.push(path.slice(root.length))
-    if (!mapping && !(asWritten && wanted.has(path))) continue
+    const { asWritten, isMapped, words } = readingOf(path, source, wanted)
+    if (!isMapped && !asWritten) result.whole = false
+    if (!isMapped) result.unmapped.push(path.slice(root.length))
+    if (!words) continue
     result.loaded.push(path.slice(root.length))
-    for (const [key, ran] of linesOf(script, path, source, mapping, wanted)) {
+    for (const [key, ran] of linesOf(script, words)) {
       result.lines[key.replace(root, '')] ||= ran
     }
   }
@@ -126,8 +170,9 @@ function watchChildren () {
 }
 
 function trace () {
+  const { threadId, workerData } = require('worker_threads')
   // The file stays empty, which means "not seen", unless this thread ends in good order.
-  const output = join(exchange, `ran-node-${process.pid}-${require('worker_threads').threadId}`)
+  const output = join(exchange, `ran-node-${process.pid}-${threadId}`)
   writeFileSync(output, '')
   // Reading the counters resets them, so a project that reads them itself keeps them.
   if (process.env.NODE_V8_COVERAGE || process.execArgv.includes('--experimental-test-coverage')) return
@@ -144,14 +189,19 @@ function trace () {
     post.call(session, method, parameters, (_error, result) => { answer = result })
     return answer
   }
-  const finish = () => {
+  const save = file => {
     try {
-      if (reading) writeFileSync(output, stringify(report(ask)))
+      writeFileSync(file, '')
+      if (reading) writeFileSync(file, stringify(report(ask)))
     } catch {}
+  }
+  const finish = () => {
+    if (reading) save(output)
     reading = false
     session.disconnect()
   }
   watchChildren()
+  watchEvaluations()
   session.connect()
   ask('Profiler.enable')
   ask('Profiler.startPreciseCoverage', { callCount: true, detailed: true })
@@ -164,13 +214,30 @@ function trace () {
       if (event === 'exit') finish()
     }
   }
-  // Vitest ends its workers with a signal.
-  if (/node_modules[/](tinypool|vitest[/]dist[/]workers)[/]/.test(process.argv[1])) {
-    const kill = process.kill.bind(process)
-    process.once('SIGTERM', () => {
-      finish()
-      kill(process.pid, 'SIGTERM')
-    })
+  if (VITEST_WORKER.test(process.argv[1])) beforeSignal(finish)
+  const isThreadOfTinypool = typeof workerData?.[0]?.workerId === 'number'
+  if (isThreadOfTinypool) {
+    unlinkSync(output)
+    afterEachTask(task => save(`${output}-${task}`))
+  }
+}
+
+// Vitest ends a worker that is a process with a signal.
+function beforeSignal (finish) {
+  const kill = process.kill.bind(process)
+  process.once('SIGTERM', () => {
+    finish()
+    kill(process.pid, 'SIGTERM')
+  })
+}
+
+// One that is a thread gets no warning, so it reports whenever it answers its pool.
+function afterEachTask (save) {
+  const { prototype } = require('worker_threads').MessagePort
+  const post = prototype.postMessage
+  prototype.postMessage = function (message, ...rest) {
+    if (typeof message?.taskId === 'number' && 'result' in message) save(message.taskId)
+    return post.call(this, message, ...rest)
   }
 }
 

@@ -63,6 +63,42 @@ func Sub(a, b int) int {
 
 func Mul(a, b int) int { return a * b }
 """
+GO_BRANCHES = """
+var _ = Taken(1) + Cased(2) + Skipped(0) + Deferred()
+
+func Taken(n int) int {
+	if n == 0 { return len("é") } else if n == 1 { n-- } else if n++; n > 9 { return 3 }
+outer:
+	for {
+		break outer
+	}
+	return n
+}
+
+func Cased(n int) int {
+	switch n {
+	case 2:
+		fallthrough
+	default:
+		return 1
+	}
+}
+
+func Skipped(n int) int {
+	if n == 0 {
+		return 1
+	} else if n == 1 {
+	}
+	return 0
+}
+
+func Deferred() int {
+	_ = func() {
+		panic(1)
+	}
+	return 0
+}
+"""
 PYTHON_FILES = {"calc.py": PYTHON, "far.py": "def far():\n    return 1\n"}
 
 
@@ -103,7 +139,6 @@ async def traced(tmp_path, monkeypatch):
         ("vitest", ES_MODULE),
         ("mocha", COMMONJS),
         ("node", COMMONJS),
-        ("go", {"calc.go": GO, "far/far.go": "package far\n\nfunc Far() int { return 1 }\n"}),
     ],
 )
 async def test_each_runner_tells_which_changed_lines_ran(traced, runner, files):
@@ -112,13 +147,23 @@ async def test_each_runner_tells_which_changed_lines_ran(traced, runner, files):
     assert [result.status for result in run.results] == ["passed", "passed"]
 
 
+async def test_go_marks_each_kind_of_branch_in_a_file_with_a_bom_and_crlf(traced):
+    calc = "\ufeff" + (GO + GO_BRANCHES).replace("\n", "\r\n")
+    far = "package far\n\nfunc Far() int { return 1 }\n"
+    ran, run = await traced(KITS["go"], {"calc.go": calc, "far/far.go": far})
+    assert ran == EXPECTED | {"_": None, "taken": True, "cased": True, "skipped": False, "deferred": False}
+    assert [result.status for result in run.results] == ["passed", "passed"]
+
+
 @pytest.mark.parametrize("runner", ["vitest", "jest", "mocha"])
 async def test_typescript_is_followed_through_its_source_map(traced, runner):
     packages = NODE_PACKAGES | {"ts-jest": "29", "typescript": "5", "tsx": "4"}
     tests = KITS[runner].files["test/calc.test.js"].replace("calc.js", "calc")
-    script = {"vitest": "vitest run", "jest": "jest --preset ts-jest", "mocha": "mocha --require tsx/cjs"}[
-        runner
-    ]
+    script = {
+        "vitest": "vitest run --pool threads",
+        "jest": "jest --preset ts-jest",
+        "mocha": "mocha --require tsx/cjs",
+    }[runner]
     files = {
         "calc.js": None,
         "test/calc.test.js": tests,
