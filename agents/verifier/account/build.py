@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from agents.languages.program import is_only_named_like_a_test
 from agents.verifier.account.edits import edit_between, heading_changes, lines_of, shape_of
 from agents.verifier.account.following import Following
 from agents.verifier.account.loading import Loading
@@ -64,8 +65,15 @@ class _Builder:
             matching.old.forget(passing)
             matching.new.forget(passing)
             gc.collect(1)  # files and their units refer to one another, and their trees are not counted
+        entries = list(map(self._with_true_role, entries))
         entries.sort(key=lambda entry: (entry.path, entry.new_span.first if entry.new_span else 0))
         return Account(tuple(entries), renames, tuple(Move(*move) for move in sorted(matching.moves.items())))
+
+    def _with_true_role(self, entry: AccountEntry) -> AccountEntry:
+        side = self._matching.old if entry.kind == "removed" else self._matching.new
+        if entry.role == "test" and is_only_named_like_a_test(side.files, entry.path):
+            return replace(entry, role="code")
+        return entry
 
     def _entries_of(self, file: File) -> Iterator[AccountEntry]:
         for unit in (file.module, *file.units):

@@ -140,3 +140,12 @@ def test_every_changed_line_lies_in_an_entry_and_no_lost_line_is_the_same(accoun
         spans = [entry.new_span for entry in account.entries if entry.path == path and entry.kind != "same"]
         diff = "".join(difflib.unified_diff(lines, after[path].splitlines(keepends=True)))
         assert any(span and span.first <= index + 1 <= span.last for span in spans), diff
+
+
+def test_a_module_of_the_program_that_is_named_like_a_test_is_examined(accounts):
+    files = {
+        "app/test.py": "DEBUG = 1\n",
+        "app/main.py": "from app.test import DEBUG\n",
+        "app/a_test.py": "A = 1\n",
+    }
+    assert [entry.path for entry in accounts.of(files, replace("1", "2")).to_examine] == ["app/test.py"]
