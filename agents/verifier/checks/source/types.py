@@ -145,6 +145,7 @@ def _new_errors(before: list[_Error], after: list[_Error], sides: Sides) -> list
         lambda error: error,
         lambda error: (error.path, error.message),
         lambda error: error.message,
+        lambda error: (error.path, _CODE.sub("", error.message).strip()),  # a newer checker may add codes
         lambda error: (error.path, error.code),
     ]
     for likeness in likenesses:
