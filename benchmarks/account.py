@@ -1,12 +1,12 @@
 """Times the account of 1,000 changed files: `python -m benchmarks.account`."""
 
-import gc
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from agents.verifier.account.build import build_account
+from supervisor.cli.app import collect_seldom
 from tests.support.accounts import Accounts, edited, rename
 from tests.support.shops import PYTHON, TYPESCRIPT
 
@@ -54,7 +54,7 @@ def _edit_calls(files):
 
 
 def main():
-    gc.set_threshold(50_000, 20, 20)  # as the command does
+    collect_seldom()
     print(f"| Change to {FILES:,} files | Lines in each | Entries | CPU seconds |\n|---|---|---|---|")
     slowest = 0
     for title, files, edit, to_examine in changes():

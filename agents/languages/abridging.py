@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from agents.languages.nodes import is_comment, parts
 from agents.languages.protocol import Language
-from agents.languages.source import Source
+from agents.languages.source import Source, is_parsable
 from agents.languages.uses import words_in
 
 _SCOPES_OF_IMPORTS = ("mod", "namespace")
@@ -22,6 +22,7 @@ class Abridged:
     source: Source
     gaps: tuple[int, ...]  # the offsets at which definitions were left out
     left_out: str
+    names: frozenset[str]  # that were left out
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ def abridge(old: str, new: Source, must_stay: Callable[[str], bool]) -> tuple[Ab
     The old version is never parsed whole. The new one's syntax tree shows that each shared text is one whole
     definition, and the abridged old one's shows that it stood at the top level there too.
     """
+    if not is_parsable(old):
+        return None
     shared = [one for one in _shared_definitions(old, new) if not must_stay(one.text)]
     old_rest = _without(old, [(one.old_start, one.text) for one in shared])[0]
     new_rest = _without(new.text, [(one.new_start, one.text) for one in shared])[0]
@@ -47,8 +50,9 @@ def abridge(old: str, new: Source, must_stay: Callable[[str], bool]) -> tuple[Ab
     shared = [one for one in shared if one.name not in named]
     if not shared:
         return None
-    before = _abridged(new.language, old, [(one.old_start, one.text) for one in shared])
-    after = _abridged(new.language, new.text, [(one.new_start, one.text) for one in shared])
+    names = frozenset(one.name for one in shared)
+    before = _abridged(new.language, old, [(one.old_start, one.text) for one in shared], names)
+    after = _abridged(new.language, new.text, [(one.new_start, one.text) for one in shared], names)
     if _has_clean_gaps(before) and _has_clean_gaps(after):
         return before, after
     return None
@@ -110,9 +114,9 @@ def _without(text: str, cuts: list[tuple[int, str]]) -> tuple[str, tuple[int, ..
     return "".join([*pieces, text[cursor:]]), tuple(gaps)
 
 
-def _abridged(language: Language, text: str, cuts: list[tuple[int, str]]) -> Abridged:
+def _abridged(language: Language, text: str, cuts: list[tuple[int, str]], names: frozenset[str]) -> Abridged:
     rest, gaps = _without(text, cuts)
-    return Abridged(Source(language, rest), gaps, "".join(cut for _, cut in cuts))
+    return Abridged(Source(language, rest), gaps, "".join(cut for _, cut in cuts), names)
 
 
 def _has_clean_gaps(abridged: Abridged) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from agents.languages.abridging import Abridged, abridge
 from agents.languages.files import Files, extension
 from agents.languages.protocol import Language
 from agents.languages.registry import FAMILIES, is_outlined, language_of
@@ -79,18 +80,25 @@ class Sides:
                 edits.append(Edit(old, file.path if file.new else None))
         return edits
 
+    def summaries(self, edit: Edit) -> tuple[Summary | None, Summary | None]:
+        """Old and new. They are for comparing, since both may lack definitions that the edit left alone."""
+        old, new = self.old.blob(edit.old), self.new.blob(edit.new)
+        if old and new and edit.new and edit.old == edit.new and is_outlined(edit.new):
+            return _summaries(self.change.trees, old, new, extension(edit.new))
+        return self.old.summary(edit.old), self.new.summary(edit.new)
+
     def keeps_definitions(self, edit: Edit) -> bool:
         """Whether the file stays where it is, and defines the same names as before."""
         if edit.old != edit.new:
             return False
-        old, new = self.old.summary(edit.old), self.new.summary(edit.new)
+        old, new = self.summaries(edit)
         return old is not None and new is not None and old.definitions == new.definitions
 
     def keeps_interface(self, edit: Edit) -> bool:
         """Whether it also imports and offers the same, so that only the inside of its code has changed."""
         if not self.keeps_definitions(edit):
             return False
-        old, new = self.old.summary(edit.old), self.new.summary(edit.new)
+        old, new = self.summaries(edit)
         return old is not None and new is not None and old.interface == new.interface
 
     @cached_property
@@ -121,3 +129,32 @@ _large_source = lru_cache(maxsize=4)(_parsed)
 def _summary(trees: Trees, blob: str, ending: str) -> Summary | None:
     source = _source(trees, blob, ending)
     return summarise(source) if source else None
+
+
+@lru_cache(maxsize=100_000)
+def _summaries(trees: Trees, old: str, new: str, ending: str) -> tuple[Summary | None, Summary | None]:
+    versions = abridged(trees, old, new, ending)
+    if versions is None:
+        return _summary(trees, old, ending), _summary(trees, new, ending)
+    before, after = versions
+    return summarise(before.source, before.left_out), summarise(after.source, after.left_out)
+
+
+def abridged(trees: Trees, old: str, new: str, ending: str) -> tuple[Abridged, Abridged] | None:
+    """Two blobs, less the definitions that they share and that import nothing."""
+    size = max(len(trees.blob(old)), len(trees.blob(new)))
+    if size > LARGEST_PARSED:
+        return None
+    cut = _small_abridged if size <= _LARGEST_KEPT else _large_abridged
+    return cut(trees, old, new, ending)
+
+
+def _abridged(trees: Trees, old: str, new: str, ending: str) -> tuple[Abridged, Abridged] | None:
+    source = _source(trees, new, ending)
+    if source is None:
+        return None
+    return abridge(as_text(trees.blob(old)), source, lambda text: "import" in text or "require" in text)
+
+
+_small_abridged = lru_cache(maxsize=32)(_abridged)
+_large_abridged = lru_cache(maxsize=1)(_abridged)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from ast_grep_py import SgNode
 
 from agents.languages.nodes import parts
-from agents.languages.protocol import Definition, Language
+from agents.languages.protocol import Definition, Import, Language
 from agents.languages.source import Source
-from agents.languages.uses import words_in
+from agents.languages.uses import words_among, words_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +23,12 @@ class Summary:
     unused_private: tuple[tuple[str, str], ...]  # each qualified, and as a neighbour would spell it
 
 
-def summarise(source: Source) -> Summary:
+def summarise(source: Source, left_out: str = "") -> Summary:
+    """`left_out` is the rest of an abridged file. It counts only for the names that it uses."""
     counts = _word_counts(source.text)
+    if left_out:
+        own = {*(found.name for found in source.definitions), *map(_word_of, source.imports)}
+        counts.update(words_among(left_out, own))
     return Summary(
         definitions=_digest(sorted(source.by_name)),
         interface=_interface(source),
@@ -86,6 +90,10 @@ def _word_counts(text: str) -> Counter[str]:
     return Counter(re.findall(r"[\w$]+", text))
 
 
+def _word_of(imported: Import) -> str:
+    return imported.alias.partition(".")[0]
+
+
 def _unused_imports(source: Source, counts: Counter[str]) -> tuple[str, ...]:
     in_imports: Counter[str] = Counter()
     for statement in {found.node.range().start.index: found.node for found in source.imports}.values():
@@ -93,7 +101,7 @@ def _unused_imports(source: Source, counts: Counter[str]) -> tuple[str, ...]:
     lines = source.text.split("\n")
     unused = []
     for found in source.imports:
-        word = found.alias.partition(".")[0]
+        word = _word_of(found)
         is_unused = counts[word] <= in_imports[word] and source.language.must_be_used(found)
         if is_unused and "noqa" not in lines[found.line - 1]:
             unused.append(found.alias)

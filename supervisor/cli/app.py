@@ -41,9 +41,13 @@ def _options(
     pass
 
 
-def main() -> None:
-    # Start-up makes many objects and frees few, so collecting them often only costs time.
+def collect_seldom() -> None:
+    """Start-up makes many objects and frees few, so collecting them often only costs time."""
     gc.set_threshold(50_000, 20, 20)
+
+
+def main() -> None:
+    collect_seldom()
     try:
         app(prog_name="oxherd")
     except UsageError as error:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from agents.languages.abridging import Abridged, abridge
 from agents.languages.meaning import Meaning
 from agents.languages.registry import is_outlined, language_of
-from agents.languages.source import is_parsable
 from agents.languages.uses import words_among
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.names import Side
@@ -73,7 +72,7 @@ def pair_if_steady(matching: Matching, suspects: Suspects, path: str) -> File | 
     source = matching.new.source(path)
     old_text = matching.old.text(path)
     meaning = source.language.meaning if source else None
-    if source is None or meaning is None or old_text is None or not is_parsable(old_text):
+    if source is None or meaning is None or old_text is None:
         return None
     versions = abridge(old_text, source, lambda text: bool(words_among(text, suspects.shifted)))
     if versions:

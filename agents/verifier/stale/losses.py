@@ -65,7 +65,7 @@ class Losses:
         imported: set[str] = set()
         for edit in self.sides.edits:
             old = self.sides.old.source(edit.old)
-            if old is None or edit.old is None or (edit.new and self.sides.new.summary(edit.new) is None):
+            if old is None or edit.old is None or (edit.new and self.sides.summaries(edit)[1] is None):
                 continue
             defined |= {found.name: edit.old for found in old.definitions if found.name == found.qualified}
             if not old.language.is_compiled:

@@ -9,6 +9,7 @@ from agents.languages.registry import language_of
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
 from agents.verifier.snapshots import Edit, Sides, Snapshot
+from agents.verifier.summary import Summary
 from agents.verifier.text import listed
 from core.verdict import Finding
 
@@ -40,7 +41,7 @@ def _findings(sides: Sides) -> Iterator[Finding]:
             text = f"{path} is generated. Unless its generator was changed too, the edit will be lost."
             yield Finding("generated file", path, "note", text)
             continue
-        if sides.new.summary(path) is None:
+        if sides.summaries(edit)[1] is None:
             continue
         yield from _unused(sides, edit)
         if not sides.keeps_interface(edit):
@@ -49,12 +50,11 @@ def _findings(sides: Sides) -> Iterator[Finding]:
 
 def _unused(sides: Sides, edit: Edit) -> Iterator[Finding]:
     path = edit.new or ""
-    imports = _unused_imports(sides.new, path)
-    private = _unused_private(sides.new, path)
-    old = sides.old.summary(edit.old) if imports or private else None
-    if old:
-        imports -= _unused_imports(sides.old, edit.old or "")
-        private -= _unused_private(sides.old, edit.old or "")
+    old, new = sides.summaries(edit)
+    imports = _unused_imports(new, path) - _unused_imports(old, edit.old or "")
+    private = _unused_private(new, sides.new, path)
+    if private:
+        private -= _unused_private(old, sides.old, edit.old or "")
     if imports:
         yield Finding("unused import", path, "note", f"{path} imports and does not use {_listed(imports)}.")
     if private and old:
@@ -67,15 +67,14 @@ def _listed(names: set[str]) -> str:
     return listed(sorted(names), 10, ", ")
 
 
-def _unused_imports(snapshot: Snapshot, path: str) -> set[str]:
-    summary = snapshot.summary(path)
+def _unused_imports(summary: Summary | None, path: str) -> set[str]:
     if summary is None or path.endswith(("__init__.py", ".pyi")):
         return set()
     return set(summary.unused_imports)
 
 
-def _unused_private(snapshot: Snapshot, path: str) -> set[str]:
-    summary, language = snapshot.summary(path), language_of(path)
+def _unused_private(summary: Summary | None, snapshot: Snapshot, path: str) -> set[str]:
+    language = language_of(path)
     if summary is None or language is None:
         return set()
     unused = set()

@@ -94,10 +94,9 @@ def _says_code_is_left_out(line: str) -> bool:
 
 
 def _emptied(sides: Sides, earlier: EarlierVersions, edit: Edit) -> Iterator[tuple[int, str]]:
-    summary = sides.new.summary(edit.new)
+    old, summary = sides.summaries(edit)
     if summary is None or not summary.stubs or (edit.new or "").endswith(".pyi"):
         return
-    old = sides.old.summary(edit.old)
     fresh = [name for name in summary.stubs if old is None or name not in old.stubs]
     source = sides.new.source(edit.new) if fresh else None
     if source is None:

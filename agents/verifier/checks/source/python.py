@@ -9,6 +9,7 @@ from agents.languages.python import Python
 from agents.languages.registry import language_of
 from agents.languages.source import LARGEST_PARSED
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
+from agents.verifier.checks.source.python_edits import is_plainly_sound
 from agents.verifier.checks.source.scope import edits_to_check, is_sample, sides_of, version_of
 from agents.verifier.checks.source.syntax import doubted, unparsed
 from agents.verifier.compilers import Interpreter, Version
@@ -40,13 +41,18 @@ class ChangedPythonIsSound:
 
 
 def _pairs(sides: Sides, interpreter: Interpreter) -> list[_Pair]:
-    """None at all if the new versions have no fault, which spares parsing the old ones."""
+    """None at all if the new versions gained no fault, which spares checking the old ones."""
     pairs = [
         (version_of(sides.old, edit.old, LARGEST_PARSED), version_of(sides.new, edit.new, LARGEST_PARSED))
         for edit in edits_to_check(sides)
         if isinstance(language_of(edit.new or edit.old or ""), Python)
     ]
-    return pairs if any(any(interpreter.faults(new)) for _, new in pairs) else []
+    for old, new in pairs:
+        if old and new and old.path == new.path and is_plainly_sound(sides.change.trees, old, new):
+            continue
+        if any(interpreter.faults(new)):
+            return pairs
+    return []
 
 
 def _syntax(pairs: list[_Pair], sides: Sides, interpreter: Interpreter) -> Iterator[Finding]:

@@ -68,7 +68,7 @@ class _Search:
         # Pyflakes judges the names that Python uses with no import.
         if self._losses.methods or not isinstance(language_of(edit.new or ""), Python):
             return True
-        summary = self._sides.new.summary(edit.new)
+        summary = self._sides.summaries(edit)[1]
         return not (summary and summary.spells_its_imports and self._sides.keeps_interface(edit))
 
     def _suspects(self) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """A file that keeps its definitions and imports is parsed once, and its faults are found all the same."""
 
+from functools import cache
+
 from agents.verifier import snapshots
 
 FEES = "def fee(price):\n    return price\n\n\ndef tax(price):\n    return 0\n"
@@ -9,10 +11,13 @@ FILES = {"fees.py": FEES, "job.py": JOB}
 
 async def test_each_version_is_parsed_once_in_all_stages(bench, monkeypatch):
     parsed, parse = [], snapshots._parsed
-    monkeypatch.setattr(snapshots, "_small_source", lambda *file: parsed.append(file) or parse(*file))
+    recent = cache(lambda *file: parsed.append(file) or parse(*file))
+    monkeypatch.setattr(snapshots, "_small_source", recent)
     project = await bench(FILES)
     for stage in ("subtask", "landing", "final"):
         assert (await project.check({"job.py": ("tax(1)", "tax(2)")}, stage=stage)).passed
+        recent.cache_clear()  # as a large change would
+        snapshots._small_abridged.cache_clear()
     assert len(parsed) == 2
 
 

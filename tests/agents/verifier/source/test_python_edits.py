@@ -1,0 +1,46 @@
+"""The quick look at an edit may clear it only where pyflakes, reading both versions whole, finds nothing new."""
+
+import random
+
+from agents.verifier.checks.source.python_edits import is_plainly_sound
+from agents.verifier.compilers import Version
+from agents.verifier.probe.python_faults import find_faults
+from tests.support.accounts import Accounts
+
+PIECES = [
+    "import os\n",
+    "from shop import Cart, tax\n",
+    "LIMIT = 1\n",
+    "def first(limit=LIMIT):\n    return os.sep, limit\n",
+    "class Base:\n    rate = tax(1)\n",
+    "RATE = 2\n",
+    "class Child(Base):\n    rate = RATE\n",
+    "def second(cart: 'Cart'):\n    return cart\n",
+    "def third():\n    return 3\n",
+    "def fourth():\n    return third()\n",
+]
+ADDED = [
+    "del os\n",
+    "return\n",
+    "def fifth():\n    return missing\n",
+    "def fifth():\n    return first()\n",
+    "",
+]
+
+
+def test_no_edit_that_gains_a_fault_is_cleared_and_most_others_are(tmp_path):
+    trees = Accounts(tmp_path).trees
+    old = Version("a.py", trees.store("".join(PIECES).encode()))
+    cleared = {True: [], False: []}  # by whether the edit has a fault
+    for seed in range(150):
+        chance = random.Random(seed)
+        pieces = list(PIECES)
+        taken = pieces.pop(chance.randrange(len(pieces)))
+        pieces.insert(
+            chance.randint(0, len(pieces)), chance.choice([taken, taken + chance.choice(ADDED), ""])
+        )
+        content = "".join(pieces).encode()
+        new = Version("a.py", trees.store(content))
+        cleared[any(find_faults(content, False))].append(is_plainly_sound(trees, old, new))
+    assert len(cleared[True]) > 30 and not any(cleared[True])
+    assert sum(cleared[False]) > len(cleared[False]) / 2
