@@ -30,8 +30,16 @@ if [ -n "$is_runner" ]; then
     exit_as_kept '"status":"failed"'
 fi
 
-case ${1-} in
-*/.bin/tap | */tap/bin/run.js)
+main=${1-}
+case $main in */.bin/tap) main=$(readlink -f "$main") ;; esac
+case $main in
+*/tap/dist/esm/run.mjs)
+    # Since version 18, --output-file loses the plan and prints each line twice. TAP=1 overrides any reporter.
+    report=${probe%/*}/tap-$$.tap
+    TAP=1 keeping_code "$program" "$@" | tee "$report"
+    exit_as_kept '^not ok'
+    ;;
+*/tap/bin/run.js)
     tap=$1
     shift
     case " $*" in *" --output-file"* | *" -o"*) ;; *) set -- "--output-file=${probe%/*}/tap-$$.tap" "$@" ;; esac

@@ -1,5 +1,6 @@
 """Every way of starting the tests gives a result for each test."""
 
+import json
 import shutil
 
 import pytest
@@ -15,6 +16,7 @@ from tests.support.calculator import (
     UNITTEST,
     UNITTEST_PROJECT,
 )
+from tests.support.toolchains import Kit, node_modules
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 IDS = ["tests/test_calc.py::CalcTest::test_add", "tests/test_calc.py::CalcTest::test_sub"]
@@ -195,3 +197,15 @@ async def test_node_needs_no_set_up(bench):
     assert (await project.check({"run.sh": ("*", "calc")})).failures == ["not run:test/more.test.js::more"]
     renamed = await project.check({"test/more.test.js": ("'more'", "'more still'")})
     assert (renamed.failures, renamed.holds) == ([], [])
+
+
+@pytest.mark.thorough
+async def test_node_tap_reports_each_assertion_once(bench):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": "tap --disable-coverage --allow-empty-coverage"}}),
+        "calc.js": NODE_PROJECT["calc.js"],
+        "test/calc.js": "require('tap').equal(require('../calc').add(1, 2), 3, 'adds')\n",
+    }
+    kit = Kit(files, "npm test", "calc.js", "test/calc.js", modules=lambda: node_modules({"tap": "21"}))
+    project = await bench(kit)
+    assert [result.id for result in project.verifier.baseline.results] == ["test/calc.js::adds"]
