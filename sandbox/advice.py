@@ -43,6 +43,9 @@ _NOT_DOWNLOADED = re.compile(
     r"GOPROXY=off|--offline was specified|offline mode|Network connectivity is disabled|Could not transfer artifact"
 )
 _READ_ONLY = re.compile(r"Read-only file system|EROFS", re.IGNORECASE)
+_NEEDS_ROOT = re.compile(
+    r"Permission denied|Operation not permitted|\b(EACCES|EPERM)\b|(must be|run as|requires) root", re.IGNORECASE
+)
 
 
 def advice_for(project: Project, output: str) -> list[str]:
@@ -64,16 +67,14 @@ def _servers(project: Project, output: str) -> Iterator[str]:
     ports = [int(port) for port in _PORT.findall(lines)]
     known = [port for port, (words, _, _) in _SERVERS.items() if re.search(words, output, re.IGNORECASE)]
     kinds = [port for port in ports if port in _SERVERS] or known
-    start, ready = (
-        _SERVERS[kinds[0]][1:] if kinds else ("COMMAND THAT STARTS IT", "COMMAND THAT PASSES ONCE IT IS UP")
-    )
+    start, ready = "COMMAND THAT STARTS IT", "COMMAND THAT PASSES ONCE IT IS UP"
+    if kinds:
+        _, start, ready = _SERVERS[kinds[0]]
     port = [*ports, *known, 0][0]
     where = f" on port {port}" if port else ""
-    lack = (
-        "none of the project's services answers there"
-        if project.services
-        else "the sandbox reaches none of yours"
-    )
+    lack = "the sandbox reaches none of yours"
+    if project.services:
+        lack = "none of the project's services answers there"
     yield (
         f"The tests need a server{where}, and {lack}. Give each check its own, at the end of oxherd.toml:\n"
         f'  [[services]]\n  start = "{start}"\n  ready = "{ready}"\n'
@@ -134,6 +135,11 @@ def _walls(output: str) -> Iterator[str]:
         yield (
             "The command writes to a dependency folder or outside the project, which are read-only in the sandbox. "
             "Run the tests without their install step, and move that step to `setup` in oxherd.toml."
+        )
+    elif os.getuid() == 0 and _NEEDS_ROOT.search(output):
+        yield (
+            "You are root, and commands in the sandbox have no privileges. If these tests need them, list the "
+            "tests in `known_failures` in oxherd.toml."
         )
 
 

@@ -8,6 +8,8 @@ from sandbox.api import Project
 from sandbox.workspace.extras import IMPORTS_NEED, is_cache, is_dependency_folder
 
 _MOST = 10
+# Each of these tools fills its folder itself when it runs the tests.
+_OUTPUT_FOLDERS = {"target": ("pom.xml", "Cargo.toml"), "build": ("build.gradle", "build.gradle.kts")}
 _WORD = re.compile(r"[\w.@+/-]+")
 _MODULE_SUFFIX = re.compile(r"(/__init__\.py|/index\.\w+|\.(py|[cm]?[jt]sx?|json))$")
 
@@ -48,8 +50,15 @@ def _left_out(project: Project) -> list[str]:
         full = f"{project.checkout}/{path}"
         if is_cache(path) or is_cache(f"{path}/") or IMPORTS_NEED.fullmatch(os.path.basename(path)):
             continue
+        if _is_made_by_the_tests(full):
+            continue
         if not os.path.isdir(full):
             paths += [] if path in project.include and path not in project.denied else [path]
         elif not (is_dependency_folder(full) or os.path.islink(full)) and len(queue) < 100_000:
             queue += [f"{path}/{name}" for name in os.listdir(full)] if os.access(full, os.R_OK) else []
     return list(dict.fromkeys(paths))
+
+
+def _is_made_by_the_tests(path: str) -> bool:
+    parent, name = os.path.split(path)
+    return any(os.path.exists(f"{parent}/{manifest}") for manifest in _OUTPUT_FOLDERS.get(name, ()))

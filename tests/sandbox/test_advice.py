@@ -9,7 +9,8 @@ from tests.support.repos import make_repo, project_of, write_files
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("advice")
-    checkout = make_repo(folder / "repo", {".gitignore": ".env\ndist\n"})
+    checkout = make_repo(folder / "repo", {".gitignore": ".env\ndist\ntarget\n", "pom.xml": ""})
+    write_files(checkout, {"target/rat.txt": ""})
     write_files(checkout, {".env": "\ufeffexport API_BASE=private-7731\r\n", "dist/esm/shop.js": ""})
     return project_of(checkout, folder)[0]
 
@@ -42,3 +43,11 @@ def test_a_failure_gets_one_line_to_add_and_no_value(project, output, line):
 
 def test_an_ordinary_failure_gets_no_advice(project):
     assert advice_for(project, "AssertionError: 3 != 4\nKeyError: 'name'") == []
+    assert advice_for(project, "[ERROR] See RAT report in: 'target/rat.txt'.") == []
+
+
+@pytest.mark.parametrize(("user", "count"), [(0, 1), (1000, 0)])
+def test_only_root_is_told_that_the_sandbox_has_no_privileges(project, monkeypatch, user, count):
+    monkeypatch.setattr("os.getuid", lambda: user)
+    advice = advice_for(project, "PermissionError: [Errno 1] Operation not permitted: 'log'")
+    assert ["You are root" in paragraph for paragraph in advice] == [True] * count
