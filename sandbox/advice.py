@@ -44,7 +44,8 @@ _NOT_DOWNLOADED = re.compile(
 )
 _READ_ONLY = re.compile(r"Read-only file system|EROFS", re.IGNORECASE)
 _NEEDS_ROOT = re.compile(
-    r"Permission denied|Operation not permitted|\b(EACCES|EPERM)\b|(must be|run as|requires) root", re.IGNORECASE
+    r"Permission denied|Operation not permitted|\b(EACCES|EPERM)\b|(must be|run as|requires) root",
+    re.IGNORECASE,
 )
 
 

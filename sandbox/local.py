@@ -9,6 +9,7 @@ from pathlib import Path
 
 from core.objects import Objects
 from sandbox.api import Command, Outcome, Project, SandboxLost, SandboxUnavailable
+from sandbox.caches.go_seed import seed_go_cache
 from sandbox.editable.following import Following
 from sandbox.environments import activated
 from sandbox.installs import is_shadowed
@@ -166,6 +167,7 @@ async def open_local(
     )
     sandbox = LocalSandbox(host, extras, progress)
     try:
+        await seed_go_cache(host, sandbox.pool, extras)
         await sandbox.start()
         if backend == "docker" or project.services:
             await _probe(sandbox)

@@ -64,6 +64,10 @@ class BuildCaches:
         self._hides_files = hides_files
         self._most_bytes = most_bytes
 
+    def is_empty(self) -> bool:
+        """Whether no check has yet left anything to keep."""
+        return self._shelf("checks").is_empty()
+
     async def lend(self, workspace: Workspace, dependencies: dict[str, str], sees_denied: bool) -> Loan:
         """The workspace must just have been reset."""
         loan = self._loan(workspace, sees_denied)
@@ -87,7 +91,11 @@ class BuildCaches:
         # What was compiled from denied files would show them, so then coders have a cache of their own.
         apart = self._hides_files and not sees_denied
         side = "coders" if apart else "checks"
-        key = digest((self._runner.name, side, self._hides_files, self._project.denied.patterns))
-        shelf = Shelf(self._project.scratch / "builds" / key, self._most_bytes)
         copy = Copy(workspace.folder / f"builds-{side}", workspace.owner)
-        return Loan(shelf, copy, workspace.files, None if apart else self._base, apart or sees_denied)
+        return Loan(
+            self._shelf(side), copy, workspace.files, None if apart else self._base, apart or sees_denied
+        )
+
+    def _shelf(self, side: str) -> Shelf:
+        key = digest((self._runner.name, side, self._hides_files, self._project.denied.patterns))
+        return Shelf(self._project.scratch / "builds" / key, self._most_bytes)

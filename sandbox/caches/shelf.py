@@ -74,9 +74,12 @@ class Shelf:
         self._lock = folder / "lock"
         self._most_bytes = most_bytes
 
+    def is_empty(self) -> bool:
+        return not self._index.exists()
+
     async def lend(self, copy: Copy) -> Contents:
         """Makes the copy equal to the shelf, writing only what differs."""
-        if not self._index.exists():
+        if self.is_empty():
             await copy.prune(Contents())
             return Contents()
         async with locked(self._lock, shared=True):

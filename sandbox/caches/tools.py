@@ -31,7 +31,7 @@ _KEPT = re.compile(
     ),
     re.DOTALL,
 )
-_C_FILES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".inc", ".a")
+C_FILES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".inc", ".a")
 _GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 _GRADLE_INIT = b"""gradle.startParameter.buildCacheEnabled = true
 allprojects { tasks.withType(Test) { outputs.cacheIf { false } } }
@@ -47,7 +47,7 @@ async def doubt(folder: Path, sources: Sources, changed: set[str]) -> Sources:
 
     Go misses a C header outside its package. Cargo misses a file that a macro or a build script reads.
     """
-    if any(path.endswith(_C_FILES) for path in changed):
+    if any(path.endswith(C_FILES) for path in changed):
         await disk.remove(folder / "go")
     if all(path.endswith((".rs", ".md")) for path in changed):
         return sources

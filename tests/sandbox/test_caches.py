@@ -1,13 +1,15 @@
 """Build caches last, never change a result, and cannot be written by a change under test."""
 
 import re
+import subprocess
 
 import pytest
 
 from core.globs import Globs
 from sandbox.api import Command
-from tests.support.repos import make_repo, project_of
+from tests.support.repos import make_repo, project_of, write_files
 from tests.support.sandboxes import open_rig
+from tests.support.toolchains import require
 
 ENTRY = '"$GOCACHE/ab/entry"'
 BUILD = f'mkdir -p "$GOCACHE/ab"; echo %s >{ENTRY}'
@@ -98,6 +100,23 @@ async def test_go_compiles_only_what_changed_and_always_runs_the_tests(tmp_path)
         )
     assert "ok  \tshop" in again and "(cached)" not in again and "/compile " not in again
     assert "--- FAIL: TestAdd" in broken.stdout and " -p runtime " not in broken.stdout
+
+
+async def test_the_first_go_cache_takes_this_projects_entries_from_the_users_and_no_others(
+    tmp_path, monkeypatch
+):
+    require("go")
+    # With no imports, Go has nothing else to compile.
+    files = {"go.mod": GO["go.mod"], "shop.go": GO["shop.go"]}
+    project = project_with(tmp_path, files, env={"GOFLAGS": "-toolexec=false"})
+    write_files(tmp_path / "other", files | {"shop.go": 'package shop\n\nvar Key = "private-7731"\n'})
+    monkeypatch.setenv("GOCACHE", str(tmp_path / "users"))
+    for folder in (project.checkout, tmp_path / "other"):
+        subprocess.run(["go", "build", "./..."], cwd=folder, check=True)
+    async with open_rig(project) as rig:
+        built = await rig.output("GOFLAGS= go build -x ./... 2>&1", sees_denied=True)
+        assert await rig.output("grep -rl 'private-773[1]' /oxherd; :", sees_denied=True) == ""
+    assert "WORK=" in built and "/compile " not in built
 
 
 async def test_cargo_rebuilds_exactly_what_differs_from_the_cached_tree(tmp_path):
