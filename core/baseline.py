@@ -12,6 +12,12 @@ from core.listing import capped, counted, in_a_row
 from core.results import DOCTEST, CheckRun, Result, TestId
 from core.verdict import Tally
 
+# A compiler, type checker or linter alone, which has no tests to lose.
+_STATIC_CHECK = re.compile(
+    r"(python\S* -m |npx |uv run |\S*/)?(mypy|pyright|ty|ruff|flake8|tsc|eslint|go (vet|build)|cargo (check|clippy))"
+    r"( [^;&|\n]*)?"
+)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -70,6 +76,8 @@ class Suite:
     @property
     def notes(self) -> list[str]:
         """What makes this command's word weaker than it looks."""
+        if _STATIC_CHECK.fullmatch(self.command):
+            return []
         if not self.run.reports:
             return [f"`{self.command}` gives only an exit code, so a test that it stops running goes unseen"]
         if not self.run.failed:
