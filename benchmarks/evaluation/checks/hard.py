@@ -156,6 +156,23 @@ def holidays_split_rules() -> None:
     _assert_comments_kept("#", "holidays")
 
 
+def holidays_observed_days() -> None:
+    base = importlib.import_module("holidays").HolidayBase
+    saturday, sunday, monday = (datetime.date(2022, 1, day) for day in (8, 9, 10))
+    for observed, expected in ((True, {monday: "Late"}), (False, {})):
+        calendar = base(observed=observed, expand=False)
+        calendar._observe(sunday, "Late", {6: 1})
+        calendar._observe(saturday, "Not moved", {6: 1})
+        assert dict(calendar) == expected
+    ladder = (
+        r"if self\.observed and (\w+|date\([^()]*\))\.weekday\(\) (==|in) [\w(), ]+:\s+self\[\1 \+ rd\([^\n]*"
+    )
+    left = [ast.unparse(node) for node in nodes("holidays/countries") if isinstance(node, ast.If)]
+    left = [text for text in left if re.fullmatch(ladder, text)]
+    assert not left, left
+    assert len(files_with(r"\._observe\(", "holidays/countries")) >= 15
+
+
 def goldmark_split_functions() -> None:
     folders = ("parser", "extension", "renderer", "text")
     for folder in folders:
