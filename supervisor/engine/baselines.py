@@ -39,7 +39,7 @@ def is_slow(baseline: Baseline) -> bool:
 
 @dataclass(frozen=True)
 class KeptBaselines:
-    """Those of earlier runs, by tree, commands and environment. Only a slow one with no red test is kept."""
+    """Those of earlier runs, by tree, commands and environment. Only one with no red test is kept."""
 
     folder: Path
     environment: Callable[[], str | None]  # None where it cannot be known
@@ -51,7 +51,7 @@ class KeptBaselines:
         return decode(Baseline, json.loads(path.read_bytes())) if path and path.exists() else None
 
     def keep(self, commands: list[str], baseline: Baseline) -> None:
-        if not is_slow(baseline) or any(suite.run.failed for suite in baseline.suites):
+        if any(suite.run.failed for suite in baseline.suites):
             return
         path = self._path(baseline.tree, commands)
         if path:
@@ -135,7 +135,9 @@ class Baselines:
             _record_reuse(baseline, record)
         else:
             baseline = await self._take(tree, terms, record)
-            await asyncio.to_thread(self._kept.keep, commands, baseline)
+            # A quick one hides behind the planner and the coders, but `check` has to wait for it.
+            if is_slow(baseline) or run.options.check_only:
+                await asyncio.to_thread(self._kept.keep, commands, baseline)
         journal.append(BaselineTaken(run.base, commands, baseline))
         return baseline
 

@@ -56,6 +56,7 @@ def test_with_no_model_and_no_options_it_finds_the_tests_and_says_what_it_skippe
     assert "Not examined, because no model is configured: fees.py: fee" in shown and "2 passed" in shown
     write_files(repo, {"fees.py": SLIPPED.replace("10\n", "11\n")})
     assert "test_small" in oxherd("check", code=1).stdout
+    assert "As in an earlier run" in oxherd("transcript", "last").stdout
 
 
 def test_a_missing_key_or_no_examine_skips_only_the_examiner(oxherd, repo):
