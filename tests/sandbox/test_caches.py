@@ -1,5 +1,6 @@
 """Build caches last, never change a result, and cannot be written by a change under test."""
 
+import os
 import re
 import subprocess
 
@@ -9,7 +10,7 @@ from core.globs import Globs
 from sandbox.api import Command
 from tests.support.repos import make_repo, project_of, write_files
 from tests.support.sandboxes import open_rig
-from tests.support.toolchains import require
+from tests.support.toolchains import KITS, require
 
 ENTRY = '"$GOCACHE/ab/entry"'
 BUILD = f'mkdir -p "$GOCACHE/ab"; echo %s >{ENTRY}'
@@ -169,3 +170,28 @@ async def test_a_maven_module_gets_its_classes_back_only_if_the_change_cannot_af
         assert await left(rig, {"b/src/main/A.java": None}) == ["./a/target/classes/A"]
         assert await left(rig, {"a/src/main/B.java": "1"}) == []
         assert await left(rig, {"pom.xml": pom("every")}) == []
+
+
+def project_of_kit(kit, tmp_path, monkeypatch):
+    for name, value in kit.environment(tmp_path / "person", os.environ["PATH"]).items():
+        monkeypatch.setenv(name, value)
+    return project_of(kit.make_repo(tmp_path / "repo"), tmp_path)[0]
+
+
+async def test_jest_finds_its_transforms_in_a_later_run(tmp_path, monkeypatch):
+    project = project_of_kit(KITS["jest"], tmp_path, monkeypatch)
+    async with open_rig(project) as rig:
+        await rig.output("jest", sees_denied=True)
+    async with open_rig(project) as rig:
+        assert "calc" in await rig.output("find /tmp/jest_*/ -path '*/jest-transform-cache-*' -type f")
+
+
+@pytest.mark.thorough
+async def test_gradle_compiles_only_what_changed_and_always_runs_the_tests(tmp_path, monkeypatch):
+    project = project_of_kit(KITS["gradle"], tmp_path, monkeypatch)
+    test = "gradle --offline --console=plain test"
+    async with open_rig(project) as rig:
+        await rig.output(test, sees_denied=True)
+    async with open_rig(project) as rig:
+        again = await rig.output(test, rig.edited({"README.md": "Read me."}), sees_denied=True)
+    assert ":compileJava FROM-CACHE" in again and "> Task :test\n" in again
