@@ -18,6 +18,7 @@ from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 TOTAL_CHARS = 64_000
 FILE_CHARS = 24_000
+WHOLE_FILE_CHARS = 40_000  # cutting one of these down saves less than the reply that asks for the rest costs
 MAX_FILES = 20
 SAMPLE_FILES = 5  # of more than can be shown: the coder will search or script the change anyway
 SHOWN_NAMES = 60
@@ -47,9 +48,12 @@ def preload(
     shown, room = [], FILE_CHARS if len(matching) > MAX_FILES else TOTAL_CHARS
     # What failed after a codemod, a replay or an earlier attempt need not be at a site.
     sites = () if state.results or brief.last_failure or brief.hint else brief.sites
-    by_size = sorted(chosen, key=lambda path: len(collaborators.trees.blob(files[path].blob)))
+    sizes = {path: len(collaborators.trees.blob(files[path].blob)) for path in chosen}
+    by_size = sorted(chosen, key=lambda path: sizes[path])
     for index, path in enumerate(by_size):
-        share = min(FILE_CHARS, room // (len(by_size) - index))
+        share = room // (len(by_size) - index)
+        if sizes[path] > min(share, WHOLE_FILE_CHARS):
+            share = min(share, FILE_CHARS)
         text = codemap.sites(path, files[path], sites, brief.focus, share)
         text = text or codemap.excerpt(path, files[path], brief.focus, share)
         shown.append((path, text.removesuffix("\n")))
