@@ -1,6 +1,6 @@
 """What the examiner found: the probes that it wrote, and how their output differs between two trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 DifferenceKind = Literal["regression", "minor", "intended"]
@@ -114,6 +114,10 @@ class Examination:
         sections = []
         for kept in self.probes:
             if kept.regressions:
-                lines = [f"- {difference.as_text()}" for difference in kept.regressions]
+                lines, reasons = [], set()
+                for difference in kept.regressions:
+                    told = replace(difference, reason="") if difference.reason in reasons else difference
+                    lines.append(f"- {told.as_text()}")
+                    reasons.add(difference.reason)
                 sections.append("\n".join([*lines, "Shown by this probe:", kept.probe.as_text()]))
         return "\n\n".join(sections)

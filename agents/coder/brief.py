@@ -34,6 +34,7 @@ class CoderBrief:
     neighbours: Sequence[str] = ()
     facts: Sequence[str] = ()
     example: str = ""
+    refactor: str = ""  # for a mend of behaviour: the patch of its files since the run's start
     hint: str = ""
     last_failure: str = ""
     codemod: str = ""

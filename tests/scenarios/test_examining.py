@@ -70,6 +70,7 @@ def test_a_mend_is_shown_the_code_that_was_blamed_and_keeps_the_checks_of_what_i
     first, second, third = oxherd.requests("mend-1")
     assert re.findall(r'<file path="(.*?)">', first.text) == ["probe.py", "env/test.py", "fees.py"]
     assert no_branches in first.text
+    assert "\n-    if total >= 100:" in first.text and "+a: 2" not in first.text
     assert "`finish` will refuse this:\ntest_fees.py is a test outside" in second.last
     assert "2:    if total >= 100" in third.last
 

@@ -25,6 +25,7 @@ MOST_LEADS = 30
 MOST_EARLIER_CHECKS = 8
 EXAMPLE_CHARS = 1_500
 FAILURE_CHARS = 3_000
+REFACTOR_CHARS = 16_000
 CHECK_CHARS = 400
 
 
@@ -68,6 +69,7 @@ class Briefs:
             neighbours=self._neighbours(subtask),
             facts=self._facts(subtask, siblings),
             example=self._example(siblings),
+            refactor=self._refactor(subtask, tree),
             hint=subtask.restart.hint,
             last_failure=head_and_tail(subtask.failures[-1], FAILURE_CHARS) if subtask.failures else "",
             codemod=self._codemod(spec, tree),
@@ -82,6 +84,21 @@ class Briefs:
         examined = self._journal.reader.latest(self._journal.run.id, Examined)
         regressions = examined.examination.regressions if examined else []
         return _names_in(" ".join(f"{one.label} {one.reason}" for one in regressions))[:MOST_LEADS]
+
+    def _refactor(self, subtask: SubtaskState, tree: str) -> str:
+        """To put the old behaviour back, a coder has to see the old code."""
+        if subtask.mends != "regressions":
+            return ""
+        store, own = self._store, Globs(subtask.spec.files)
+        base = store.tree_of(self._journal.run.base)
+        changes = store.changes(base, tree)
+        # Code that was moved here has its old version in a file that is gone.
+        edits = {
+            file.path: file.new
+            for file in changes
+            if (file.path in own or not file.new) and file.path not in self._denied
+        }
+        return head_and_tail(store.patch(base, store.edit(base, edits)).rstrip(), REFACTOR_CHARS)
 
     def _earlier_checks(self, subtask: SubtaskState) -> list[str]:
         """Those that a mend must keep passing, and that mean the same in its brief."""
