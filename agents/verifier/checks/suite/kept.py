@@ -1,7 +1,7 @@
 """Decides whether what each old test expected is still expected by a test that runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agents.verifier.checks.suite.names import Names
@@ -12,6 +12,7 @@ from agents.verifier.expectations.written import WrittenTest
 # Values that tests also ask for without naming them, as in `assert not items` or `isEmpty()`.
 _PLAIN = frozenset(["", "0", "true", "false", "null"])
 _FINDS_A_POSITION = frozenset(["indexOf", "Index", "find"])
+_READS_ITS_OWN_NAME = frozenset(["Name", "getMethodName", "getDisplayName", "request", "id", "getState"])
 _MEASURES = frozenset(["len", "length", "size"])
 _SETS_UP = frozenset(
     [
@@ -69,9 +70,13 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
     ]
     matcher = _Matcher(offers, revision)
     kept = {test: Kept() for test in revision.old_tests}
+    repeats = _repeats(revision.old_tests, successors)
+    for test, heir in repeats.items():
+        kept[test].heirs.add(heir)
     wanted = [
         (test, expectation, value)
         for test in revision.old_tests
+        if test not in repeats
         for expectation in sorted(_at_risk(test, successors.get(test)), key=_order)
         for value in _values_of(expectation)
     ]
@@ -82,6 +87,19 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
         if not _went_with_a_signature(expectation, successors.get(test), revision.names):
             kept[test].lost.append((expectation, value))
     return kept
+
+
+def _repeats(
+    tests: Sequence[WrittenTest], successors: Mapping[WrittenTest, WrittenTest]
+) -> dict[WrittenTest, WrittenTest]:
+    """The tests that are gone and only repeated a neighbour, each with what became of that neighbour."""
+    heirs = {(old.id.file, old.id.groups, old.text): new for old, new in successors.items() if old.text}
+    found = {}
+    for test in tests:
+        heir = heirs.get((test.id.file, test.id.groups, test.text))
+        if heir and test not in successors and test.calls.isdisjoint(_READS_ITS_OWN_NAME):
+            found[test] = heir
+    return found
 
 
 def _values_of(expectation: Expectation) -> Sequence[str | None]:

@@ -101,11 +101,13 @@ for (int i = 0; i < {}; i++) assertEquals(ids[i], got.get(i));
 RULE = 'thrown.expect(KeyException.class);\nthrown.expectMessage("no a");\nCalc.get("a");'
 THROWS = 'Exception e = assertThrows(KeyException.class, () -> Calc.get("a"));\n'
 JAVA_ROW = "void w(int a, int c) { assertEquals(c, Calc.add(a, 2)); }"
+NAMED = "func Test{}(t T) {{ if Run(t.Name()) != 3 {{ t.Fail() }} }}\n"
 MACRO = (
     "macro_rules! t {{ ($n:ident: $a:expr => $c:expr) => {{ #[test] fn $n() {{ {} }} }} }}\nt!(w: 1 => 3);"
 )
 
 RESTYLED = [
+    (python, f"def test_a():\n    {ADD}\n\ndef test_b():\n    {ADD}", TABLE.format(ROWS)),
     (go, IF, "a := assert.New(t)\na.Equal(3, Add(1, 2))"),
     (go, f'd, err := os.MkdirTemp("", "a")\nrequire.NoError(t, err)\n{IF}', f"d := t.TempDir()\n{IF}"),
     (go, "defer func() { if recover() == nil { t.Fail() } }()\nF(1)", "assert.Panics(t, func() { F(1) })"),
@@ -344,6 +346,7 @@ WEAKENED = [
     ),
     (java, IDS, VARARGS.format("1")),
     (java, RULE, THROWS),
+    (go, NAMED.format("A") + NAMED.format("B"), NAMED.format("A")),
     (java, IDS, 'assertThat(f()).contains("a", "b");'),
     (java, "assertThat(f(), is(3));", "assertThat(f(), greaterThan(2));"),
     (go, GO_FLAGS, GO_FLAGS.replace(", {7, 9, true}", "")),
