@@ -1,6 +1,7 @@
 """Under a project's own command, every test is seen, and a red one hides no other."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -50,6 +51,7 @@ def test_a_red_maven_module_hides_no_later_one(oxherd):
         "second", toolchains.JAVA_TESTS
     )
     kit = MAVEN.with_files(files | {MAVEN.source: None, MAVEN.tests: None})
+    kit = replace(kit, command=f"MAVEN_OPTS=-Xmx512m {kit.command}")
     told = told_after_breaking(oxherd, kit, f"second/{MAVEN.source}")
     assert "1 failing test" in told and f"second/{MAVEN.tests}::CalcTest::adds" in told
 

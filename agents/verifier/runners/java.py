@@ -23,9 +23,20 @@ _COMPILER_ERROR = re.compile(
 _METHOD = re.compile(r"([^(\[{]+)(?:\(.*?\)|\{.*?\})?(\[.*)?", re.DOTALL)
 # Both mvn and mvnw read MAVEN_OPTS, and Maven takes the JVM's properties for its own.
 _MAVEN_SET_UP = """
-[ ! -e "$OXHERD_PROBE/lenient" ] || export MAVEN_OPTS="${MAVEN_OPTS-} -Dmaven.test.failure.ignore=true"
+OXHERD_GO_ON=
+[ ! -e "$OXHERD_PROBE/lenient" ] || OXHERD_GO_ON=-Dmaven.test.failure.ignore=true
+[ -z "$OXHERD_GO_ON" ] || export MAVEN_OPTS="${MAVEN_OPTS-} $OXHERD_GO_ON"
 [ ! -e "$OXHERD_PROBE/maven-options" ] || export MAVEN_OPTS="${MAVEN_OPTS-} $(cat "$OXHERD_PROBE/maven-options")"
 """
+
+
+def _going_on_past_red(script: str) -> str:
+    """A command that sets MAVEN_OPTS itself would lose the option, so it is given as an argument too."""
+    if "MAVEN_OPTS=" not in script:
+        return script
+    for program in ("mvn", "mvnw"):
+        script = shell.with_options(script, program=program, options="$OXHERD_GO_ON")
+    return script
 
 
 class Maven(TestRunner):
@@ -36,7 +47,7 @@ class Maven(TestRunner):
         return command.program in ("mvn", "mvnw")
 
     def instrument(self) -> Probe:
-        return Probe(set_up=_MAVEN_SET_UP)
+        return Probe(set_up=_MAVEN_SET_UP, rewrite=_going_on_past_red)
 
     def parse(self, remains: Remains) -> list[Report]:
         results: list[Result] = []
