@@ -23,10 +23,9 @@ def changes_to_tests(comparison: Comparison) -> Iterator[str]:
     for result in comparison.pairing.new:
         yield f"{result.id} is new"
     for test, kept in comparison.kept.items():
-        heirs = sorted(
-            str(heir.id) for heir in kept.heirs if heir is not comparison.revision.successors.get(test)
-        )
-        if heirs and test not in comparison.held:
+        heirs = sorted(str(heir.id) for heir in kept.heirs)
+        is_gone = test not in comparison.revision.successors
+        if heirs and is_gone and not kept.lost and not kept.lost_inputs and test not in comparison.held:
             yield f"What {test.id} expected is now checked by {in_a_row(heirs, 4)}"
     yield from _edited_files(comparison)
 

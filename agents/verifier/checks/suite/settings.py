@@ -91,6 +91,8 @@ def _old_settings(change: TreeChange) -> _OldSettings | None:
     for path, old, _ in change.files:
         if not may_hold_settings(path) or change.is_test(path) or path in change.origins:
             continue
+        if path == "oxherd.toml":
+            continue  # no check reads it from the tree, so its old version could show nothing
         now = revision.new_path(path)
         current = trees.entry(change.new, now)
         entry = old_version(revision, path, old) if old and is_file(old) else None
