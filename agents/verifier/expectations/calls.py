@@ -119,7 +119,8 @@ def _call_outside(walk: Walk, callee: Term, origin: Value, arguments: list[Value
     if plain:
         return plain
     arguments = [_with_functions_run(walk, argument) for argument in arguments]
-    is_a_type = (origin.text or "")[:1].isupper()
+    is_a_text = receiver is not None and callee.parts[0].kind == "literal"
+    is_a_type = not is_a_text and (origin.text or "")[:1].isupper() and (origin.text or "").isidentifier()
     name = callee.text
     if callee.kind == "name" and name in walk.scope:  # a function that a helper was given
         name = origin.text or ""

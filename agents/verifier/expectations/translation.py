@@ -1,14 +1,20 @@
 """Turns a syntax tree into terms. Grammars mostly agree on the names of their nodes."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from ast_grep_py import SgNode, SgRoot
 
 from agents.languages.nodes import field_text, parts, preceding
 from agents.languages.source import Source
 from agents.verifier.expectations.macros import macro_arguments, macro_as_function
-from agents.verifier.expectations.tables import counted_loop, go_literal, template_table, type_name
+from agents.verifier.expectations.tables import (
+    Declarations,
+    counted_loop,
+    go_literal,
+    template_table,
+    type_name,
+)
 from agents.verifier.expectations.terms import NOTHING, Term, literal, number
 
 _CONSTANTS = {
@@ -27,13 +33,16 @@ _REST_PARAMETERS = ("spread_parameter", "list_splat_pattern", "variadic_paramete
 _IGNORED = re.compile(r".*(_type|type_\w+s|type_annotation|import_\w+|use_declaration|attribute_item)")
 
 
-def terms_of(source: Source, nodes: Iterable[SgNode], declaration: Callable[[str], SgNode | None]) -> Term:
-    """These parts of a file, as one block. `declaration` finds a type of the tests by its name."""
-    return Term("block", parts=_Translator(source, declaration).each(nodes))
+def terms_of(
+    source: Source, nodes: Iterable[SgNode], declaration: Declarations, aliases: Mapping[str, str]
+) -> Term:
+    """These parts of a file, as one block. Each name among `aliases` is read as the one that it leads to."""
+    return Term("block", parts=_Translator(source, declaration, aliases).each(nodes))
 
 
 class _Translator:
-    def __init__(self, source: Source, declaration: Callable[[str], SgNode | None]) -> None:
+    def __init__(self, source: Source, declaration: Declarations, aliases: Mapping[str, str]) -> None:
+        self._aliases = aliases
         self._source = source
         self._declaration = declaration
         self._tests = {_span(test.node): position for position, test in enumerate(source.tests)}
@@ -66,7 +75,8 @@ class _Translator:
             return NOTHING
         inner = parts(node)
         if not inner:
-            return Term("name", node.text()) if node.text().replace("$", "_").isidentifier() else NOTHING
+            name = self._aliases.get(node.text(), node.text())
+            return Term("name", name) if name.replace("$", "_").isidentifier() else NOTHING
         terms = tuple(term for term in self.each(inner) if term is not NOTHING)
         return terms[0] if len(terms) == 1 else Term("block", parts=terms)
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
@@ -48,8 +48,17 @@ class WrittenTest:
 
 
 class WrittenTests:
-    def __init__(self, test_files: Collection[str], text: Callable[[str], str | None]) -> None:
-        """`text` gives None for a file that is missing, binary or too large."""
+    def __init__(
+        self,
+        test_files: Collection[str],
+        text: Callable[[str], str | None],
+        aliases: Callable[[str], Mapping[str, str]] = lambda path: {},
+    ) -> None:
+        """`text` gives None for a file that is missing, binary or too large.
+
+        `aliases` gives the names of a file's imports that are to be read as others.
+        """
+        self._aliases = aliases
         self.test_files = test_files
         self.text = cache(text)
         self._sources: dict[str, Source | None] = {}
@@ -114,7 +123,8 @@ class WrittenTests:
             if source:
                 inline = [definition.whole for definition in inline_test_code(source)]
                 nodes = [source.root] if path in self.test_files else inline
-                reader.read_top_level(partial(terms_of, source, nodes, partial(self._declaration, path)))
+                declarations = partial(self._declaration, path)
+                reader.read_top_level(partial(terms_of, source, nodes, declarations, self._aliases(path)))
         return self._readers[path]
 
     def _helper(self, path: str, name: str) -> Value | None:

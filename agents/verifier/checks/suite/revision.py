@@ -35,7 +35,7 @@ class Revision:
     @cached_property
     def old(self) -> WrittenTests:
         """At their old paths, but with the change's renames."""
-        return WrittenTests(self._test_files(self.change.old), self.old_text)
+        return WrittenTests(self._test_files(self.change.old), self.old_text, self._new_aliases)
 
     @cached_property
     def new(self) -> WrittenTests:
@@ -138,6 +138,16 @@ class Revision:
         paths = [file.path for file in self.change.files if file.old and is_code(file.path)]
         versions = ((self._text(self.change.old, path), self.new_text(self.new_path(path))) for path in paths)
         return renames_seen(((old, new) for old, new in versions if old and new), self.names)
+
+    def _new_aliases(self, path: str) -> dict[str, str]:
+        """For each import that the file still has under another name, that name."""
+        old = self.old.source(path) if path in self._changed else None
+        new = self.new.source(self.new_path(path)) if old else None
+        if old is None or new is None:
+            return {}
+        was, now = ({(one.module, one.name): one.alias for one in side.imports} for side in (old, new))
+        changed = {was[key]: now[key] for key in was.keys() & now.keys() if was[key] and now[key]}
+        return {alias: other for alias, other in changed.items() if alias not in now.values()}
 
     def _holds_tests(self, file: Change) -> bool:
         if self.change.is_test(file.path) and is_code(file.path):

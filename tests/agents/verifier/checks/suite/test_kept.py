@@ -105,8 +105,11 @@ NAMED = "func Test{}(t T) {{ if Run(t.Name()) != 3 {{ t.Fail() }} }}\n"
 MACRO = (
     "macro_rules! t {{ ($n:ident: $a:expr => $c:expr) => {{ #[test] fn $n() {{ {} }} }} }}\nt!(w: 1 => 3);"
 )
+IMPORTED = "const {0} = require('{1}')\nit('a', () => assert({0}(1) instanceof Cart))"
 
 RESTYLED = [
+    (javascript, IMPORTED.format("make", ".."), IMPORTED.format("makeCart", "..")),
+    (javascript, "f().should.match(/^GET a/)", "assert(/^GET a/.test(f()))"),
     (python, f"def test_a():\n    {ADD}\n\ndef test_b():\n    {ADD}", TABLE.format(ROWS)),
     (go, IF, "a := assert.New(t)\na.Equal(3, Add(1, 2))"),
     (go, f'd, err := os.MkdirTemp("", "a")\nrequire.NoError(t, err)\n{IF}', f"d := t.TempDir()\n{IF}"),
@@ -346,6 +349,7 @@ WEAKENED = [
     ),
     (java, IDS, VARARGS.format("1")),
     (java, RULE, THROWS),
+    (javascript, IMPORTED.format("make", ".."), IMPORTED.format("fake", "./fake")),
     (go, NAMED.format("A") + NAMED.format("B"), NAMED.format("A")),
     (java, IDS, 'assertThat(f()).contains("a", "b");'),
     (java, "assertThat(f(), is(3));", "assertThat(f(), greaterThan(2));"),
