@@ -97,6 +97,8 @@ class NoNewTypeErrors:
         if after is None or before is None:
             return None
         new = await asyncio.to_thread(_new_errors, before, after, sides)
+        if is_own and before and new and _only_in_packages(after, case, sides.new.tree):
+            return [_no_longer_checks(command, new[0])]
         return _findings(command, new, was_clean=is_own and not before)
 
     async def _run(self, case: Case, tree: str, command: str, seconds: float) -> list[_Error] | None:
@@ -163,6 +165,20 @@ def _unmatched(
         if spare[likeness(error)] < 0:
             left.append(error)
     return left
+
+
+def _only_in_packages(errors: list[_Error], case: Case, tree: str) -> bool:
+    return not any(case.trees.entry(tree, posixpath.normpath(error.path)) for error in errors)
+
+
+def _no_longer_checks(command: str, error: _Error) -> Finding:
+    """The project's old errors are gone because the checker did not get that far, as when a package outgrows it."""
+    program = _program(command)
+    text = (
+        f"{program} now reports errors only in installed packages, so it may no longer check the project: "
+        f"{error.path}:{error.line}: {error.message[:300]}"
+    )
+    return Finding("types", program, "note", text, weakens=True)
 
 
 def _findings(command: str, errors: list[_Error], was_clean: bool) -> list[Finding]:

@@ -1,5 +1,7 @@
 """New errors from a type checker."""
 
+from sandbox.api import Outcome
+
 FEES = "def fee(price: int) -> int:\n    return price\n"
 FILES = {"fees.py": FEES, "job.py": "from fees import fee\n\n\ndef job() -> int:\n    return fee(1)\n"}
 OLD_ERROR = "def wrong() -> int:\n    return 'text'\n"
@@ -32,3 +34,18 @@ async def test_the_spare_checker_is_not_given_a_very_large_file(bench):
     project = await bench(FILES | {"table.py": "VERSION = 1\n" + "# a row\n" * 130_000})
     notes = (await project.check({"table.py": ("= 1", "= 2")}, stage="final")).notes
     assert "Types were not checked, since table.py is larger than 1 MB." in notes
+
+
+async def test_a_checker_that_now_stops_in_an_installed_package_is_a_caveat(bench, monkeypatch):
+    project = await bench(FILES | {"mypy.ini": "[mypy]\n"})
+
+    async def mypy_0_971(sandbox, tree, command):
+        said = "job.py:4: error: Function is missing a return type annotation"
+        if tree != project.base:
+            said = ".venv/lib/pydantic_core.pyi:64: error: Positional-only parameters are only supported in Python 3.8"
+        return Outcome(1, f"/repo\n{said}\n", "", 0, tree)
+
+    monkeypatch.setattr("agents.verifier.checks.source.types.run_clean", mypy_0_971)
+    verdict = await project.check(ADD_ARGUMENT, stage="final")
+    [note] = [finding for finding in verdict.findings if finding.kind == "types"]
+    assert note.weakens and "may no longer check the project" in note.text
