@@ -39,6 +39,7 @@ class CheckBrief:
     test_changes: Sequence[TestChange] = ()
     # Set when the change is one subtask's: the globs that it was given, which are empty if it may edit anywhere.
     scope: Sequence[str] | None = None
+    may_add_tests: bool = False  # in new files outside `scope`: no plan could name them for a mend
     plan_checks: Sequence[Check] = ()  # every check of the plan, also those that do not run at this stage
     # Globs of the files that a person saw named in a plan. Few changes need them, so they are found on demand.
     approved: Callable[[], Sequence[str]] = tuple

@@ -55,10 +55,16 @@ def test_a_mend_is_shown_the_code_that_was_blamed_and_keeps_the_checks_of_what_i
             "submit_findings", findings=[{"label": "fee*", "kind": "regression", "reason": "See FREE_FROM."}]
         )
     )
+    new_test = FEES["test_fees.py"].replace("(500)", "(100)")
     mends = [
         Reply(edit("test_fees.py", "(5)", "(6)")),
         Reply(edit("test_fees.py", "(6)", "(5)"), write("fees.py", FEES["fees.py"]), finish()),
-        Reply(write("fees.py", RIGHT), write("env/test.py", "FREE_FROM = 100  # inclusive\n"), finish()),
+        Reply(
+            write("fees.py", RIGHT),
+            write("env/test.py", "FREE_FROM = 100  # inclusive\n"),
+            write("test_limit.py", new_test),
+            finish(),
+        ),
     ]
     probes = Reply(
         call("run_probe", files=[{"path": "probe.py", "content": PROBE}], command="python probe.py")
@@ -66,6 +72,7 @@ def test_a_mend_is_shown_the_code_that_was_blamed_and_keeps_the_checks_of_what_i
     oxherd.script = with_examiner(tidy=[slip], examiner=[probes, blames], **{"mend-1": mends})
     status = oxherd.json("run", "--plan", oxherd.plan(subtask, unchecked=["Fees are rounded down."]))
     assert states(status) == {"tidy": "landed", "mend-1": "landed"}
+    assert oxherd.show(status, "test_limit.py") == new_test.strip()
     assert "- Fees are rounded down." in oxherd.requests("examiner")[0].text
     first, second, third = oxherd.requests("mend-1")
     assert re.findall(r'<file path="(.*?)">', first.text) == ["probe.py", "env/test.py", "fees.py"]

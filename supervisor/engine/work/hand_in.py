@@ -76,7 +76,8 @@ class HandIn:
 
     def objections(self, subtask: SubtaskState, base: str, tree: str) -> list[str]:
         change = TreeChange(self.store, self.store.tree_of(base), tree)
-        return [finding.text for finding in edits_out_of_scope(change, self.scope_of(subtask))]
+        findings = edits_out_of_scope(change, self.scope_of(subtask), may_add_tests=bool(subtask.mends))
+        return [finding.text for finding in findings]
 
     def _mended_work(self, subtask: SubtaskState) -> list[PlannedWork]:
         if not subtask.mends:
@@ -126,6 +127,7 @@ class HandIn:
             checks=checks,
             files=spec.files,
             scope=self.scope_of(subtask),
+            may_add_tests=bool(subtask.mends),
             plan_checks=[*terms.verify, *terms.done, *spec.verify],
             planned=self._mended_work(subtask),
         )
