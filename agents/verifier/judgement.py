@@ -74,7 +74,7 @@ def weaknesses(job: Job, run: CheckRun, suite: Suite | None, forgiven: list[Resu
         count, causes = counted(len(forgiven), "failing test"), "; ".join(by_cause(forgiven))
         text = f"`{command}` is forgiven {count} that already failed before the change: {causes}"
         found.note("forgiven", command, " ".join([text, *(suite.advice if suite else ())]), weakens=True)
-    if suite and not suite.run.reports:
+    if suite and not suite.run.reports and suite.notes:
         found.note("exit code", command, suite.notes[0], weakens=True)
     skipped = [result for result in run.results if result.status == "skipped"]
     if suite and not job.selection and is_many(len(skipped), len(run.results)):
