@@ -59,7 +59,14 @@ def evidence(reader: Reader, state: TaskState) -> Evidence:
     ]
     caveats = _caveats([*run.caveats, *notes]) + left_out_in_words(examination)
     if baseline:
-        caveats = list(dict.fromkeys(baseline.baseline.notes + caveats))
+        forgiven = {finding.place for finding in notes if finding.kind == "forgiven"}
+        unsaid = [
+            note
+            for suite in baseline.baseline.suites
+            if suite.command not in forgiven
+            for note in suite.notes
+        ]
+        caveats = list(dict.fromkeys(unsaid + caveats))
     remarks = run.branch_remarks + [finding.text for finding in notes if not finding.weakens]
     remarks += [f"{subtask.id}: {note}" for subtask in state.ordered() for note in subtask.notes]
     standing = {hold.digest for hold in run.holds}
