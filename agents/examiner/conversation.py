@@ -1,6 +1,5 @@
 """One conversation with the examiner's model, about one part of a change."""
 
-from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
@@ -29,7 +28,7 @@ from core.validation import Strict, Text
 MOST_STEPS = 8
 _PROBE_CHARS = 100_000
 _SHOWN_DIFFERENCES = 40
-_SHOWN_SAME_VALUES = 3
+_SHOWN_SAME_VALUES = 5
 
 
 class FileArgument(Strict):
@@ -195,10 +194,16 @@ def _in_words(trial: Trial) -> str:
     if trial.uncalled:
         lines.append(f"Not called, so not examined: {in_a_row([one.name for one in trial.uncalled], 20)}")
     if trial.same and not trial.fault:
-        # Enough to show a probe whose cases all fail in the same way.
-        commonest = Counter(trial.old[label][:80] for label in trial.same).most_common(_SHOWN_SAME_VALUES)
-        values = "; ".join(f"{value} ({count})" for value, count in commonest)
         lines.append(
-            f"The same on both sides, {counted(len(trial.same), 'label')}. Commonest values: {values}"
+            f"The same on both sides, {counted(len(trial.same), 'label')}: {_sample_of_the_same(trial)}"
         )
     return "\n".join(lines)
+
+
+def _sample_of_the_same(trial: Trial) -> str:
+    """Enough to reveal a probe whose cases all fail in one way."""
+    alike: dict[str, list[str]] = {}
+    for label in trial.same:
+        alike.setdefault(trial.old[label][:60], []).append(label)
+    commonest = sorted(alike.items(), key=lambda item: -len(item[1]))[:_SHOWN_SAME_VALUES]
+    return "; ".join(f"{in_a_row(labels, 2)}: {value}" for value, labels in commonest)

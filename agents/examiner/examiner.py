@@ -64,7 +64,9 @@ class Examiner:
         fresh = [subject for subject in subjects if subject.covered not in known]
         if brief.skipped:
             fresh = [replace(subject, why_not=brief.skipped) for subject in fresh]
-        groups, repeats = divide([subject for subject in fresh if not subject.why_not])
+        vouched = {one for part in kept if part.examined for one in part.covered}
+        examined = [subject for subject in subjects if subject.covered in vouched]
+        groups, repeats = divide([subject for subject in fresh if not subject.why_not], examined)
         omitted = [
             *(one for one in fresh if one.why_not),
             *(replace(one, why_not=REPEATED) for one in repeats),

@@ -172,11 +172,14 @@ def _without_documentation(old: list[str], new: list[str]) -> tuple[list[str], l
     return (before.split("\n") if old else []), (after.split("\n") if new else [])
 
 
-def divide(subjects: Sequence[Subject]) -> tuple[list[list[Subject]], list[Subject]]:
-    """The parts, with the likeliest faults first, and the subjects that only repeat an edit in one of them."""
+def divide(
+    subjects: Sequence[Subject], examined: Sequence[Subject] = ()
+) -> tuple[list[list[Subject]], list[Subject]]:
+    """The parts, likeliest faults first, and the subjects that only repeat an edit in those or in `examined`."""
     if size_of(subjects) <= PART_CHARS:
         return _packed(subjects), []
-    siblings = Counter(subject.entry.shape for subject in subjects)
+    siblings = Counter(subject.entry.shape for subject in [*subjects, *examined])
+    sampled = {subject.entry.shape for subject in examined}
     first: list[Subject] = []
     samples: dict[str, Subject] = {}
     repeats: list[Subject] = []
@@ -184,7 +187,7 @@ def divide(subjects: Sequence[Subject]) -> tuple[list[list[Subject]], list[Subje
         shape = subject.entry.shape
         if subject.entry.ran is False or not shape or siblings[shape] == 1:
             first.append(subject)
-        elif shape in samples:
+        elif shape in samples or shape in sampled:
             repeats.append(subject)
         else:
             samples[shape] = subject

@@ -26,6 +26,12 @@ def test_a_large_change_starts_with_what_no_test_runs_and_shows_one_of_each_kind
     assert repeats == alike[1:]
 
 
+def test_after_a_mend_the_edits_that_were_sampled_before_are_not_sampled_again():
+    examined, *alike = [subject(f"alike{number}", "swap") for number in range(8)]
+    mended = subject("mended", "other")
+    assert divide([mended, *alike], [examined]) == ([[mended]], alike)
+
+
 def test_a_small_change_is_shown_whole():
     alike = [subject(f"alike{number}", "swap", size=100) for number in range(5)]
     assert divide(alike) == ([alike], [])
