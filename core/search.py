@@ -1,7 +1,7 @@
 """Regular-expression search of a tree, shared by the search tool, `absent` checks and fan-outs."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import regex
 from core.globs import Globs, is_literal
 from core.text import is_binary, readings, with_lf
 from core.trees import LFS_POINTER, SUBMODULE, Entry, Trees
+from core.wrapped import wrapped_starts
 
 SECONDS_PER_FILE = 5
 _SLOW_SECONDS_IN_ALL = 20
@@ -46,14 +47,23 @@ def files_matching(trees: Trees, tree: str, patterns: Sequence[str], hidden: Glo
     return {path: entry for path, entry in found.items() if path not in hidden}
 
 
-def search(trees: Trees, files: Iterable[tuple[str, Entry]], pattern: str) -> Iterator[Match]:
-    """Each line where a match starts. Files that `why_unsearchable` names are passed over."""
+def search(
+    trees: Trees,
+    files: Iterable[tuple[str, Entry]],
+    pattern: str,
+    is_code: Callable[[str], bool] | None = None,
+) -> Iterator[Match]:
+    """Each line where a match starts. Files that `why_unsearchable` names are passed over.
+
+    In the paths that `is_code` accepts, a pattern with a literal dot also finds code that is wrapped at one.
+    """
     slow_seconds = 0.0
     for path, entry in files:
         if entry.mode == SUBMODULE:
             continue
         started = time.thread_time()
-        lines = _matching_lines(trees, entry.blob, pattern)
+        unwrap = is_code is not None and "\\." in pattern and is_code(path)
+        lines = _matching_lines(trees, entry.blob, pattern, unwrap)
         if lines is None:
             raise PatternTooSlow(f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it")
         # A pattern that is just within the limit on each of many files would otherwise take hours.
@@ -78,7 +88,9 @@ def why_unsearchable(trees: Trees, entry: Entry) -> str | None:
 
 
 @lru_cache(maxsize=50_000)
-def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, str], ...] | None:
+def _matching_lines(
+    trees: Trees, blob: str, pattern: str, unwrap: bool
+) -> tuple[tuple[int, str], ...] | None:
     """None if it took too long, which is remembered too."""
     content = trees.blob(blob)
     if content.startswith(LFS_POINTER) or is_binary(content):
@@ -88,7 +100,7 @@ def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, s
     tries_each = not pattern.isascii() and "[" not in pattern
     for reading in readings(content):
         try:
-            lines = _lines_in(with_lf(reading.text), pattern)
+            lines = _lines_in(with_lf(reading.text), pattern, unwrap)
         except (TimeoutError, MemoryError):
             return None
         if lines or not tries_each:
@@ -96,12 +108,16 @@ def _matching_lines(trees: Trees, blob: str, pattern: str) -> tuple[tuple[int, s
     return ()
 
 
-def _lines_in(text: str, pattern: str) -> tuple[tuple[int, str], ...]:
+def _lines_in(text: str, pattern: str, unwrap: bool) -> tuple[tuple[int, str], ...]:
+    compiled = _compiled(pattern)
+    starts = [match.start() for match in compiled.finditer(text, timeout=SECONDS_PER_FILE, concurrent=True)]
+    if unwrap:
+        starts += wrapped_starts(text, compiled, SECONDS_PER_FILE)
     numbers: dict[int, None] = {}
     number, counted = 1, 0
-    for match in _compiled(pattern).finditer(text, timeout=SECONDS_PER_FILE, concurrent=True):
-        number += text.count("\n", counted, match.start())
-        counted = match.start()
+    for start in sorted(starts):
+        number += text.count("\n", counted, start)
+        counted = start
         numbers[number] = None
     lines = text.split("\n") if numbers else []
     return tuple((number, lines[number - 1][:300]) for number in numbers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from agents.languages.registry import is_code
 from agents.verifier.change import TreeChange
 from agents.verifier.findings import Findings
 from agents.verifier.text import listed
@@ -71,7 +72,7 @@ def check_absent(check: Absent, change: TreeChange, files: Sequence[str], denied
 
 
 def _matches(check: Absent, trees: Trees, files: dict[str, Entry], denied: Globs) -> list[Finding]:
-    matches = list(search(trees, files.items(), check.absent))
+    matches = list(search(trees, files.items(), check.absent, is_code))
     paths = dict.fromkeys(match.path for match in matches)
     lines = [f"{m.path}:{m.line}: (a denied file)" if m.path in denied else str(m) for m in matches]
     name, extent = describe(check), f"{counted(len(lines), 'line')} in {counted(len(paths), 'file')}"

@@ -23,6 +23,13 @@ async def test_absent_prints_its_lines_but_no_secret(bench):
     assert project.commands_run == 0
 
 
+async def test_absent_finds_a_call_that_is_wrapped_at_its_dot_in_code_only(bench):
+    wrapped = 'one = 1\ntext = ("{}".\n        format(one))\n'
+    project = await bench({"a.py": wrapped, "notes.txt": wrapped})
+    verdict = await project.check({}, [absent(r'"\.format\(')])
+    assert "1 line in 1 file" in verdict.output and "a.py:2: text" in verdict.output
+
+
 async def test_absent_fails_on_a_glob_that_matches_nothing(bench):
     project = await bench(FILES)
     assert "no file matches a.py" in (await project.check(MOVE, [absent("old", ["a.py", "b.py"])])).output
