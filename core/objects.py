@@ -123,7 +123,8 @@ def _parsed(record: bytes) -> tuple[str, Node, bool]:
 def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
     """Its place in git's order, and its bytes."""
     name, (oid, mode) = os.fsencode(item[0]), item[1]
-    return name + b"/" * (mode == FOLDER), b"%o %s\0%s" % (mode, name, bytes.fromhex(oid))
+    place = name + b"/" if mode == FOLDER else name
+    return place, b"%o %s\0%s" % (mode, name, bytes.fromhex(oid))
 
 
 def raise_if_full(message: str) -> None:

@@ -30,8 +30,8 @@ def explain(error: ValidationError, shape: type[BaseModel] | None = None) -> str
             cause = "unknown key" + (_advice(shape, where) if shape else "")
         elif problem["type"] == "model_type" and where[-1:] == ("search",) and len(where) > 2:
             cause = "must be a command in quotes, or a table with `absent`"
-        place = _place(where)
-        problems.append(f"{place}: " * bool(place) + _short(cause, _CAUSE_CHARS))
+        place, cause = _place(where), _short(cause, _CAUSE_CHARS)
+        problems.append(f"{place}: {cause}" if place else cause)
     if error.error_count() > _SHOWN:
         problems.append(f"and {error.error_count() - _SHOWN} more")
     return "; ".join(problems)
@@ -54,9 +54,11 @@ def _short(text: str, limit: int) -> str:
 def _advice(shape: type[BaseModel], where: Sequence[int | str]) -> str:
     known, key = _fields(shape), str(where[-1])
     for part in where[:-1]:
-        if inner := next(_tables_in(known.get(str(part))), None):
+        inner = next(_tables_in(known.get(str(part))), None)
+        if inner:
             known = _fields(inner)
-    if near := difflib.get_close_matches(key[:_NAME_CHARS].lower().replace("-", "_"), known, 1, 0.7):
+    near = difflib.get_close_matches(key[:_NAME_CHARS].lower().replace("-", "_"), known, 1, 0.7)
+    if near:
         return f" (did you mean {near[0]}?)"
     if key in _fields(shape):
         return " (it belongs at the top level, before the first table)"

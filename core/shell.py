@@ -260,6 +260,7 @@ def _script_of(command: Command, node: "SgNode") -> str:
         for redirect in holder.children():
             if redirect.kind() == "herestring_redirect":
                 return _unquoted(redirect.children()[-1])
-            if redirect.kind() == "heredoc_redirect" and (body := redirect.find(kind="heredoc_body")):
+            body = redirect.find(kind="heredoc_body") if redirect.kind() == "heredoc_redirect" else None
+            if body:
                 return body.text()
     return ""

@@ -15,7 +15,7 @@ async def together(work: Iterable[Awaitable[T]]) -> list[T]:
     try:
         return await asyncio.gather(*tasks)
     finally:
-        await _end(*tasks)
+        await cancel_all(*tasks)
 
 
 @asynccontextmanager
@@ -24,10 +24,10 @@ async def in_background(work: Awaitable[T]) -> AsyncIterator[Awaitable[T]]:
     try:
         yield task
     finally:
-        await _end(task)
+        await cancel_all(task)
 
 
-async def _end(*tasks: "asyncio.Future[T]") -> None:
+async def cancel_all(*tasks: "asyncio.Future[T]") -> None:
     """Waits, too, so that a command's processes are gone when its caller is."""
     for task in tasks:
         task.cancel()
@@ -63,7 +63,7 @@ class SharedResults(Generic[T]):
             self._waiting[key] -= 1
             if not self._waiting[key]:
                 del self._waiting[key], self._running[key]
-                await _end(task)
+                await cancel_all(task)
 
     def _keep(self, key: Hashable, result: T) -> None:
         weight = self._weigh(result)

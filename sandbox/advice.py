@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from sandbox.api import Project
 from sandbox.ignored import mentioned_ignored_files
 from sandbox.script import DEFAULTS
+from sandbox.workspace.disk import text_or_empty
 
 _MOST_VARIABLES = 8
 _REFUSED = re.compile(
@@ -30,10 +31,16 @@ _UNSET = re.compile(
     r"|[Ss]et the ([A-Z][A-Z0-9_]+) environment|[Ee]nvironment variable \W?([A-Z][A-Z0-9_]+)"
 )
 _SETTINGS = {
-    r"\(sandbox\.memory\)|MemoryError|heap out of memory": 'The tests ran short of memory.|memory = "16GiB"',
-    r"\(sandbox\.processes\)": "The tests start more processes than one command may.|processes = 8192",
-    r"\(sandbox\.tmp_size\)|No space left on device": 'The tests may have filled /tmp.|tmp_size = "8GiB"',
-    r"\(sandbox\.timeout\)": "The tests take longer than one command may.|timeout = 3600",
+    r"\(sandbox\.memory\)|MemoryError|heap out of memory": (
+        "The tests ran short of memory.",
+        'memory = "16GiB"',
+    ),
+    r"\(sandbox\.processes\)": ("The tests start more processes than one command may.", "processes = 8192"),
+    r"\(sandbox\.tmp_size\)|No space left on device": (
+        "The tests may have filled /tmp.",
+        'tmp_size = "8GiB"',
+    ),
+    r"\(sandbox\.timeout\)": ("The tests take longer than one command may.", "timeout = 3600"),
 }
 _NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|EAI_AGAIN|ENOTFOUND|Network is unreachable"
@@ -107,17 +114,15 @@ def _variables(project: Project, output: str) -> Iterator[str]:
 
 def _names_in_env_files(project: Project) -> list[str]:
     names = []
-    for file in (project.checkout / name for name in (".env", ".env.test", ".env.local", ".envrc")):
-        if file.is_file() and os.access(file, os.R_OK):
-            text = file.read_text("utf-8-sig", errors="replace")
-            names += re.findall(r"^(?:export +)?([A-Z][A-Z0-9_]{2,}) *=[^=\r\n]", text, re.MULTILINE)
+    for name in (".env", ".env.test", ".env.local", ".envrc"):
+        text = text_or_empty(project.checkout / name)
+        names += re.findall(r"^(?:export +)?([A-Z][A-Z0-9_]{2,}) *=[^=\r\n]", text, re.MULTILINE)
     return names
 
 
 def _limits(output: str) -> Iterator[str]:
-    for pattern, advice in _SETTINGS.items():
+    for pattern, (cause, line) in _SETTINGS.items():
         if re.search(pattern, output):
-            cause, line = advice.split("|")
             yield f"{cause} Raise the limit in your config.toml, for example:\n  [sandbox]\n  {line}"
 
 

@@ -94,16 +94,18 @@ class Bubblewrap:
         self.user = _user()
         self._home = home_for(project)
         self._private = private_paths(project)
-        self._toolchain = Finder(self._private, activated(project.checkout, os.environ)).everything(
-            dependencies
-        )
+        finder = Finder(self._private, activated(project.checkout, os.environ))
+        self._toolchain = finder.everything(dependencies)
         self.identity = f"{self.name} {self._toolchain.path}"
         self._mounts = [*common_mounts(policy, project, self._toolchain, self.user), *_etc(policy, project)]
-        self._start = [program, *ISOLATION, *_identity(), *_system(), *(["--share-net"] * policy.network)]
+        self._start = [program, *ISOLATION, *_identity(), *_system()]
+        if policy.network:
+            self._start.append("--share-net")
         # The system folders are mounted whole, so anything private that lives in one is covered.
         private = {os.path.realpath(path) for path in self._private} - {str(project.checkout)}
         for path in sorted(path for path in private if within(path, SYSTEM) and os.path.isdir(path)):
-            self._start += ["--tmpfs", path] if path not in (*SYSTEM, *SYSTEM_PATH) else []
+            if path not in (*SYSTEM, *SYSTEM_PATH):
+                self._start += ["--tmpfs", path]
 
         self._overlaid: dict[str, list[str]] = {}
 

@@ -12,6 +12,7 @@ from typing import Any
 import platformdirs
 
 from sandbox.toolchain import is_own_environment
+from sandbox.workspace.disk import text_or_empty
 
 
 def activated(checkout: Path, environ: Mapping[str, str]) -> dict[str, str]:
@@ -60,27 +61,23 @@ def _of_pipenv(checkout: Path, environ: Mapping[str, str]) -> Iterator[Path]:
     if (checkout / "Pipfile").is_file():
         folder = Path(environ.get("WORKON_HOME") or "~/.local/share/virtualenvs").expanduser()
         for record in folder.glob("*/.project"):
-            if os.path.realpath(_text(record).strip()) == os.path.realpath(checkout):
+            if os.path.realpath(text_or_empty(record).strip()) == os.path.realpath(checkout):
                 yield record.parent
 
 
 def _of_conda(checkout: Path, environ: Mapping[str, str]) -> Iterator[Path]:
-    text = _text(checkout / "environment.yml") or _text(checkout / "environment.yaml")
+    text = text_or_empty(checkout / "environment.yml") or text_or_empty(checkout / "environment.yaml")
     name = re.search(r"""^name: *["']?([\w.-]+)""", text, re.MULTILINE)
     if not name:
         return
-    known = [Path(line) for line in _text(Path.home() / ".conda/environments.txt").splitlines()]
+    known = [Path(line) for line in text_or_empty(Path.home() / ".conda/environments.txt").splitlines()]
     if environ.get("MAMBA_ROOT_PREFIX"):
         known.append(Path(environ["MAMBA_ROOT_PREFIX"], "envs", name[1]))
     yield from (folder for folder in known if folder.name == name[1] and (folder / "conda-meta").is_dir())
 
 
-def _text(file: Path) -> str:
-    return file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
-
-
 def _toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_text(file))
+        return tomllib.loads(text_or_empty(file))
     except tomllib.TOMLDecodeError:
         return {}

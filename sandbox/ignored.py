@@ -53,10 +53,15 @@ def _left_out(project: Project) -> list[str]:
         if _is_made_by_the_tests(full):
             continue
         if not os.path.isdir(full):
-            paths += [] if path in project.include and path not in project.denied else [path]
-        elif not (is_dependency_folder(full) or os.path.islink(full)) and len(queue) < 100_000:
-            queue += [f"{path}/{name}" for name in os.listdir(full)] if os.access(full, os.R_OK) else []
+            if path not in project.include or path in project.denied:
+                paths.append(path)
+        elif _may_look_inside(full) and len(queue) < 100_000:
+            queue += [f"{path}/{name}" for name in os.listdir(full)]
     return list(dict.fromkeys(paths))
+
+
+def _may_look_inside(folder: str) -> bool:
+    return os.access(folder, os.R_OK) and not os.path.islink(folder) and not is_dependency_folder(folder)
 
 
 def _is_made_by_the_tests(path: str) -> bool:

@@ -160,7 +160,8 @@ async def open_local(
     objects = Objects(project.store / "objects")
     extras = Extras.find(project, objects, carried or project.checkout)
     runner = await _runner(backend, policy, project, list(extras.dependencies.values()), progress)
-    extras = extras if runner.uses_host_dependencies else extras.without_dependencies()
+    if not runner.uses_host_dependencies:
+        extras = extras.without_dependencies()
     host = Host(policy, project, runner, objects)
     host.shadowed = is_shadowed(
         project.checkout, extras.dependencies.values(), activated(project.checkout, os.environ)
@@ -181,11 +182,11 @@ async def open_local(
     return sandbox
 
 
-def check_mounts(policy: Policy, project: Project | None) -> None:
+def check_mounts(policy: Policy, project: Project) -> None:
     for mount in policy.mounts:
         if not mount.exists():
             raise SandboxUnavailable(f"sandbox.mounts names {mount}, which does not exist. Remove it there.")
-        for private in (project.checkout, project.store, project.scratch) if project else ():
+        for private in (project.checkout, project.store, project.scratch):
             if private.resolve().is_relative_to(os.path.realpath(mount)):
                 raise SandboxUnavailable(
                     f"sandbox.mounts names {mount}, which holds {private}, so commands could read denied "

@@ -50,6 +50,7 @@ def _default_cpus(settings: dict[str, Any]) -> float:
 
 Size = Annotated[ByteSize, BeforeValidator(_with_unit), Field(ge=MIB, lt=2**60)]
 Seconds = Annotated[float, Field(gt=0, le=10**7, strict=True)]
+Port = Annotated[int, Field(ge=1024, le=65535, strict=True)]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Name = Annotated[str, Field(pattern=r"^[^\x00\s]+$")]
 Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text]
@@ -76,9 +77,7 @@ class Policy(BaseModel):
     mounts: tuple[Annotated[Path, AfterValidator(_absolute)], ...] = ()  # read-only, at their own paths
     env: Variables = Field(default_factory=dict)
     network: Annotated[bool, Field(strict=True)] = False
-    ports: tuple[
-        Annotated[int, Field(ge=1024, le=65535, strict=True)], ...
-    ] = ()  # of this machine's loopback
+    ports: tuple[Port, ...] = ()  # of this machine's loopback
 
     mirrors: tuple[Annotated[Name, AfterValidator(_mirror)], ...] = ()  # all that installs can reach
     setup_timeout: Seconds = 1800

@@ -74,11 +74,10 @@ class Host:
         whole = sees_denied or not self.project.denied.patterns
         async with self._locks[whole]:
             if whole not in self._histories:
-                self._histories[whole] = await (
-                    whole_history(self.project, self.objects)
-                    if whole
-                    else censored_history(self.project, self.objects, self.censor)
-                )
+                if whole:
+                    self._histories[whole] = await whole_history(self.project, self.objects)
+                else:
+                    self._histories[whole] = await censored_history(self.project, self.objects, self.censor)
         return self._histories[whole]
 
 

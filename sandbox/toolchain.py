@@ -201,7 +201,8 @@ class Finder:
         for variable, folder in (("RUSTUP_HOME", rustup), ("GOMODCACHE", go)):
             if self._add(folder):
                 self._env[variable] = folder
-        if [part for part in _CARGO_PARTS if self._add(f"{cargo}/{part}")]:
+        added = [self._add(f"{cargo}/{part}") for part in _CARGO_PARTS]
+        if any(added):
             self._env["CARGO_HOME"] = cargo
         self._add(f"{home}/.local/lib")
         if any(os.access(f"{folder}/uv", os.X_OK) for folder in self._seen | set(SYSTEM_PATH)):

@@ -36,9 +36,8 @@ class Unconfined:
         self._policy = policy
         self._checkout = project.checkout
         self.user = os.getuid(), os.getgid()
-        self._toolchain = Finder(private_paths(project), activated(project.checkout, os.environ)).everything(
-            ()
-        )
+        finder = Finder(private_paths(project), activated(project.checkout, os.environ))
+        self._toolchain = finder.everything(())
         self.identity = f"{self.name} {self._toolchain.path}"
 
     def environment(self, workspace: Workspace, dependencies: dict[str, str]) -> dict[str, str]:

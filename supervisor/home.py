@@ -17,7 +17,8 @@ class Home:
 
     @classmethod
     def find(cls) -> "Home":
-        if chosen := os.environ.get("OXHERD_HOME"):
+        chosen = os.environ.get("OXHERD_HOME")
+        if chosen:
             folder = Path(os.path.realpath(os.path.expanduser(chosen)))
             return cls(folder, folder / "config.toml")
         import platformdirs

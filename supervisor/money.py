@@ -33,4 +33,6 @@ def show_amount(amount: float | None, currency: str | None) -> str:
 
 def show_amounts(amounts: Mapping[str, float], unknown: bool = False) -> str:
     parts = [show_amount(amount, currency) for currency, amount in sorted(amounts.items())]
-    return " + ".join(parts + ["unknown"] * unknown) or "nothing"
+    if unknown:
+        parts.append("unknown")
+    return " + ".join(parts) or "nothing"

@@ -52,7 +52,8 @@ def _with_advice(cause: str, content: bytes) -> str:
     """The line itself is never quoted, because it may hold a key."""
     if "Unescaped '\\'" in cause or "hex value" in cause:
         return f"{cause}. Put text with a backslash, such as a regular expression, in single quotes"
-    if place := re.search(r"line (\d+), column (\d+)\)$", cause):
+    place = re.search(r"line (\d+), column (\d+)\)$", cause)
+    if place:
         line = content.decode("utf-8-sig").replace("\r\n", "\n").split("\n")[int(place[1]) - 1]
         found = line[int(place[2]) - 1 :][:1]
         if found in _STRAYS or not found.isascii():

@@ -7,7 +7,6 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from sandbox.caches.dates import Sources
 from sandbox.workspace import disk
@@ -20,9 +19,8 @@ class Contents:
     """What a shelf holds, and what it was built from."""
 
     edition: str = ""
-    files: dict[str, tuple[str, int]] = field(
-        default_factory=dict
-    )  # path: the edition that wrote it, and size
+    # For each path, the edition that wrote it and its size.
+    files: dict[str, tuple[str, int]] = field(default_factory=dict)
     sources: Sources = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)  # Gradle notices if an empty one is missing
     finished: int = 0  # in nanoseconds; nothing on the shelf is newer
@@ -35,7 +33,7 @@ class Copy:
         self.folder = folder
         self.owner = owner
         self._ledger = folder.with_suffix(".ledger")
-        self.known: dict[str, tuple[str, Stamp]] = _load(self._ledger) or {}
+        self.known: dict[str, tuple[str, Stamp]] = disk.load_record(self._ledger) or {}
 
     def edition_of(self, path: str, found: os.stat_result) -> str | None:
         """The edition that a file came from, unless a command has touched it."""
@@ -134,14 +132,7 @@ class Shelf:
             disk.replace(self._index, marshal.dumps(vars(after)))
 
     def _contents(self) -> Contents:
-        return Contents(**_load(self._index) or {})
-
-
-def _load(path: Path) -> Any:
-    try:
-        return marshal.loads(path.read_bytes())
-    except (FileNotFoundError, EOFError, ValueError, TypeError):
-        return None
+        return Contents(**disk.load_record(self._index) or {})
 
 
 def _folders_of(contents: Contents) -> set[str]:

@@ -94,7 +94,8 @@ class Driver:
 
 async def _serve(line: socket.socket) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MANY))
-    (reader, writer), driver, tasks = await asyncio.open_connection(sock=line), Driver(), set()
+    reader, writer = await asyncio.open_connection(sock=line)
+    driver, tasks = Driver(), set()
 
     async def answer(number: int | None, operation: str, arguments: tuple[object, ...]) -> None:
         try:

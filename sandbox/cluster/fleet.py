@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.objects import Objects
+from core.tasks import cancel_all
 from sandbox.api import SandboxLost, SandboxUnavailable
 from sandbox.cluster.link import Link, Member, NodeLost
 from sandbox.cluster.transfer import Assignment, Carried
@@ -59,10 +60,7 @@ class Fleet:
         self._following.append(asyncio.ensure_future(self._follow()))
 
     async def stop(self) -> None:
-        tasks = [*self._following, *self._warming.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(*self._following, *self._warming.values())
 
     @property
     def needs(self) -> dict[str, float]:
@@ -103,7 +101,8 @@ class Fleet:
             for key in alive.keys() - self.warm.keys() - self._warming.keys():
                 if self._tries.get(key, 0) < _WARM_UPS:
                     self._warming[key] = asyncio.ensure_future(self._admit(alive[key]))
-            last_useful = time.monotonic() if self.warm or self._warming else last_useful
+            if self.warm or self._warming:
+                last_useful = time.monotonic()
         self._link.give_up("The Ray cluster has no working node left.")
 
     async def _admit(self, member: Member) -> None:

@@ -38,7 +38,10 @@ class Reservations:
     @asynccontextmanager
     async def hold(self, home: WarmNode | None) -> AsyncIterator[WarmNode]:
         """On `home` while it lives, or else on any warm node."""
-        while not (reservation := await self._try(home)):
+        while True:
+            reservation = await self._try(home)
+            if reservation:
+                break
             self._link.check()
             with suppress(TimeoutError):  # Room also appears when a node joins.
                 async with asyncio.timeout(1):

@@ -132,14 +132,16 @@ class Docker:
         deadline, stopped = time.monotonic() + timeout, asyncio.ensure_future(stop.wait())
         waits: list[asyncio.Future[Any]] = [running, stopped]
         try:
-            while (left := deadline - time.monotonic()) > 0:
+            while True:
+                left = deadline - time.monotonic()
+                if left <= 0:
+                    return "time"
                 pause = min(left, _LOOK_SECONDS)
                 if (await asyncio.wait(waits, timeout=pause, return_when=asyncio.FIRST_COMPLETED))[0]:
                     return None
                 # A shell that cannot fork tries again for ever, where other programs fail.
                 if left > pause and await box.processes() >= self._policy.processes:
                     return "processes"
-            return "time"
         finally:
             stopped.cancel()
 

@@ -51,9 +51,8 @@ class Following:
             after = before and (read_layout(view, install.folder) or self._elsewhere(view, before))
             if before and after and before != after:
                 moved = _Moved(install, inside, before, after)
-                around = replace(around, extras=_carried_along(around.extras, moved)).plus(
-                    self._additions(moved)
-                )
+                around = replace(around, extras=_carried_along(around.extras, moved))
+                around = around.plus(self._additions(moved))
         return around
 
     def _find_installs(self, dependencies: tuple[tuple[str, str], ...]) -> list[tuple[Editable, str]]:

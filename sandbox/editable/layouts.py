@@ -98,14 +98,12 @@ def _other_roots(backend: str, tools: dict[str, Any]) -> tuple[list[str], list[s
     if backend.startswith("poetry"):
         packages = tools.get("poetry", {}).get("packages", ())
         names = [package["include"].partition("/")[0].removesuffix(".py") for package in packages]
-        return [package.get("from", "") for package in packages], [
-            name for name in names if name.isidentifier()
-        ]
+        roots = [package.get("from", "") for package in packages]
+        return roots, [name for name in names if name.isidentifier()]
     if backend.startswith("uv_build"):
         return [tools.get("uv", {}).get("build-backend", {}).get("module-root", "src")], []
-    stated = tools.get("pdm", {}).get("build", {}).get("package-dir") or tools.get("maturin", {}).get(
-        "python-source"
-    )
+    for_pdm = tools.get("pdm", {}).get("build", {}).get("package-dir")
+    stated = for_pdm or tools.get("maturin", {}).get("python-source")
     return [stated] if stated else [], []
 
 

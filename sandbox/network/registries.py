@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from sandbox.user_settings import cargo_settings, go_settings, maven_mirrors, without_credentials
+from sandbox.workspace.disk import text_or_empty
 
 Source = tuple[str, tuple[str, ...]]  # a URL, and the variables that point a tool to it
 
@@ -29,7 +30,7 @@ def suggested_mirrors(checkout: Path, names: Iterable[str], environ: Mapping[str
     if not urls:
         return ""
     # An index and its files are often on two hosts, and a project may name an index of its own.
-    urls += [url for name in _NAMED_IN for url in _DOWNLOAD.findall(_text(checkout / name))]
+    urls += [url for name in _NAMED_IN for url in _DOWNLOAD.findall(text_or_empty(checkout / name))]
     return f"  [sandbox]\n  mirrors = {json.dumps(list(dict.fromkeys(filter(None, map(_origin, urls)))))}"
 
 
@@ -60,7 +61,7 @@ def _sources(checkout: Path, present: set[str], environ: Mapping[str, str]) -> l
         sources += _python(_uv_indexes(environ), "UV_DEFAULT_INDEX")
     if present & _PIP_FILES and not {"uv.lock", "pyproject.toml"} <= present:
         sources += _python(_pip_indexes(environ), "PIP_INDEX_URL")
-    if "poetry.lock" in present and "tool.poetry.source" not in _text(checkout / "pyproject.toml"):
+    if "poetry.lock" in present and "tool.poetry.source" not in text_or_empty(checkout / "pyproject.toml"):
         sources += [(url, ()) for url in _PYPI]  # Poetry does not read pip's settings.
     if "package.json" in present:
         sources += _npm(checkout, environ, "yarn.lock" in present)
@@ -69,9 +70,8 @@ def _sources(checkout: Path, present: set[str], environ: Mapping[str, str]) -> l
     if "Cargo.toml" in present:
         sources += _cargo(environ)
     if present & {"pom.xml", "build.gradle", "build.gradle.kts"}:
-        sources += [(mirror["url"], ()) for mirror in maven_mirrors()] or [
-            ("https://repo.maven.apache.org", ())
-        ]
+        urls = [mirror["url"] for mirror in maven_mirrors()] or ["https://repo.maven.apache.org"]
+        sources += [(url, ()) for url in urls]
     return sources
 
 
@@ -85,7 +85,7 @@ def _python(indexes: Iterable[str | None], variable: str) -> list[Source]:
 def _uv_indexes(environ: Mapping[str, str]) -> list[str | None]:
     named = [environ.get("UV_DEFAULT_INDEX"), environ.get("UV_INDEX_URL")]
     try:
-        uv = tomllib.loads(_text(_config_folder(environ) / "uv/uv.toml"))
+        uv = tomllib.loads(text_or_empty(_config_folder(environ) / "uv/uv.toml"))
         return [
             *named,
             uv.get("index-url"),
@@ -106,7 +106,7 @@ def _pip_indexes(environ: Mapping[str, str]) -> Iterator[str | None]:
     for file in (Path(environ.get("PIP_CONFIG_FILE", "")), *(folder / "pip.conf" for folder in folders)):
         parser = configparser.ConfigParser(interpolation=None, strict=False)
         try:
-            parser.read_string(_text(file))
+            parser.read_string(text_or_empty(file))
         except configparser.Error:
             continue
         yield parser.get("global", "index-url", fallback=None)
@@ -117,7 +117,7 @@ def _config_folder(environ: Mapping[str, str]) -> Path:
 
 
 def _npm(checkout: Path, environ: Mapping[str, str], uses_yarn: bool) -> list[Source]:
-    text = "\n".join(_text(folder / ".npmrc") for folder in (checkout, Path.home()))
+    text = "\n".join(text_or_empty(folder / ".npmrc") for folder in (checkout, Path.home()))
     named = [
         environ.get("npm_config_registry"),
         environ.get("NPM_CONFIG_REGISTRY"),
@@ -140,7 +140,7 @@ def _yarn(checkout: Path, environ: Mapping[str, str]) -> list[Source]:
     """Yarn 1 and later versions each have settings of their own."""
     sources: list[Source] = []
     for variable, file, key in _YARN_SETTINGS:
-        text = "\n".join(_text(folder / file) for folder in (checkout, Path.home()))
+        text = "\n".join(text_or_empty(folder / file) for folder in (checkout, Path.home()))
         written = re.findall(rf"""^{key} +["']?([^\s"']+)""", text, re.MULTILINE)
         url = next(filter(None, [environ.get(variable), *written]), None)
         if url:
@@ -159,10 +159,3 @@ def _cargo(environ: Mapping[str, str]) -> list[Source]:
     tables = cargo_settings(environ).get("source", {}).values()
     urls = [table["registry"].removeprefix("sparse+") for table in tables if "registry" in table]
     return [(url, ()) for url in urls or ("https://index.crates.io", "https://static.crates.io")]
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
-    except OSError:
-        return ""

@@ -15,9 +15,9 @@ class LockFiles:
     def __init__(self, objects: Objects, commands: Iterable[str]) -> None:
         self._objects = objects
         words = [word for command in commands for word in re.findall(r"[\w./@+-]+", command)]
-        self._named = {word.removeprefix("./") for word in words} | (
-            {"Makefile"} if "make" in words else set()
-        )
+        self._named = {word.removeprefix("./") for word in words}
+        if "make" in words:
+            self._named.add("Makefile")
         self._folder = lru_cache(maxsize=16384)(self._find)
 
     def of(self, tree: str) -> tuple[tuple[str, str], ...]:

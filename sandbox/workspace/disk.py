@@ -1,6 +1,7 @@
 """File operations that are safe in a folder where a command may have left anything."""
 
 import asyncio
+import marshal
 import os
 import shutil
 import stat
@@ -9,6 +10,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 Owner = tuple[int, int] | None  # who must own what we create, when commands run as another user
 
@@ -130,6 +132,22 @@ def read(path: str | Path) -> bytes:
         os.chmod(path, mode | stat.S_IRUSR)
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         return file.read()
+
+
+def text_or_empty(file: Path) -> str:
+    """One of the user's own settings files, which may be missing or unreadable."""
+    try:
+        return file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+    except OSError:
+        return ""
+
+
+def load_record(path: Path) -> Any:
+    """What we saved with `marshal`. None if it is missing or damaged, which costs only time."""
+    try:
+        return marshal.loads(path.read_bytes())
+    except (FileNotFoundError, EOFError, ValueError, TypeError):
+        return None
 
 
 def replace(path: Path, content: bytes, mode: int = 0o644) -> None:

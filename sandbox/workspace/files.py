@@ -48,11 +48,7 @@ class Files:
         self._pace = disk.Pace()
         self._fresh = True
         self._second = 0
-        self.records: dict[str, dict[str, Record]] = {}
-        try:
-            self.records = marshal.loads(self._saved.read_bytes())
-        except (FileNotFoundError, EOFError, ValueError, TypeError):
-            self.records = {}
+        self.records: dict[str, dict[str, Record]] = disk.load_record(self._saved) or {}
 
     async def sync(self, tree: str, extras: Extras, *, fresh: bool) -> Synced:
         """With `fresh`, nothing else is left. Without, what commands made and no tree has held stays."""
@@ -126,8 +122,8 @@ class Files:
                     if record[1] == stamp_of(os.lstat(name, dir_fd=descriptor)):
                         synced.rows.append(record[2])
                         continue
-                elif not record and node[1] not in _FOLDER_MODES:
-                    synced.added_or_removed += [prefix + name] if node[1] != COPY else []
+                elif not record and node[1] not in _FOLDER_MODES and node[1] != COPY:
+                    synced.added_or_removed.append(prefix + name)
                 await self._place(prefix, name, node, name in present, synced)
         finally:
             os.close(descriptor)

@@ -86,7 +86,8 @@ async def _copy(
     for commit in commits:
         if commit not in copies:
             copies[commit], whole = _rewrite_commit(objects, censor, commit, copies)
-            shallow += [] if whole else [copies[commit]]
+            if not whole:
+                shallow.append(copies[commit])
             await pace.breathe()
     kept = {}
     for oid, peeled, name in tags:

@@ -65,10 +65,12 @@ def start_check(home: Home, config: UserConfig, given: CheckRequest) -> Journal:
         store.fetch(checkout.root, commit, shallow=checkout.partial)
         change = Snapshot(commit, [])
     old, new = store.tree_of(base), store.tree_of(change.commit)
-    verify, doubt = (list[Check](options.verify), "") if options.verify else _suite(store, old, new, settings)
-    emptiness = f"Nothing differs from {base[:10]}. To judge commits, name their base with --base." * (
-        old == new
-    )
+    verify, doubt = list[Check](options.verify), ""
+    if not verify:
+        verify, doubt = _suite(store, old, new, settings)
+    emptiness = ""
+    if old == new:
+        emptiness = f"Nothing differs from {base[:10]}. To judge commits, name their base with --base."
     notes = [note for note in (warning, doubt, emptiness, *change.notes) if note]
     run = Run(
         id=secrets.token_hex(4),
@@ -105,8 +107,10 @@ def _working_tree(
 ) -> Snapshot:
     denied = denied_globs([*config.deny, *settings.deny])
     snapshot = take_snapshot(checkout, store, denied, [home.data], credentials(config.models, os.environ))
+    if not snapshot.notes:
+        return snapshot
     # Without a part of the change, a pass would mean nothing.
-    for path in paths(git(checkout.root, "diff", "--name-only", "-z", "HEAD")) if snapshot.notes else []:
+    for path in paths(git(checkout.root, "diff", "--name-only", "-z", "HEAD")):
         for note in snapshot.notes:
             if f" {path} " in note:
                 raise UsageError(f"The whole change cannot be checked. {note}")
@@ -121,15 +125,11 @@ def _suite(store: Store, old: str, new: str, settings: RepositorySettings) -> tu
         place = f"{REPOSITORY_FILE}, before the change"
         earlier = checks_of(parse_toml(before or b"", RepositorySettings, place).verify)
         if earlier and earlier != verify:
-            return (
-                earlier,
-                f"The change edits `verify` in {REPOSITORY_FILE}, and is judged by what it was before.",
-            )
+            doubt = f"The change edits `verify` in {REPOSITORY_FILE}, and is judged by what it was before."
+            return earlier, doubt
         if verify and not earlier:
-            return (
-                verify,
-                f"The test command comes from the change itself, which adds it to {REPOSITORY_FILE}.",
-            )
+            doubt = f"The test command comes from the change itself, which adds it to {REPOSITORY_FILE}."
+            return verify, doubt
     if verify:
         return verify, ""
     command = usual_command(Files.of_tree(store, old))

@@ -1,7 +1,6 @@
 """Setting a repository up, checking the machine, and freeing disk space."""
 
 import asyncio
-import fcntl
 import os
 import shutil
 import uuid
@@ -15,6 +14,7 @@ from agents.gateway.presets import TIERS, require_keys, resolve_models
 from agents.languages.files import Files
 from agents.verifier.runners.detection import usual_command
 from core.errors import UsageError
+from core.file_lock import exclusively
 from sandbox.backends import Diagnosis, diagnose, remove_orphans
 from sandbox.workspace.disk import remove
 from supervisor.actions.licence_header import licence_header
@@ -72,7 +72,8 @@ def doctor(
         found.append(Diagnosis("home", True, f"{home.data}; configuration in {home.config}"))
         models = resolve_models(config.models, os.environ)
         require_keys((models[tier] for tier in TIERS), os.environ)
-        for tier, spec in ((tier, models[tier]) for tier in TIERS):
+        for tier in TIERS:
+            spec = models[tier]
             price = f"priced in {spec.price.currency}" if spec.price else "price unknown"
             called = "" if live else "; not called (try --live)"
             found.append(Diagnosis(f"{tier} model", True, f"{spec.id} at {spec.base_url}, {price}{called}"))
@@ -104,8 +105,7 @@ def clean(reader: Reader, forgotten: list[str]) -> tuple[int, int]:
         shutil.rmtree(home.data / "pull-requests" / name, ignore_errors=True)
     trash = home.folder("trash")
     projects = _set_aside_unused(reader, emptied, trash)
-    with open(trash.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with exclusively(trash.with_suffix(".lock")):
         for folder in trash.iterdir():
             asyncio.run(remove(folder))
     return projects, remove_orphans(sandbox)

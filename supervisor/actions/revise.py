@@ -49,9 +49,12 @@ def rerun(
             restart = replace(restart, kept_steps=steps, kept_base=base)
         targets = [target.id for target in batches or [chosen]]
         started = rerun_of(state, Store(reader.home.store(run.repo)), targets, restart)
-        choices = [f"on {model}"] * bool(model) + [f"from step {from_step}"] * bool(from_step)
-        words = " ".join([name, *choices, hint]).strip()
-        journal.append(Noted("rerun", words), started, actor=actor)
+        words = name
+        if model:
+            words += f" on {model}"
+        if from_step:
+            words += f" from step {from_step}"
+        journal.append(Noted("rerun", f"{words} {hint}".strip()), started, actor=actor)
     return journal
 
 

@@ -34,7 +34,8 @@ def approve(
     )
     if plan:
         plan = completed(plan, run.options, RepositorySettings.model_validate(run.settings), by_person=True)
-        if faults := structural_faults(plan):
+        faults = structural_faults(plan)
+        if faults:
             raise UsageError(f"The edited plan: {'; '.join(faults[:8])}.")
         plan = replace(plan, goal=run.goal)
         names = models_of(plan, run.options.model, has_budget=bool(run.options.budget))
@@ -62,7 +63,8 @@ def tell(reader: Reader, run_id: str, actor: str, text: str) -> None:
     run = reader.run(run_id)
     if run.status == "done":
         raise UsageError(f'Run {run.id} is done. Follow it up with: oxherd run --from {run.id} "GOAL"')
-    if journal := _send(reader, run.id, Told(checked_words(reader.home, text, "The note")), actor):
+    journal = _send(reader, run.id, Told(checked_words(reader.home, text, "The note")), actor)
+    if journal:
         with journal:
             take_messages(journal, user_config(reader.home).limits)
 
@@ -76,7 +78,10 @@ def cancel(reader: Reader, run_id: str, actor: str) -> None:
         raise UsageError(f"Run {run.id} has already ended: it is {run.status}.")
     number = post(reader, run.id, CancelRequested(), actor)
     posted = time.time()
-    while not (journal := _try_to_own(reader, run.id, number, posted)):
+    while True:
+        journal = _try_to_own(reader, run.id, number, posted)
+        if journal:
+            break
         time.sleep(_POLL_SECONDS)
     with journal:
         take_messages(journal, user_config(reader.home).limits)
@@ -129,7 +134,10 @@ def _awaited(run: Run, key: str, kinds: tuple[AskKind, ...], verb: str) -> Ask:
 def _send(reader: Reader, run: str, message: Message, actor: str) -> Journal | None:
     """None when a process that is running the run has taken the message."""
     posted, number = time.time(), post(reader, run, message, actor)
-    while not (journal := _try_to_own(reader, run, number, posted)):
+    while True:
+        journal = _try_to_own(reader, run, number, posted)
+        if journal:
+            break
         if is_taken(reader, number):
             # An owner that only came to leave a note takes the answer in, but does not act on it.
             now = reader.run(run)

@@ -66,13 +66,15 @@ def submit(home: Home, config: UserConfig, given: Submission) -> Journal:
     if given.plan:
         goal = goal or "; ".join(subtask.instruction.strip() for subtask in given.plan.subtasks[:3])[:200]
         plan = replace(completed(given.plan, options, settings, by_person=True), goal=goal)
-        if faults := structural_faults(plan):
+        faults = structural_faults(plan)
+        if faults:
             raise UsageError(f"{options.plan_file}: {'; '.join(faults[:8])}.")
         events.append(PlanProposed(plan, "person"))
     elif earlier:
         events.append(PlanningStarted("first", f"This follows up on a finished refactor: {earlier.goal}"))
     currency = None
-    if names := _models_needed(given):
+    names = _models_needed(given)
+    if names:
         currency = require_models(config, names, options.budget)
     home.make_private()
     store = Store(home.store(str(checkout.root)))
@@ -142,7 +144,8 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
     require_keys(specs, os.environ)
     reachable = [model for spec in specs for model in (spec, *fallbacks(models, spec))]
     currencies = sorted({model.price.currency for model in reachable if model.price})
-    if budget and (unpriced := next((model for model in reachable if not model.price), None)):
+    unpriced = next((model for model in reachable if not model.price), None)
+    if budget and unpriced:
         raise UsageError(
             f"--budget cannot be held, because {unpriced.id} has no price.",
             terminal_advice=TERMINAL_ADVICE["prices"],
@@ -152,15 +155,18 @@ def require_models(config: UserConfig, names: Iterable[str], budget: dict[str, f
         raise UsageError(
             f"--budget: the models are priced in {' and '.join(currencies)}. Give each, as in {example}."
         )
-    if budget and ANY_CURRENCY not in budget and (missing := [c for c in currencies if c not in budget]):
+    missing = [currency for currency in currencies if currency not in budget]
+    if budget and ANY_CURRENCY not in budget and missing:
         raise UsageError(f"--budget: a model is priced in {missing[0]}, so give an amount in {missing[0]}.")
-    return price.currency if (price := models["reasoning"].price) else None
+    price = models["reasoning"].price
+    return price.currency if price else None
 
 
 def _without_credentials(given: Submission, goal: str, keys: set[str]) -> tuple[Submission, str]:
     """Words can do without a key that was pasted into them. A command cannot, so it is refused."""
     redact = partial(_without_keys, keys=keys)
-    if plan := given.plan:
+    plan = given.plan
+    if plan:
         subtasks = [replace(s, instruction=redact(s.instruction)) for s in plan.subtasks]
         plan = replace(plan, goal=redact(plan.goal), subtasks=subtasks)
     places = {

@@ -24,8 +24,10 @@ def write_csv(reports: Sequence[Json]) -> None:
     writer.writerow(("run", "key", *COUNTS, "cost", "currency", "seconds"))
     for report in reports:
         for row in report["rows"]:
+            key = harmless(row["key"])
             # A spreadsheet would run a cell that starts like a formula.
-            key = harmless("'" * row["key"].lstrip().startswith(("=", "+", "-", "@")) + row["key"])
+            if row["key"].lstrip().startswith(("=", "+", "-", "@")):
+                key = f"'{key}"
             cost = money_in_words(row) if row["cost"] is None else f"{row['cost']:.8f}"
             writer.writerow(
                 (report["run"], key, *(row[name] for name in COUNTS), cost, row["currency"], row["seconds"])
@@ -52,16 +54,10 @@ def _show_side_by_side(reports: Sequence[Json]) -> None:
     by_key = [{row["key"]: row for row in report["rows"]} for report in reports]
     rows: list[list[object]] = []
     for key in dict.fromkeys(key for found in by_key for key in found):
-        rows.append(
-            [
-                key,
-                *(
-                    cell
-                    for found in by_key
-                    for cell in _cells([found[key]] if key in found else [], found.get(key))
-                ),
-            ]
-        )
+        cells: list[object] = [key]
+        for found in by_key:
+            cells += _cells([found[key]], found[key]) if key in found else ("-", "-", "-")
+        rows.append(cells)
     rows.append(["total", *(cell for report in reports for cell in _cells(report["rows"], report))])
     rows.append(["on reasoning alone", *(cell for report in reports for cell in ("", "", _alone(report)))])
     head = [
@@ -71,9 +67,9 @@ def _show_side_by_side(reports: Sequence[Json]) -> None:
     table(head, rows, numbers=range(1, len(head)))
 
 
-def _cells(rows: Sequence[Json], money: Json | None) -> tuple[object, ...]:
+def _cells(rows: Sequence[Json], money: Json) -> tuple[object, ...]:
     tokens = sum(row["input_tokens"] + row["output_tokens"] for row in rows)
-    return (sum(row["calls"] for row in rows), tokens, money_in_words(money)) if money else ("-", "-", "-")
+    return sum(row["calls"] for row in rows), tokens, money_in_words(money)
 
 
 def _alone(report: Json) -> str:

@@ -91,7 +91,8 @@ def releases(as_json: AsJson = False) -> None:
         ]
         table(("Version", "State", "Created", ""), rows)
         say()
-    if requests := known["requests"]:
+    requests = known["requests"]
+    if requests:
         table(
             ("Request", "State", "What"),
             [(r["version"], r["state"], one_line(r["summary"], 70)) for r in requests],
@@ -122,7 +123,10 @@ def preview(
         raise UsageError(f"Nothing is live on {name}. Start with: oxherd deploy RUN")
     else:
         url = f"{start_preview(folder, Path(chosen.place))}/"
-    emit_json({"target": name, "url": url}) if as_json else say(url or f"The preview of {name} is stopped.")
+    if as_json:
+        emit_json({"target": name, "url": url})
+    else:
+        say(url or f"The preview of {name} is stopped.")
 
 
 @commands.command(
@@ -226,7 +230,7 @@ def show_result(result: Json, *, err: bool) -> None:
             if mine
             else "Give the command again to go on."
         )
-        switched = f"Switched to {result['version']}, still propagating. " * (status == "propagating")
+        switched = f"Switched to {result['version']}, still propagating. " if status == "propagating" else ""
         tell(f"\n{switched}{result['reason']} {again}", colour="yellow")
 
 

@@ -32,7 +32,10 @@ def carry_on(
     if detached:
         detach(journal)
         warn(f"Running in the background. See it with: oxherd status {journal.run.id}")
-        emit_json(status_json(journal.state)) if as_json else say(journal.run.id)
+        if as_json:
+            emit_json(status_json(journal.state))
+        else:
+            say(journal.run.id)
         raise typer.Exit
     if journal.run.options.replay:
         warn(REPLAY_NOTICE)
@@ -73,11 +76,11 @@ def watch(journal: Journal, config: UserConfig, *, stays: bool) -> Stop:
 
 
 def exit_code(stop: Stop) -> int:
-    return (
-        2
-        if stop.bad_usage
-        else {"done": 0, "paused": 3, "waiting_human": 3, "running": 3, "planning": 3}.get(stop.status, 1)
-    )
+    if stop.bad_usage:
+        return 2
+    if stop.status == "done":
+        return 0
+    return 1 if stop.status in ("failed", "cancelled") else 3
 
 
 @contextmanager

@@ -64,8 +64,10 @@ class _Board:
             self._doing[entry.subtask] = one_line(f"{event.purpose}: {event.command}", 70)
         elif isinstance(event, AttemptStarted):
             self._steps[entry.subtask] = 0
-        elif not isinstance(event, Finished) and (line := progress_line(entry)):
-            self._console.print(Text(harmless(line)))
+        elif not isinstance(event, Finished):
+            line = progress_line(entry)
+            if line:
+                self._console.print(Text(harmless(line)))
 
     def render(self) -> RenderableType:
         """Runs on rich's own thread, so it reads copies."""
@@ -97,11 +99,9 @@ class _Board:
 
     def _rows(self, subtasks: list[SubtaskState]) -> Table:
         room = max(3, self._console.height - 6)
-        shown = sorted(subtasks, key=lambda subtask: (_URGENCY.get(subtask.status, 3), subtask.position))[
-            :room
-        ]
+        by_urgency = sorted(subtasks, key=lambda subtask: (_URGENCY.get(subtask.status, 3), subtask.position))
         rows = Table("Subtask", "State", "Step", "Cost", "", box=None, pad_edge=False)
-        for subtask in sorted(shown, key=lambda subtask: subtask.position):
+        for subtask in sorted(by_urgency[:room], key=lambda subtask: subtask.position):
             doing = subtask.summary if subtask.status in FINISHED else self._doing.get(subtask.id, "")
             detail = Text(one_line(doing, max(10, self._console.width - 62)), "dim", no_wrap=True)
             state = Text(subtask.status, COLOURS.get(subtask.status, "dim"))

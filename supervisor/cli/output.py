@@ -29,9 +29,9 @@ def one_line(text: str, width: int) -> str:
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
     text = _writable(harmless(text), err)
-    typer.echo(
-        typer.style(text, fg=colour, bold=bold) if _in_colour(err) and (colour or bold) else text, err=err
-    )
+    if _in_colour(err) and (colour or bold):
+        text = typer.style(text, fg=colour, bold=bold)
+    typer.echo(text, err=err)
 
 
 def warn(text: str) -> None:
@@ -77,8 +77,6 @@ def _in_colour(err: bool) -> bool:
 
 
 def _width(text: str) -> int:
-    return (
-        len(text)
-        if text.isascii()
-        else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
-    )
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)

@@ -33,7 +33,8 @@ class ProgressLog:
 
 
 def progress_line(entry: Entry) -> str | None:
-    match event := entry.event:
+    event = entry.event
+    match event:
         case e.BaselineTaken():
             return "\n".join(f"baseline: {tally.as_text()}" for tally in event.baseline.tallies)
         case e.PlanningStarted():

@@ -41,10 +41,8 @@ def runs(
         return
     rows = []
     for run in found:
-        counts, started = (
-            reader.progress(run.id),
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created)),
-        )
+        counts = reader.progress(run.id)
+        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
         landed = f"{sum(counts.get(status, 0) for status in FINISHED)}/{sum(counts.values())}"
         cost = money_in_words(money_of(reader.spend(run.id)))
         rows.append(
@@ -173,8 +171,10 @@ def cost(
     reports = [cost_json(reader, reader.resolve(name), cast(By, by.value)) for name in run or ["last"]]
     if as_json:
         emit_json(reports if len(reports) > 1 else reports[0])
+    elif as_csv:
+        write_csv(reports)
     else:
-        (write_csv if as_csv else show_costs)(reports)
+        show_costs(reports)
 
 
 @commands.command(

@@ -77,7 +77,8 @@ def set_tenant(
         tenant = others.pop(name, Tenant(_name(name, "A tenant's name")))
         for path in added.values():
             _require_unshared(path, name, others.values(), runs)
-        if unknown := set(drop_repo or ()) - tenant.repositories.keys():
+        unknown = set(drop_repo or ()) - tenant.repositories.keys()
+        if unknown:
             raise UsageError(f"{name} has no repository {unknown.pop()!r}. See: oxherd tenant list")
         kept = {key: path for key, path in tenant.repositories.items() if key not in (drop_repo or ())}
         money = tenant.cap if cap is None else _cap(cap)

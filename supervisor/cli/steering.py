@@ -115,7 +115,8 @@ def _go_on(run: str, act: Callable[[Reader, str], "Journal | None"], detach: boo
 
     reader, run_id = find_run(run)
     config = user_config(reader.home)
-    if journal := act(reader, run_id):
+    journal = act(reader, run_id)
+    if journal:
         carry_on(journal, config, detached=detach, as_json=as_json)
     _show(reader, run_id, as_json)
 

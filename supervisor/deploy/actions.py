@@ -66,6 +66,7 @@ def rollback(home: Home, chosen: Chosen, version: str, actor: str, progress: Pro
     with ExitStack() as stack:
         # A run that is busy or forgotten must not stand in the way of a rollback.
         with suppress(UsageError):
-            if leaving := ledger.releases.get(ledger.live or ""):
+            leaving = ledger.releases.get(ledger.live or "")
+            if leaving:
                 sender.journal = stack.enter_context(Journal.open(home, leaving.run))
         return sender.conclude(asyncio.run(sender.send(version=version)))

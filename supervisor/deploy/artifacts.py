@@ -29,7 +29,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
                 size += member.size
                 if size > MAX_BYTES or len(files) >= MAX_FILES or count > 4 * MAX_FILES:
                     raise Failed(TOO_LARGE)
-                if member.isreg() and (content := tar.extractfile(member)):
+                content = tar.extractfile(member) if member.isreg() else None
+                if content:
                     files[name] = content.read()
     except (tarfile.TarError, RecursionError) as error:
         raise Failed(f"The artifacts could not be read: {error}.") from None
@@ -41,7 +42,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
 
 
 def refuse_secrets(files: Files, settings: DeploySettings, denied: Globs, redactor: Redactor) -> None:
-    if found := list(islice(_secrets(files, settings, denied, redactor), _SHOWN)):
+    found = list(islice(_secrets(files, settings, denied, redactor), _SHOWN))
+    if found:
         raise Failed("\n".join(["The artifacts hold what must not be published:", *found]))
 
 
@@ -51,11 +53,15 @@ def _secrets(files: Files, settings: DeploySettings, denied: Globs, redactor: Re
     for name, content in files.items():
         if name in denied or posixpath.normpath(f"{settings.artifacts}/{name}") in denied:
             yield f"  {name}: a denied file"
-        elif found := redactor.new_secrets(None, content):
+            continue
+        found = redactor.new_secrets(None, content)
+        if found:
             yield f"  {name}: {found[0]}"
         # The redactor lets through what is committed, since models see that anyway. The public must not.
-        elif name not in public and (shape := next(secret_shapes(content.decode(errors="replace")), None)):
-            yield f"  {name}: {shape.kind}. If it is meant to be public, list the file in [deploy] public_keys."
+        elif name not in public:
+            shape = next(secret_shapes(content.decode(errors="replace")), None)
+            if shape:
+                yield f"  {name}: {shape.kind}. If it is meant to be public, list the file in [deploy] public_keys."
 
 
 class _Tree:
@@ -63,7 +69,8 @@ class _Tree:
         self._members: dict[str, tarfile.TarInfo] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         for member in tar:
-            if (name := posixpath.normpath(member.name)) == "." or ".git" in name.split("/"):
+            name = posixpath.normpath(member.name)
+            if name == "." or ".git" in name.split("/"):
                 continue
             if name.partition("/")[0] in ("", "..") or not name.isprintable():
                 raise Failed(f"The artifact {name!a} has a name that cannot be published.")
@@ -90,15 +97,18 @@ class _Tree:
         place, parts, links = "", name.split("/"), 0
         outside = Failed(f"The artifact {name} is a link that points outside the artifacts.")
         while parts:
-            if (part := parts.pop(0)) in ("", "."):
+            part = parts.pop(0)
+            if part in ("", "."):
                 continue
             if part == "..":
                 if not place:
                     raise outside
                 place = posixpath.dirname(place)
-            elif not (member := self._members.get(posixpath.join(place, part))) or links > _MOST_LINKS:
+                continue
+            member = self._members.get(posixpath.join(place, part))
+            if not member or links > _MOST_LINKS:
                 raise Failed(f"The artifact {name} is a link that leads nowhere.")
-            elif not member.issym():
+            if not member.issym():
                 place = posixpath.join(place, part)
             elif member.linkname.startswith("/"):
                 raise outside

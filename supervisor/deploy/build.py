@@ -52,9 +52,9 @@ class Builder:
         if pointer.exists():
             version = pointer.read_text()
             files, earlier = read_files(builds(self.home) / version / FILES), ledger.releases.get(version)
-            if (kept := self._release_of(files)).version == version and not (
-                earlier and earlier.state == "failed"
-            ):
+            kept = self._release_of(files)
+            has_failed = earlier is not None and earlier.state == "failed"
+            if kept.version == version and not has_failed:
                 self._screen(files)
                 self.progress(f"build: {version} is built already")
                 return kept
@@ -117,7 +117,8 @@ class Builder:
         folder = self.home.folder("deploy", "builds", release.version)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
             for name, content in files.items():
-                (path := Path(scratch, FILES, name)).parent.mkdir(parents=True, exist_ok=True)
+                path = Path(scratch, FILES, name)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             shutil.rmtree(folder / FILES, ignore_errors=True)
             Path(scratch, FILES).rename(folder / FILES)

@@ -80,7 +80,8 @@ def settings_of(run: Run) -> DeploySettings:
 
 
 def checkout_settings(root: Path) -> DeploySettings:
-    if not (settings := repository_settings(root).deploy):
+    settings = repository_settings(root).deploy
+    if not settings:
         raise UsageError(
             f"Nothing is set up to deploy. Add this to {root / REPOSITORY_FILE}:\n\n"
             '[deploy]\nbuild = "npm run build"\nartifacts = "dist"\n'

@@ -16,7 +16,7 @@ from core.baseline import Baseline
 from core.codec import decode, to_json
 from core.plan import Terms, describe
 from core.steps import Checked, Record
-from core.tasks import in_background
+from core.tasks import cancel_all, in_background
 from sandbox.advice import advice_for
 from sandbox.api import Project
 from supervisor.engine.disk import require_room
@@ -114,9 +114,7 @@ class Baselines:
             return await task
 
     async def close(self) -> None:
-        for task in self._taking.values():
-            task.cancel()
-        await asyncio.gather(*self._taking.values(), return_exceptions=True)
+        await cancel_all(*self._taking.values())
 
     def _task(self, terms: Terms) -> asyncio.Task[Baseline]:
         commands = _commands(terms)
@@ -163,14 +161,5 @@ def _commands(terms: Terms) -> tuple[str, ...]:
 def _record_reuse(baseline: Baseline, record: Record) -> None:
     output = "As in an earlier run, on the same files and in the same environment."
     for suite in baseline.suites:
-        record(
-            Checked(
-                suite.command,
-                baseline.tree,
-                True,
-                output,
-                suite.run.exit_code,
-                suite.run.seconds,
-                cached=True,
-            )
-        )
+        run = suite.run
+        record(Checked(suite.command, baseline.tree, True, output, run.exit_code, run.seconds, cached=True))

@@ -22,5 +22,6 @@ def full_disk(home: Home, error: BaseException | None = None) -> str:
 
 
 def require_room(home: Home) -> None:
-    if reason := full_disk(home):
+    reason = full_disk(home)
+    if reason:
         raise Paused(reason)

@@ -95,7 +95,8 @@ async def _work(journal: Journal, config: UserConfig, stays: bool, leaving: asyn
     except SandboxLost as error:
         return Stop("paused", full_disk(journal.home, error) or str(error))
     except (UsageError, SandboxUnavailable) as error:
-        if reason := full_disk(journal.home, error):
+        reason = full_disk(journal.home, error)
+        if reason:
             return Stop("paused", reason)
         return Stop(_status_after_a_mistake(journal.run), str(error), bad_usage=True)
 
@@ -110,7 +111,8 @@ def _status_after_a_mistake(run: Run) -> RunStatus:
         return "failed"
     if run.asks:
         return "waiting_human"
-    planner_has_worked = run.proposals > bool(run.options.plan_file)
+    proposed_by_person = 1 if run.options.plan_file else 0
+    planner_has_worked = run.proposals > proposed_by_person
     return "paused" if run.terms or planner_has_worked else "failed"
 
 

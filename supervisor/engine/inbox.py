@@ -12,12 +12,10 @@ POLL_SECONDS = 0.1
 def take_messages(journal: Journal, limits: Limits) -> None:
     for number, sent, actor, message in journal.messages():
         _expire(journal, limits, sent)
-        awaited = isinstance(message, Answered) and any(ask.key == message.key for ask in journal.run.asks)
-        edit = (
-            [PlanProposed(message.plan, "person")]
-            if isinstance(message, Answered) and awaited and message.plan
-            else []
-        )
+        awaited = {ask.key for ask in journal.run.asks}
+        edit = []
+        if isinstance(message, Answered) and message.plan and message.key in awaited:
+            edit.append(PlanProposed(message.plan, "person"))
         journal.append(message, *edit, actor=actor, taken=number)
     _expire(journal, limits, time.time())
 

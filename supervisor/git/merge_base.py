@@ -24,18 +24,16 @@ def start_of_change(root: Path, commit: str, base: str | None) -> tuple[str, str
             f"This clone is shallow, and does not show where the change left {names[0]}. "
             "Name its base with --base REF, or run: git fetch --unshallow"
         )
-    return others[
-        0
-    ], f"This clone is too shallow to show a merge base, so the change is compared with {base} itself."
+    warning = f"This clone is too shallow to show a merge base, so the change is compared with {base} itself."
+    return others[0], warning
 
 
 def _default_branch(root: Path) -> list[str]:
     """The local branch and origin's copy of it, or the one of them that exists."""
     named_by_origin = git_text(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
     configured = git_text(root, "config", "init.defaultBranch", ok=(0, 1))
-    for name in filter(
-        None, [named_by_origin.removeprefix("refs/remotes/origin/"), configured, *_USUAL_NAMES]
-    ):
+    names = [named_by_origin.removeprefix("refs/remotes/origin/"), configured, *_USUAL_NAMES]
+    for name in filter(None, names):
         refs = [f"refs/heads/{name}", f"refs/remotes/origin/{name}"]
         existing = [ref for ref in refs if git_text(root, "rev-parse", "--verify", "--quiet", ref, ok=(0, 1))]
         if existing:

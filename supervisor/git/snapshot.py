@@ -75,15 +75,8 @@ def working_tree(root: Path, store: Store, start: str, removed: list[str], prese
         if removed:
             run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(removed))
         if present:
-            run(
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-                stdin=nul_separated(present),
-            )
+            listed = nul_separated(present)
+            run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
         return run("write-tree").decode().strip()
 
 

@@ -1,6 +1,5 @@
 """A project's private repository: commits and merges on top of its trees."""
 
-import fcntl
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pygit2
 
+from core.file_lock import exclusively
 from core.trees import EXECUTABLE, REGULAR, Entry
 from supervisor.git.process import UNCONFIGURED, git
 from supervisor.git.transfer import fetch_missing_files
@@ -34,9 +34,10 @@ class Merged:
 class Store(GitTrees):
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._lock = path.with_suffix(".lock")
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with self._exclusive():
+            with exclusively(self._lock):
                 if not path.exists():
                     draft = path.with_suffix(".draft")
                     pygit2.init_repository(draft, bare=True)
@@ -47,7 +48,7 @@ class Store(GitTrees):
         """Copy a commit's history and the tags, so that nothing depends on the person's repository later."""
         if shallow:
             fetch_missing_files(checkout, commit)
-        with self._exclusive():
+        with exclusively(self._lock):
             git(
                 self.path,
                 "fetch",
@@ -187,9 +188,3 @@ class Store(GitTrees):
 
     def _commit(self, commit: str) -> pygit2.Commit:
         return self.repo[commit].peel(pygit2.Commit)
-
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        with open(self.path.with_suffix(".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield

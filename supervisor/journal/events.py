@@ -199,9 +199,8 @@ class UpdateStarted:
     tag: ClassVar[str] = "update started"
     onto: str  # a commit
     restarts: dict[str, Restart]
-    inherited: list[Planned] = field(
-        default_factory=list
-    )  # the commits of the runs that this one follows up on
+    # The commits of the runs that this one follows up on.
+    inherited: list[Planned] = field(default_factory=list)
     inherited_test_changes: list[TestChange] = field(default_factory=list)
 
 

@@ -1,11 +1,11 @@
 """Opening the journal. `PRAGMA user_version` counts the migrations that have run."""
 
-import fcntl
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from core.errors import UsageError
+from core.file_lock import exclusively
 from supervisor.home import Home
 
 # Append only: a released migration never changes.
@@ -122,8 +122,7 @@ def _version(db: sqlite3.Connection) -> int:
 
 
 def _migrate(db: sqlite3.Connection, home: Home) -> None:
-    with open(home.data / "migrate.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with exclusively(home.data / "migrate.lock"):
         version = _version(db)
         if version > len(MIGRATIONS):
             raise UsageError(

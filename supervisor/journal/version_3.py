@@ -131,7 +131,10 @@ class _Upgrade:
         return event
 
     def _planned(self, old: Json) -> Json:
-        (self._codemods.add if old["spec"].get("run") else self._codemods.discard)(old["id"])
+        if old["spec"].get("run"):
+            self._codemods.add(old["id"])
+        else:
+            self._codemods.discard(old["id"])
         kept = {name: old[name] for name in ("spec", "position", "after", "parent", "awaits_trial")}
         return kept | {"approved": old["vetted"], "rests_on_all_before": old["fitted"]}
 

@@ -102,7 +102,8 @@ class Journal:
         with transaction(self._db):
             entry = self._insert(step, role, subtask, attempt, "")
             self._link((other.id, other.attempts, entry.seq) for other in also)
-            if spend := _spend(step, role):
+            spend = _spend(step, role)
+            if spend:
                 self._db.execute(_ADD_SPEND, (self.run.id, role, subtask, *spend))
         self._announce([entry])
 

@@ -43,8 +43,9 @@ def estimate(
     if not calls:
         return "no model call, if the codemods pass their checks"
     cost = f"about {show_amounts(amounts, unknown)}" if amounts else "an unknown price"
+    noun = "model call" if calls == 1 else "model calls"
     return (
-        f"{calls:,} model call{'s' * (calls > 1)} and {cost} if each coder is right first time; "
+        f"{calls:,} {noun} and {cost} if each coder is right first time; "
         f"allow {_CALLS_WHEN_HARD} times that for hard work"
     )
 

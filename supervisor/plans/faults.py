@@ -17,7 +17,8 @@ def structural_faults(plan: Plan, finished: Collection[str] = ()) -> list[str]:
         place = f"subtask {subtask.id!r}"
         if subtask.id in finished:
             faults.append(f"{place} has already landed; give new work a new id")
-        if (batch := re.fullmatch(r"(.+)-\d+", subtask.id)) and batch[1] in fan_outs:
+        batch = re.fullmatch(r"(.+)-\d+", subtask.id)
+        if batch and batch[1] in fan_outs:
             faults.append(f"{place} has the name of a batch of {batch[1]!r}; give it another id")
         faults += [
             f"{place} comes after {first!r}, which is not a subtask"
@@ -28,6 +29,7 @@ def structural_faults(plan: Plan, finished: Collection[str] = ()) -> list[str]:
             faults.append(f'{place} has no verify of its own, which gate = "end" requires')
         elif not subtask.verify and not plan.verify:
             faults.append(f"{place} has no check: give the plan a verify, such as its test command")
-    if cycle := find_cycle(plan.subtasks):
+    cycle = find_cycle(plan.subtasks)
+    if cycle:
         faults.append(f"`after` forms a cycle: {' -> '.join([*cycle, cycle[0]])}")
     return faults

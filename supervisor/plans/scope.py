@@ -54,7 +54,8 @@ class Scope:
         for check in plan.done:
             if isinstance(check, Absent):
                 within = Each(glob=check.within or ["."], exclude=check.excluding, contains=check.absent)
-                if left := [path for path in self.matches(within) if path not in covered]:
+                left = [path for path in self.matches(within) if path not in covered]
+                if left:
                     warnings.append(
                         f"{check.absent} matches in files that no subtask owns: {in_a_row(left, _SHOWN_FILES)}"
                     )

@@ -21,10 +21,8 @@ def _value(value: object) -> str:
         return "{ " + ", ".join(f"{key} = {_value(part)}" for key, part in value.items()) + " }"
     if isinstance(value, list):
         items = [_value(item) for item in value]
-        return (
-            f"[{', '.join(items)}]"
-            if sum(map(len, items)) < 90
-            else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
-        )
+        if sum(map(len, items)) < 90:
+            return f"[{', '.join(items)}]"
+        return "[\n" + "".join(f"    {item},\n" for item in items) + "]"
     multiline = isinstance(value, str) and "\r" not in value
     return tomli_w.dumps({"v": value}, multiline_strings=multiline).removeprefix("v = ").removesuffix("\n")

@@ -19,15 +19,20 @@ def preview_url(folder: Path) -> str | None:
     """None when no preview is running for the target whose records are in `folder`."""
     if not (folder / _WANTED).exists():
         return None
-    if lock := try_lock(folder / _LOCK):
+    lock = try_lock(folder / _LOCK)
+    if lock:
         lock.close()
         return None
     return _url(folder)
 
 
 def start_preview(folder: Path, site: Path) -> str:
-    while (lock := try_lock(folder / _LOCK)) is None:
-        if url := preview_url(folder):
+    while True:
+        lock = try_lock(folder / _LOCK)
+        if lock:
+            break
+        url = preview_url(folder)
+        if url:
             return url
         time.sleep(0.05)  # Another process is starting or stopping it.
     with lock, _listen(folder) as listener:
@@ -50,10 +55,14 @@ def start_preview(folder: Path, site: Path) -> str:
 
 def stop_preview(folder: Path) -> None:
     (folder / _WANTED).unlink(missing_ok=True)
-    while (lock := try_lock(folder / _LOCK)) is None and not (folder / _WANTED).exists():
+    while True:
+        lock = try_lock(folder / _LOCK)
+        if lock:
+            lock.close()
+            return
+        if (folder / _WANTED).exists():
+            return  # Another process has started it again.
         time.sleep(0.05)
-    if lock:
-        lock.close()
 
 
 def _url(folder: Path) -> str:

@@ -44,14 +44,10 @@ def audit_lines(reader: Reader, run: str) -> Iterator[Json]:
                     "exit_code": int(not step.ok) if step.exit_code is None else step.exit_code,
                     "decision": step.decision,
                 }
-                called = (
-                    {"model": models.get(speaker), **_billed(unbilled.pop(speaker, None))}
-                    if step.call_id
-                    else {}
-                )
-                yield (
-                    _line(run, entry, line.number, step.tool, step.arguments, step.seconds) | outcome | called
-                )
+                called = _line(run, entry, line.number, step.tool, step.arguments, step.seconds) | outcome
+                if step.call_id:
+                    called |= {"model": models.get(speaker), **_billed(unbilled.pop(speaker, None))}
+                yield called
             elif isinstance(step, Checked):
                 outcome = {"exit_code": int(not step.passed) if step.exit_code is None else step.exit_code}
                 yield (
@@ -88,7 +84,8 @@ def _digest(arguments: Json) -> str:
 
 
 def _billed(line: Line | None) -> Json:
-    if line is None or not isinstance(reply := line.step, Replied):
+    reply = line.step if line else None
+    if not isinstance(reply, Replied):
         return {}
     return {
         "model": reply.model,

@@ -8,11 +8,9 @@ _STARTS_A_LIST = re.compile(r"^(?:(?=[-+])|\d+(?=[.)](?: |$)))")
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return (
-        "\n".join(f"| {' | '.join(map(str, row))} |" for row in (head, ["---"] * len(head), *rows))
-        if rows
-        else ""
-    )
+    if not rows:
+        return ""
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (head, ["---"] * len(head), *rows))
 
 
 def bullets(items: Iterable[str]) -> str:

@@ -47,8 +47,11 @@ def step_in_context(reader: Reader, run: str, seq: int) -> tuple[Line, list[Line
 
 
 def _first_hit(entry: Entry, pattern: re.Pattern[str]) -> Hit | None:
-    for part, text in _texts(entry.event).items() if isinstance(entry.event, Step) else ():
-        if match := pattern.search(text):
+    if not isinstance(entry.event, Step):
+        return None
+    for part, text in _texts(entry.event).items():
+        match = pattern.search(text)
+        if match:
             start, end = match.span()
             return Hit(
                 entry, part, text[max(0, start - _AROUND) : start], match[0], text[end : end + _AROUND]

@@ -11,15 +11,8 @@ from supervisor.journal.reader import Entry, Reader
 from supervisor.journal.state import ACTIVE, IN_PROGRESS, TaskState
 
 _KINDS = (
-    *(
-        e.StatusChanged,
-        e.Resumed,
-        e.RerunStarted,
-        e.UpdateStarted,
-        e.RevisionUndone,
-        e.BaselineTaken,
-        e.GateJudged,
-    ),
+    *(e.StatusChanged, e.Resumed, e.RerunStarted, e.UpdateStarted, e.RevisionUndone),
+    *(e.BaselineTaken, e.GateJudged),
     *(e.PlanningStarted, e.PlanningFailed, e.PlanProposed, e.PlanAdopted, e.MendingStarted),
     *(e.AttemptStarted, e.PhaseChanged, e.Finished, e.SubtaskFailed, e.Answered),
 )
@@ -77,11 +70,10 @@ class _Clock:
 
     def take(self, entry: Entry) -> None:
         before, event = self.line.seconds, entry.event
-        if isinstance(event, e.Resumed | e.RevisionStarted) or self._halted:
-            if self._halted:
-                self.line.halts.append(Halt(before, entry.ts - self.last, self._halted))
+        if self._halted:
+            self.line.halts.append(Halt(before, entry.ts - self.last, self._halted))
             self._halted = ""
-        else:
+        elif not isinstance(event, e.Resumed | e.RevisionStarted):
             self.line.seconds += max(0.0, entry.ts - self.last)
         self.last = entry.ts
         match event:
@@ -126,7 +118,8 @@ class _Clock:
             self._enter(lane, "")
 
     def _enter(self, lane: str, phase: str) -> None:
-        if earlier := self._open.pop(lane, None):
+        earlier = self._open.pop(lane, None)
+        if earlier:
             self.line.lanes[lane].append(Span(*earlier, self.line.seconds))
         if phase:
             self._open[lane] = (phase, self.line.seconds)

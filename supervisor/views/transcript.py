@@ -14,9 +14,8 @@ from supervisor.views.status import named_subtask
 class Line(NamedTuple):
     entry: Entry
     step: Step
-    number: (
-        int  # of the model call that it leads to or follows from; a role with no model counts its own steps
-    )
+    # Of the model call that it leads to or follows from. A role with no model counts its own steps.
+    number: int
 
 
 class Numbering:
@@ -29,11 +28,12 @@ class Numbering:
         for entry in entries:
             if isinstance(entry.event, Step):
                 speaker = (entry.role, entry.subtask, entry.attempt)
-                self._counts[speaker] += isinstance(entry.event, Replied) or entry.role in (
-                    "verifier",
-                    "deployer",
-                )
-                yield Line(entry, entry.event, self._counts[speaker] + isinstance(entry.event, Opened | Said))
+                if isinstance(entry.event, Replied) or entry.role in ("verifier", "deployer"):
+                    self._counts[speaker] += 1
+                number = self._counts[speaker]
+                if isinstance(entry.event, Opened | Said):
+                    number += 1
+                yield Line(entry, entry.event, number)
 
 
 class Transcript:

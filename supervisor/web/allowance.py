@@ -33,7 +33,9 @@ class Allowance:
             # Runs are read before money, so that one which ends meanwhile is counted twice rather than never.
             unfinished = [other for other in reader.runs() if other.status not in ENDED]
             self.reserved = dict.fromkeys(tenant.cap, 0.0)
-            for other in (other for other in unfinished if not run or other.id != run.id):
+            for other in unfinished:
+                if run and other.id == run.id:
+                    continue
                 spent = money_of(reader.spend(other.id))["costs"]
                 for currency in tenant.cap:
                     limit = money_limit(currency, other.options.budget, config.limits.money)

@@ -141,7 +141,8 @@ def get_transcript(
 @router.get("/runs/{run}/steps/{seq}", response_model=shapes.StepInContext)
 def get_step(visit: Visiting, run: RunId, seq: Seq) -> Json:
     """One step and, for a model's reply, the exact context that was sent."""
-    if not (found := step_in_context(visit.reader, run, seq)):
+    found = step_in_context(visit.reader, run, seq)
+    if not found:
         raise Refusal(404, f"Run {run} has no step {seq}.")
     return Json({"step": line_json(found[0]), "context": [line_json(line) for line in found[1]]})
 

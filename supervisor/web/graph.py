@@ -1,7 +1,7 @@
 """The plan as a drawing: a column for each depth, with fan-outs and crowded columns folded into one box."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
@@ -136,10 +136,8 @@ def _box(
     members, on_path = [subtask.id for subtask in group], any(each.id in critical for each in inside)
     first = group[0]
     if len(group) == 1 and first.id not in batches:
-        kind = "fan-out" if first.spec.each else "codemod" if first.spec.run else ""
-        note = f"attempt {first.attempts}" if first.attempts > 1 else kind
-        return Box(first.id, first.id, outcomes[first.id], note, members, [], HEIGHT, on_path)
-    pitch = 15 if len(inside) <= 60 else 8 if len(inside) <= 300 else 5
+        return Box(first.id, first.id, outcomes[first.id], _note_on(first), members, [], HEIGHT, on_path)
+    pitch = _pitch(len(inside))
     across = (WIDTH - 24) // pitch
     cells = [
         Cell(
@@ -152,10 +150,24 @@ def _box(
         for index, each in enumerate(inside)
     ]
     height = HEIGHT + 6 + math.ceil(len(inside) / across) * pitch
-    counts = Counter(outcomes[each.id] in SUCCEEDED for each in inside)
+    succeeded = sum(outcomes[each.id] in SUCCEEDED for each in inside)
     name, label = (first.id, first.id) if len(group) == 1 else ("", f"{len(group):,} subtasks")
-    note = f"{counts[True]:,} of {len(inside):,}"
+    note = f"{succeeded:,} of {len(inside):,}"
     return Box(name, label, status_of_group(inside, outcomes), note, members, cells, height, on_path)
+
+
+def _note_on(subtask: SubtaskState) -> str:
+    if subtask.attempts > 1:
+        return f"attempt {subtask.attempts}"
+    if subtask.spec.each:
+        return "fan-out"
+    return "codemod" if subtask.spec.run else ""
+
+
+def _pitch(cells: int) -> int:
+    if cells <= 60:
+        return 15
+    return 8 if cells <= 300 else 5
 
 
 def _path(route: list[Box]) -> str:

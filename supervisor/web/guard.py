@@ -121,7 +121,10 @@ async def _buffered(request: Request, receive: Receive, limit: int) -> Receive:
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
-    while (message := await receive())["type"] == "http.request":
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            break
         body += message.get("body", b"")
         if len(body) > limit:
             raise too_large

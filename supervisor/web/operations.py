@@ -1,12 +1,12 @@
 """The command line's actions, within what the caller may do. Forms and the API both come here."""
 
-import fcntl
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 from core.errors import UsageError
+from core.file_lock import exclusively
 from core.plan_format import WrittenPlan
 from supervisor.actions import revise, steer
 from supervisor.actions.detach import detach
@@ -27,7 +27,8 @@ def submit(visit: Visit, body: bodies.NewRun, key: str | None) -> tuple[str, boo
     home, team = visit.site.home, Team(visit.reader.db)
     tenant = visit.tenant.name if visit.tenant else ""
     with _one_at_a_time(visit, tenant), closing(Reader(home, tenant)) as own:
-        if key and (earlier := own.with_idempotency_key(key)):
+        earlier = own.with_idempotency_key(key) if key else None
+        if earlier:
             if team.submitted_otherwise(earlier, digest(body)):
                 raise Refusal(
                     409, f"That idempotency key was used for a different submission, run {earlier}."
@@ -132,12 +133,9 @@ def _go_on(
                 detach(journal)
 
 
-@contextmanager
-def _one_at_a_time(visit: Visit, tenant: str) -> Iterator[None]:
+def _one_at_a_time(visit: Visit, tenant: str) -> AbstractContextManager[None]:
     """So that two requests cannot be promised the same money, or both be first with an idempotency key."""
-    with open(visit.site.home.folder("locks") / f"tenant-{tenant}", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return exclusively(visit.site.home.folder("locks") / f"tenant-{tenant}")
 
 
 def _money(text: str | None) -> dict[str, float]:
@@ -157,7 +155,8 @@ def _folder(visit: Visit, name: str) -> Path:
 def _require_tables(visit: Visit, model: str | None, plan: WrittenPlan | None) -> None:
     """A tenant may name only the models that the server's configuration has tables for."""
     names = [name for name in (model, *(s.model for s in (plan.subtasks if plan else ()))) if name]
-    if visit.tenant and (unknown := [name for name in names if name not in visit.models]):
+    unknown = [name for name in names if visit.tenant and name not in visit.models]
+    if unknown:
         raise UsageError(f"There is no model {unknown[0]!r}. Choose from: {', '.join(visit.models)}.")
 
 

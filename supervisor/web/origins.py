@@ -52,7 +52,9 @@ class Origins:
     def _find(self, edit: Edit, versions: list[str | None], number: int) -> tuple[int, int] | None:
         if not number:
             return None
-        return (self._blame.added_by if edit.added else self._blame.removed_by)(versions, number)
+        if edit.added:
+            return self._blame.added_by(versions, number)
+        return self._blame.removed_by(versions, number)
 
     def _versions(self, edit: Edit, trees: list[str]) -> list[str | None]:
         file, store = edit.file, self._store

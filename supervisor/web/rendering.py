@@ -142,7 +142,7 @@ def _environment() -> Environment:
         "utc": lambda ts: datetime.fromtimestamp(ts, UTC).strftime("%d %b %Y, %H:%M UTC"),
         "number": "{:,}".format,
         "word": lambda status: _WORDS.get(status, status.replace("_", " ")),
-        "count": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        "count": lambda number, noun: f"{number:,} {noun}" + ("" if number == 1 else "s"),
         "percent": lambda part, whole: round(min(100.0, 100 * part / whole), 2) if whole else 0,
     }
     return environment

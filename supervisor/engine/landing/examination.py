@@ -61,14 +61,8 @@ class Examinations:
         examination = await self.examiner.run_kept(self.latest() or Examination(), tree)
         accepted = {hold.finding.key for hold in self.journal.run.accepted}
         verdict = Verdict([one for one in regressions_of(examination, "refuse") if one.key not in accepted])
-        record(
-            Checked(
-                "the examiner's probes print what they did before the change",
-                tree,
-                verdict.passed,
-                verdict.output,
-            )
-        )
+        check = "the examiner's probes print what they did before the change"
+        record(Checked(check, tree, verdict.passed, verdict.output))
         return verdict
 
     def _reason_to_skip(self) -> str:

@@ -84,9 +84,8 @@ class FinalGate:
     async def _judge(self) -> tuple[GateJudged, list[TestId]]:
         """With the failing tests, if they are all that is wrong."""
         state, brief = self.journal.state, await self.whole_runs.as_whole_run(self._brief())
-        async with in_background(
-            self.examinations.examine(await self.whole_runs.account(brief.tree))
-        ) as examining:
+        account = await self.whole_runs.account(brief.tree)
+        async with in_background(self.examinations.examine(account)) as examining:
             judgement = await self.verification.judge(brief, "final gate")
             verdict = judgement.verdict
             if verdict.passed:
@@ -150,7 +149,7 @@ def _listed(holds: list[Hold]) -> str:
     headings = dict.fromkeys(finding.heading for finding in findings)
     lines = []
     for heading in sorted(headings, key=bool):
-        lines += [heading] * bool(heading) + [
-            f"- {each.text}" for each in findings if each.heading == heading
-        ]
+        if heading:
+            lines.append(heading)
+        lines += [f"- {each.text}" for each in findings if each.heading == heading]
     return "\n".join(lines)

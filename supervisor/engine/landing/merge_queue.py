@@ -101,9 +101,8 @@ class MergeQueue:
         """What clashes only with a change that has not landed yet stays for the next round."""
         candidates = sorted(self._waiting, key=lambda candidate: candidate.subtask.position)
         if not self._tester.can_blame():
-            candidates = candidates[
-                : self._rates.batch_size([candidate.subtask.id for candidate in candidates])
-            ]
+            size = self._rates.batch_size([candidate.subtask.id for candidate in candidates])
+            candidates = candidates[:size]
         stack: list[Layer] = []
         for candidate in candidates:
             merged = self._tip.merge(candidate, stack)

@@ -87,13 +87,9 @@ class Budget:
         def output_tokens(charge: _Charge) -> float:
             account = charge.account
             left = self._limit(account) - self._spent[account] - self._reserved[account] - charge.fixed
-            return (
-                left / charge.per_output_token
-                if charge.per_output_token
-                else float("inf")
-                if left >= 0
-                else 0
-            )
+            if charge.per_output_token:
+                return left / charge.per_output_token
+            return float("inf") if left >= 0 else 0
 
         return min((output_tokens(charge), charge.account) for charge in charges)
 

@@ -30,7 +30,8 @@ def route(run: Run, role: Role, routing: str, *, for_rerun: str = "", in_plan: s
         return Route(for_rerun, "explicit: rerun --model")
     if in_plan:
         return Route(in_plan, "explicit: the subtask's model")
-    if chosen := run.options.model:
+    chosen = run.options.model
+    if chosen:
         return Route(chosen, "explicit: --model")
     if run.escalated:
         return Route("reasoning", "rules: a keyword and a large plan")

@@ -165,12 +165,9 @@ class HandIn:
             message = self.redact(commit_message(self.journal.run.id, subtask, event.summary))
         outcome = await self.queue.submit(Candidate(subtask, work, message, event, checks))
         if isinstance(outcome, Landed):
-            return Review(
-                True,
-                f"Landed as {outcome.commit[:10]}."
-                if outcome.commit
-                else "The same change had already landed.",
-            )
+            if not outcome.commit:
+                return Review(True, "The same change had already landed.")
+            return Review(True, f"Landed as {outcome.commit[:10]}.")
         # A refusal costs runs of the suite, so a codemod gets only one more go at that.
         outrun = isinstance(outcome, Refused) and outcome.tip != work.base and not subtask.rests_on_all_before
         if work.made_by == "codemod" and (outrun or isinstance(outcome, Conflicted)):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from graphlib import TopologicalSorter
 
 from core.errors import Paused
+from core.tasks import cancel_all
 from sandbox.api import SandboxLost
 from supervisor.journal.events import Answered, PhaseChanged
 from supervisor.journal.reader import Entry
@@ -47,9 +48,7 @@ class Scheduler:
                 self._wake.clear()
         finally:
             self._journal.listeners.remove(self._notice)
-            for task in self._tasks.values():
-                task.cancel()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            await cancel_all(*self._tasks.values())
         if pause:
             raise pause
 
@@ -64,7 +63,10 @@ class Scheduler:
 
     def _notice(self, entry: Entry) -> None:
         if isinstance(entry.event, PhaseChanged):
-            (self._coding.add if entry.event.phase == "coding" else self._coding.discard)(entry.subtask)
+            if entry.event.phase == "coding":
+                self._coding.add(entry.subtask)
+            else:
+                self._coding.discard(entry.subtask)
             self._wake.set()
         elif isinstance(entry.event, Answered):
             self._stale = True
@@ -88,7 +90,8 @@ class Scheduler:
         for name in [name for name, task in self._tasks.items() if task.done()]:
             task, subtask = self._tasks.pop(name), self._journal.state.subtasks[name]
             self._coding.discard(name)
-            if error := task.exception():
+            error = task.exception()
+            if error:
                 yield error
             elif subtask.status in FINISHED and (not subtask.parent or subtask.parent in self._proven):
                 self._resolve(name)

@@ -36,8 +36,9 @@ def adopt(state: TaskState, event: e.PlanAdopted) -> list[SubtaskState]:
     state.run.terms, state.run.proposed, state.run.passed_tip = event.terms, False, ""
     dropped = [drop(state, name) for name in event.dropped]
     added = [add(state, planned) for planned in event.subtasks]
-    for subtask in added if is_first else ():
-        subtask.first_spec = subtask.spec
+    if is_first:
+        for subtask in added:
+            subtask.first_spec = subtask.spec
     # When a plain subtask takes a fan-out's id, the batches that landed stand on their own.
     plain = {subtask.id for subtask in added if not subtask.spec.each}
     orphans = [s for s in state.subtasks.values() if s.parent in plain and s.status != "dropped"]
