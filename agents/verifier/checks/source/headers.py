@@ -1,6 +1,7 @@
 """Moved code keeps its licence header and its documentation."""
 
 import asyncio
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -77,8 +78,17 @@ def _lost_licence(sides: Sides, edit: Edit, moved: list[tuple[Definition, Earlie
     for definition, before in moved:
         if definition.body and _has_licence(before.source.text):
             text = f"{path} took {definition.qualified} from {before.edit.old}, but not that file's licence header."
-            yield Finding("licence", path, "note" if edit.old else "hold", text, paths=(path,))
+            is_covered = edit.old or _speaks_for_its_package(before, path)
+            yield Finding("licence", path, "note" if is_covered else "hold", text, paths=(path,))
             return
+
+
+def _speaks_for_its_package(before: Earlier, path: str) -> bool:
+    """A notice in the docstring of `__init__.py` is about the whole package, and is no header of that one file."""
+    folder, name = posixpath.split(before.edit.old or "")
+    first = before.source.root.named_children()[0].text()
+    is_inside = name == "__init__.py" and path.startswith(f"{folder}/")
+    return is_inside and first.startswith(('"""', "'''")) and _has_licence(first)
 
 
 def _lost_documentation(
