@@ -42,7 +42,9 @@ def _call(walk: Walk, term: Term) -> Value | None:
     helper = _helper_called(walk, callee)
     if helper:
         return _call_helper(walk, helper, _arguments(walk, given))
-    if asserted(walk, term) or is_failure(term):
+    if is_failure(term):  # such as `Assert.fail("why")`, whose text is no expected value
+        return None
+    if asserted(walk, term):
         return _error_caught_by(walk, term)
     if assertions.ends_the_test(term):
         walk.left = UNKNOWN

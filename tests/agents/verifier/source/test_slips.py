@@ -61,7 +61,9 @@ async def test_a_move_keeps_the_licence_and_the_documentation(bench):
     documented = "/** What the bank takes. */\nexport function fee() { return 2 }\n"
     kept = "".join(f"export const n{number} = {number}\n" for number in range(20))
     files = {"fees.py": LICENCE + FEE + OTHERS, "tax.py": '"""Taxes."""\n' + OTHERS.replace("other", "tax")}
-    package = {"shop/__init__.py": '"""A shop. MIT licensed."""\n' + FEE.replace("fee", "tip") + "A = 1\n" * 20}
+    package = {
+        "shop/__init__.py": '"""A shop. MIT licensed."""\n' + FEE.replace("fee", "tip") + "A = 1\n" * 20
+    }
     project = await bench(files | package | {"a.js": documented + kept})
     tip = FEE.replace("fee", "tip")
     bare = FEE.replace('    """What the bank takes."""\n', "")

@@ -108,6 +108,7 @@ MACRO = (
 IMPORTED = "const {0} = require('{1}')\nit('a', () => assert({0}(1) instanceof Cart))"
 
 RESTYLED = [
+    (java, CATCH.replace('fail("no")', 'Assert.fail("got " + f())'), CATCH),
     (javascript, IMPORTED.format("make", ".."), IMPORTED.format("makeCart", "..")),
     (javascript, "f().should.match(/^GET a/)", "assert(/^GET a/.test(f()))"),
     (python, f"def test_a():\n    {ADD}\n\ndef test_b():\n    {ADD}", TABLE.format(ROWS)),
