@@ -4,15 +4,17 @@ import posixpath
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from agents.languages import source
 from agents.languages.files import Files, extension, folders_above
 from agents.languages.protocol import Import
 from agents.languages.registry import is_outlined, is_test_file, language_of
 from core.baseline import Baseline, Selection
+from core.results import TestId
 from core.trees import SUBMODULE, Trees
 
 # These decide how everything is built or run.
@@ -61,18 +63,27 @@ class Impact:
         """For each changed file, the few `tests` likeliest to show a slip in it. It blocks too."""
         chosen: set[str] = set()
         for change in self._trees.changes(since, tree):
-            defined = self.facts(since, change.path).defines | self.facts(tree, change.path).defines
-            name = _name_of(change.path).lower()
-            closeness = {
-                test: (
-                    test == change.path or _subject_of(test) == name,
-                    len(defined & self.facts(tree, test).words),
-                )
-                for test in tests
-            }
+            closeness = {test: self._closeness(test, change.path, since, tree) for test in tests}
             ranked = sorted(closeness, key=lambda test: (closeness[test], test), reverse=True)
             chosen.update(test for test in ranked[:_NEAREST_FILES] if any(closeness[test]))
         return Selection(frozenset(chosen))
+
+    def likeliest_causes(self, failed: Collection[TestId], trees: Sequence[str]) -> dict[TestId, int]:
+        """For each test that is near any step from one of `trees` to the next, the nearest step."""
+        best: dict[str, tuple[tuple[bool, int], int]] = {}
+        for step, (since, tree) in enumerate(pairwise(trees)):
+            for change in self._trees.changes(since, tree):
+                for file in {test.file for test in failed}:
+                    closeness = self._closeness(file, change.path, since, tree)
+                    if any(closeness) and (file not in best or closeness > best[file][0]):
+                        best[file] = closeness, step
+        return {test: best[test.file][1] for test in failed if test.file in best}
+
+    def _closeness(self, test: str, path: str, since: str, tree: str) -> tuple[bool, int]:
+        """Whether the file of tests is named after `path`, and how many of its definitions it mentions."""
+        defined = self.facts(since, path).defines | self.facts(tree, path).defines
+        is_namesake = test == path or _subject_of(test) == _name_of(path).lower()
+        return is_namesake, len(defined & self.facts(tree, test).words)
 
     def facts(self, tree: str, path: str) -> _Facts:
         entry = self._trees.entry(tree, path)

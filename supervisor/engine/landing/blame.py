@@ -10,6 +10,18 @@ from core.tasks import together
 FailingAt = Callable[[int, Sequence[TestId]], Awaitable[set[TestId]]]
 
 
+async def try_guesses(
+    suspects: Mapping[TestId, Sequence[int]], guesses: Mapping[TestId, int], failing_alone: FailingAt
+) -> dict[TestId, list[int]]:
+    """The tests whose guessed change breaks them by itself, each with that one suspect. It takes one round of runs."""
+    tests_of: dict[int, list[TestId]] = defaultdict(list)
+    for test, position in guesses.items():
+        if len(suspects[test]) > 1:
+            tests_of[position].append(test)
+    shown = await together(failing_alone(position, tests) for position, tests in tests_of.items())
+    return {test: [position] for position, tests in zip(tests_of, shown, strict=True) for test in tests}
+
+
 async def blame(suspects: Mapping[TestId, Sequence[int]], failing_at: FailingAt) -> dict[int, list[TestId]]:
     """`suspects` has, for each test, the positions of the changes that may have broken it, in order.
 

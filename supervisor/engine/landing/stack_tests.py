@@ -13,7 +13,7 @@ from core.results import TestId
 from core.tasks import in_background, together
 from core.verdict import Verdict
 from supervisor.engine.baselines import is_slow
-from supervisor.engine.landing.blame import blame
+from supervisor.engine.landing.blame import blame, try_guesses
 from supervisor.engine.landing.candidates import Layer, Tested
 from supervisor.engine.landing.choice import Chooser, is_long
 from supervisor.engine.landing.company import is_all_that_is_left
@@ -124,6 +124,13 @@ class StackTests:
             test: [at for at, reach in enumerate(reaches) if reach is None or reach.touches(test)] or everyone
             for test in failed
         }
+
+        async def failing_alone(at: int, tests: Sequence[TestId]) -> set[TestId]:
+            alone = self.store.merge(trees[at], trees[0], trees[at + 1])
+            return set() if alone.conflicts else await self.failing(alone.tree, tests)
+
+        guesses = await asyncio.to_thread(self.chooser.impact.likeliest_causes, failed, trees)
+        suspects |= await try_guesses(suspects, guesses, failing_alone)
         return await blame(suspects, lambda at, tests: self.failing(stack[at].tree, tests))
 
     async def confirm(self, layer: Layer, tests: Sequence[TestId]) -> Verdict:

@@ -44,3 +44,12 @@ def test_a_test_that_has_failed_stays_chosen(shop):
     chooser, chosen = shop
     chooser.note_failures([TestId("tests/test_stock.py", (), "test")])
     assert chosen("shop/cart.py", seconds=60) == {"tests/test_cart.py", "tests/test_stock.py"}
+
+
+def test_the_likeliest_cause_of_a_failure_is_the_change_nearest_to_its_test(tmp_path):
+    _, trees, base = project_of(make_repo(tmp_path / "repo", FILES), tmp_path)
+    steps = [base]
+    for path in ("shop/fees.py", "shop/cart.py"):
+        steps.append(trees.edit(steps[-1], {path: Entry(trees.store(b"pass\n"), REGULAR)}))
+    cart, prices, stock = (TestId(path, (), "test") for path in sorted(TESTS))
+    assert Chooser(trees).impact.likeliest_causes([cart, prices, stock], steps) == {prices: 0, cart: 1}
