@@ -108,7 +108,8 @@ def _matches(text: str, focus: Sequence[str]) -> _Matches:
         line, position, line_start = 1, 0, 0
         try:
             for match in regex.finditer(pattern, text, regex.MULTILINE, timeout=SECONDS_PER_FILE):
-                if passed := text.count("\n", position, match.start()):
+                passed = text.count("\n", position, match.start())
+                if passed:
                     line, line_start = line + passed, text.rfind("\n", 0, match.start()) + 1
                 position = match.start()
                 if len(spans) >= _MOST_MATCHING_LINES:

@@ -50,14 +50,15 @@ def layout(paths: Iterable[str], named: Collection[str], relevant: list[str], bu
     for folder in sorted(lines, key=lambda folder: (rank.get(folder, len(rank)), urgency(folder))):
         offer(folder, True)
     hidden = len(folders) - len(lines)
-    return [lines[folder] for folder in sorted(lines)] + [f"({counted(hidden, 'more folder')})"] * bool(
-        hidden
-    )
+    listing = [lines[folder] for folder in sorted(lines)]
+    if hidden:
+        listing.append(f"({counted(hidden, 'more folder')})")
+    return listing
 
 
 def _line(folder: str, kinds: Counter[str], names: list[str]) -> str:
     if names:
-        total = f" ({kinds.total()} files in all)" * (kinds.total() > len(names))
+        total = f" ({kinds.total()} files in all)" if kinds.total() > len(names) else ""
         return f"{shown(folder or './')}{total}: {' '.join(map(shown, names))}"
     main = ", ".join(f"{count} {shown('.' + kind)}" for kind, count in kinds.most_common(2) if kind)
     if len(kinds) == 1 and main:

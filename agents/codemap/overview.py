@@ -98,9 +98,13 @@ def _described(survey: Survey, outlines: Outlines, ranked: list[str], budget: in
     unparsed = _PARSED_BYTES
     for number, path in enumerate(ranked):
         importers = len(survey.importers.get(path, ()))
-        facts = counted(survey.lines[path], "line") + f", imported by {importers}" * bool(importers)
+        facts = counted(survey.lines[path], "line")
+        if importers:
+            facts += f", imported by {importers}"
         named = path in survey.named_files
-        room = budget // max(len(survey.named_files), 2) if named else 240 if number < 4 else 110
+        room = 240 if number < 4 else 110
+        if named:
+            room = budget // max(len(survey.named_files), 2)
         definitions: tuple[Item, ...] = ()
         if is_outlined(path) and (named or number < 2 or survey.sizes[path] <= unparsed):
             definitions = outlines.of(path, survey.files[path]).definitions
@@ -110,18 +114,20 @@ def _described(survey: Survey, outlines: Outlines, ranked: list[str], budget: in
 
 def _main_definitions(definitions: tuple[Item, ...], words: set[str], room: int) -> str:
     """Those that the goal names, then the largest at the top level, or one level in if those are few."""
-    depth = sum(found.depth == 0 and bool(found.kind) for found in definitions) < 2
+    top_level = [found for found in definitions if found.depth == 0 and found.kind]
+    depth = 1 if len(top_level) < 2 else 0
     eligible = [found for found in definitions if found.depth <= depth or found.name in words]
     eligible.sort(key=lambda found: (found.name not in words, not found.kind, found.start - found.end))
     kept = sorted(eligible[: len(within(map(str, eligible), room))], key=lambda found: found.line)
-    more = f", +{len(eligible) - len(kept)}" * (len(kept) < len(eligible))
+    more = f", +{len(eligible) - len(kept)}" if len(kept) < len(eligible) else ""
     return f": {', '.join(map(str, kept))}{more}" if kept else ""
 
 
 def _mentions(survey: Survey, budget: int) -> list[str]:
     lists = [(_heading(term), term.counts) for term in survey.terms if term.counts or term.longer]
     for path in list(survey.named_files)[:8]:
-        if importers := sorted(survey.importers.get(path, ())):
+        importers = sorted(survey.importers.get(path, ()))
+        if importers:
             lists.append(
                 (
                     f"{shown(path)} is imported by {counted(len(importers), 'file')}",
@@ -131,7 +137,8 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
     notes = []
     # `str.format` or a file's name can be in use although that text appears nowhere.
     names = (term for term in survey.terms if term.word.isidentifier())
-    if absent := [term.word for term in names if not term.counts and not term.longer]:
+    absent = [term.word for term in names if not term.counts and not term.longer]
+    if absent:
         notes.append(f"Not in any text, as written: {', '.join(absent)}")
     if survey.weak:
         notes.append("; ".join(map(_heading, survey.weak)))
@@ -149,5 +156,9 @@ def _mentions(survey: Survey, budget: int) -> list[str]:
 
 def _heading(term: Term) -> str:
     total = f"{sum(term.counts.values())} in {counted(len(term.counts), 'file')}" if term.counts else "0"
-    longer = [name for name, _ in term.longer.most_common(4)] + ["…"] * (len(term.longer) > 4)
-    return f"{term.word}: {total}" + f" (not counting {', '.join(longer)})" * bool(longer)
+    longer = [name for name, _ in term.longer.most_common(4)]
+    if len(term.longer) > 4:
+        longer.append("…")
+    if longer:
+        total += f" (not counting {', '.join(longer)})"
+    return f"{term.word}: {total}"

@@ -35,7 +35,8 @@ def references(trees: Trees, outlines: Outlines, files: Mapping[str, Entry], nam
     counts, first = {}, {}
     for path, entry in files.items():
         text = as_text(read_source(trees, path, entry))
-        if name in text and (count := len(pattern.findall(text))):
+        count = len(pattern.findall(text)) if name in text else 0
+        if count:
             language = language_of(path)
             counts[path] = count
             defines = language and any(f"{word} {name}" in text for word in language.keywords)
@@ -44,8 +45,10 @@ def references(trees: Trees, outlines: Outlines, files: Mapping[str, Entry], nam
         return f"{name} occurs nowhere as a whole word."
     chosen = sorted(counts, key=first.__getitem__)[:_FILES_IN_DETAIL]
     found = {path: _classify(trees, outlines, path, files[path], name, pattern) for path in chosen}
-    lines, listed = _listing(found, _BUDGET - _TALLY_BUDGET * (len(counts) > 10))
-    if rest := {path: count for path, count in counts.items() if path not in listed}:
+    budget = _BUDGET - _TALLY_BUDGET if len(counts) > 10 else _BUDGET
+    lines, listed = _listing(found, budget)
+    rest = {path: count for path, count in counts.items() if path not in listed}
+    if rest:
         lines += [
             f"Not listed above, with counts ({counted(len(rest), 'file')}):",
             *tally(rest, _TALLY_BUDGET),
@@ -65,7 +68,8 @@ def _classify(
     imported = {number for start, end in outline.imports for number in range(start, end + 1)}
     lines = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if match := pattern.search(line):
+        match = pattern.search(line)
+        if match:
             if number in defined:
                 role = _DEFINITION
             elif number in imported:
@@ -94,6 +98,8 @@ def _listing(found: Mapping[str, list[_Line]], budget: int) -> tuple[list[str], 
 
 def _block(path: str, lines: list[_Line], quoted: int) -> str:
     block = [shown(path), *(f" {line.number} {line.role}: {line.text}" for line in lines[:quoted])]
-    if rest := sorted(line.number for line in lines[quoted:]):
-        block.append(f" also {', '.join(map(str, rest[:12]))}" + " and more" * (len(rest) > 12))
+    rest = sorted(line.number for line in lines[quoted:])
+    if rest:
+        more = " and more" if len(rest) > 12 else ""
+        block.append(f" also {', '.join(map(str, rest[:12]))}{more}")
     return "\n".join(block)

@@ -109,7 +109,9 @@ def _varied(survey: Survey, found: Iterator[_Sample]) -> list[_Sample]:
         frequency.most_common(), key=lambda pair: (pair[0][1] != "definition", not pair[0][1])
     ):
         kind, shape = key
-        delay = 0 if not kind else 1 if kind in survey.named_files else 3
+        delay = 0
+        if kind:
+            delay = 1 if kind in survey.named_files else 3
         turn[key] = taken[kind] + delay + (0 if shape else 8)
         taken[kind] += 1 + delay
     return [first[key] for key in sorted(turn, key=turn.__getitem__)[:_LINES_PER_WORD]]

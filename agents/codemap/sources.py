@@ -44,7 +44,14 @@ def shown(path: str) -> str:
 def clipped(line: str, around: int = 0, width: int = 140) -> str:
     """At most `width` characters of a line, taking in the position `around`."""
     start = max(0, min(around - width // 3, len(line) - width))
-    return "…" * (start > 0) + line[start : start + width] + "…" * (start + width < len(line))
+    return window(line, start, width)
+
+
+def window(text: str, start: int, width: int) -> str:
+    """Part of a text, with an ellipsis at each end that was cut."""
+    before = "…" if start > 0 else ""
+    after = "…" if start + width < len(text) else ""
+    return before + text[start : start + width] + after
 
 
 def cost(lines: Iterable[str]) -> int:

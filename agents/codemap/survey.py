@@ -67,12 +67,14 @@ class Survey:
         """Notes the files and folders that a word names, and yields what to search the text for."""
         word = word.removeprefix("./")
         folder = word.rstrip("/") + "/"
-        if word != folder and (paths := self._named(word)):
+        paths = self._named(word) if word != folder else []
+        folders = self._named(folder) if "/" in word else []
+        if paths:
             self.named_files.update(dict.fromkeys(paths))
             stem = word.rpartition("/")[2].rpartition(".")[0]
             if is_outlined(word) and identifiers(stem) and not stem.startswith("__"):
                 yield stem
-        elif "/" in word and (folders := self._named(folder)):
+        elif folders:
             self.named_folders.update(dict.fromkeys(folders))
             yield folder
         elif "/" in word and not extension(word) and all(part[:1].isupper() for part in word.split("/")):
@@ -84,16 +86,17 @@ class Survey:
 
     def _named(self, ending: str) -> list[str]:
         found = self._by_ending.get(ending, [])
-        return [ending] if ending in found else found if len(found) <= _MOST_NAMESAKES else []
+        if ending in found:
+            return [ending]
+        return found if len(found) <= _MOST_NAMESAKES else []
 
     def _qualified(self, word: str) -> Iterator[str]:
         """`pkg.mod.Class.method` names a file and its members. `os.path` is sought as it stands."""
         parts = re.split(r"\.|::", word)
         for length in range(len(parts), 0, -1):
             module = "/".join(parts[:length])
-            if len(parts) > 1 and (
-                paths := [p for e in ("py", "java", "rs") for p in self._named(f"{module}.{e}")]
-            ):
+            paths = [path for ending in ("py", "java", "rs") for path in self._named(f"{module}.{ending}")]
+            if len(parts) > 1 and paths:
                 self.named_files.update(dict.fromkeys(paths))
                 yield from reversed(parts[length:] or [word])
                 return
@@ -146,7 +149,8 @@ class Survey:
         for path in self.files if terms else ():
             content = self.content(path)
             for term, word, pattern in sought:
-                if word in content and (count := _whole_words(term, word, pattern, content)):
+                count = _whole_words(term, word, pattern, content) if word in content else 0
+                if count:
                     term.counts[path] = count
         return terms
 

@@ -29,10 +29,11 @@ def identifiers(text: str) -> list[str]:
     """Code-like words in order, once each: snake_case, CamelCase, dotted, called or quoted names, paths."""
     found: list[str] = []
     for token in _TOKEN.finditer(text):
-        if word := token["bare"]:
+        word, marked = token["bare"], token["ticked"] or token["quoted"]
+        if word:
             if _CODE_LIKE.search(word) or token["call"]:
                 found.append(word)
-        elif _ONE_NAME.fullmatch(marked := token["ticked"] or token["quoted"]):
+        elif _ONE_NAME.fullmatch(marked):
             found.append(marked)
         else:
             found += identifiers(marked)

@@ -26,9 +26,8 @@ class CoderBrief:
     checks: Sequence[str]
     focus: Sequence[str]  # regular expressions for the regions that matter in a large file
     sites: Sequence[str] = ()  # those of `focus` that match the lines which must change
-    leads: Sequence[
-        str
-    ] = ()  # patterns for the names in a report of a fault, whose cause may lie in any file
+    # Patterns for the names in a report of a fault, whose cause may lie in any file.
+    leads: Sequence[str] = ()
     conventions: str = ""
     test_changes: Sequence[str] = ()
     neighbours: Sequence[str] = ()

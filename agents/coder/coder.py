@@ -25,6 +25,7 @@ from agents.runtime.tools.running import RUN_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
 from core.errors import Paused, UsageError
 from core.steps import Opened, Replied, Said, ToolRan, Turn
+from core.tasks import cancel_all
 from core.validation import Strict, TextList
 from core.work import Maker, Work
 
@@ -73,8 +74,7 @@ class Coder:
 
     async def close(self) -> None:
         if self._attempting:
-            self._attempting.cancel()
-            await asyncio.gather(self._attempting, return_exceptions=True)
+            await cancel_all(self._attempting)
 
     async def _attempt(self, brief: CoderBrief) -> Failed | None:
         state = AgentState(self._collaborators, brief.base, brief.tree)

@@ -19,7 +19,8 @@ _PACKAGES = Path(__file__).parents[2]
 
 def credentials_of(target: DirectoryTarget | KodoTarget, environ: Mapping[str, str]) -> dict[str, str]:
     keys = {name: environ.get(name, "").strip() for name in target.variables}
-    if unusable := [name for name, key in keys.items() if not (key and key.isascii() and key.isprintable())]:
+    unusable = [name for name, key in keys.items() if not (key and key.isascii() and key.isprintable())]
+    if unusable:
         raise UsageError(f"Set {' and '.join(unusable)} to the keys for {target.place}.")
     return keys
 

@@ -83,11 +83,13 @@ def settle(look: Callable[[], Sight], seconds: float, waiting: Callable[[str], N
     """Looks until the release is seen to be healthy or not, or the time for caches is up."""
     deadline, chances, pause = time.monotonic() + seconds, iter(_SECOND_CHANCES), 0.1
     while (sight := look()).verdict != "healthy":
+        left = deadline - time.monotonic()
         if sight.verdict == "unhealthy":
-            if (chance := next(chances, None)) is None:
+            chance = next(chances, None)
+            if chance is None:
                 break
             time.sleep(chance)
-        elif (left := deadline - time.monotonic()) > 0:
+        elif left > 0:
             waiting(f"{sight.text}; waiting up to {left:.0f} s more")
             time.sleep(min(pause, left))
             pause = min(2 * pause, 15)
@@ -116,7 +118,8 @@ def _look(url: str, path: str, release: Release, other_pages: Collection[str], q
     page = get(path)
     if not 200 <= page.status < 300:
         return Sight("unhealthy", page.said)
-    if (served := sha256(page.body)) != release.page_hash and served in other_pages:
+    served = sha256(page.body)
+    if served != release.page_hash and served in other_pages:
         return Sight("other", f"{page.said} with an earlier release's page")
     if release.health_text.encode() not in page.body:
         return Sight("unhealthy", f"{page.said}, but without {release.health_text!r}")

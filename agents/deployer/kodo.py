@@ -89,7 +89,8 @@ class Kodo:
         self._insert(f"releases/{version}/{name}", content)
 
     def live(self) -> str | None:
-        if (found := self._stat(ENTRY)) is None:
+        found = self._stat(ENTRY)
+        if found is None:
             return None
         for name, fingerprint in self._list("entries/"):
             if fingerprint == found["hash"]:
@@ -119,7 +120,8 @@ class Kodo:
 
     def _refuse_reach_into_production(self) -> None:
         target = self._target
-        if not (bucket := target.production_bucket):
+        bucket = target.production_bucket
+        if not bucket:
             return
         region = _region(target, target.production_region or target.region)
         manager = qiniu.BucketManager(self._auth, regions=[region], preferred_scheme=None)
@@ -146,12 +148,14 @@ class Kodo:
         while True:
             page = self._call(f"list {prefix}", next_page)
             yield from ((item["key"].removeprefix(prefix), item["hash"]) for item in page.get("items") or ())
-            if not (marker := page.get("marker")):
+            marker = page.get("marker")
+            if not marker:
                 return
 
     def _claim_bucket(self) -> bool:
         mine = sha256(os.fsencode(f"{socket.gethostname()} {self._lock}")).encode()
-        if held := self._stat(_CLAIM):
+        held = self._stat(_CLAIM)
+        if held:
             age = time.time() - held["putTime"] / 10**7
             if held["hash"] != self.fingerprint(mine) and age < _CLAIM_SECONDS + self._target.wait_seconds:
                 return False
@@ -208,14 +212,16 @@ def _patiently(request: Callable[[], Any]) -> tuple[Any, Any]:
     while True:
         result, *_, info = request()
         transient = info.status_code in (-1, 429, 500, 502, 503, 504, _TOO_OFTEN, 599)
-        if not transient or (pause := next(pauses, None)) is None:
+        pause = next(pauses, None) if transient else None
+        if pause is None:
             return result, info
         time.sleep(pause)
 
 
 def _region(target: KodoTarget, name: str | None) -> Any:
     """Given in full, so that the SDK never looks one up."""
-    if not (given := target.endpoints):
+    given = target.endpoints
+    if not given:
         return Region.from_region_id(name, preferred_scheme="https")
     hosts = {ServiceName.UP: given.up, ServiceName.RS: given.rs, ServiceName.RSF: given.rsf}
     return Region(services={service: [Endpoint.from_host(host)] for service, host in hosts.items()})

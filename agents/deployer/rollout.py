@@ -50,7 +50,8 @@ def _in_turn(order: Order, report: Report) -> Outcome:
         if time.monotonic() >= deadline:
             return Outcome("busy", reason=f"Another deploy to {order.name} is still under way.")
         report(f"waiting for another deploy to {order.name}")
-        time.sleep(pause := min(2 * pause, 3))
+        pause = min(2 * pause, 3)
+        time.sleep(pause)
 
 
 def _verified_files(order: Order) -> Files:
@@ -81,7 +82,8 @@ class Rollout:
         ledger.production = order.production
         ledger.live = self._storage.live()
         wanted = order.release.version if order.release else order.version
-        if (switch := ledger.switch) and switch.failure:
+        switch = ledger.switch
+        if switch and switch.failure:
             outcome = self._retreat(switch, resumed=True)
             # A rollback wants no more than that retreat, unless it is the one that failed.
             wanted = wanted or (switch.fallback if not switch.rollback else None) or switch.version
@@ -110,7 +112,8 @@ class Rollout:
                     f"{wanted!r} does not name one release of {ledger.name}. There are: {known}."
                 )
             return whole[found[0]]
-        if (switch := ledger.switch) and switch.rollback:
+        switch = ledger.switch
+        if switch and switch.rollback:
             previous: str | None = switch.version
         elif switch and switch.version == ledger.live != switch.fallback:
             previous = switch.fallback
@@ -124,7 +127,8 @@ class Rollout:
         storage, version = self._storage, release.version
         self._save()
         stored = storage.listing(version)
-        if missing := [name for name in files if name not in stored]:
+        missing = [name for name in files if name not in stored]
+        if missing:
             with self._step("upload", version) as say:
                 self._put_all(version, {name: files[name] for name in missing if name != MANIFEST})
                 if MANIFEST in missing:
@@ -191,7 +195,8 @@ class Rollout:
                 ledger.moves.append(
                     Move(time.time(), self._order.actor, version, switch.fallback, switch.rollback)
                 )
-            if left := ledger.releases.get(switch.fallback or ""):
+            left = ledger.releases.get(switch.fallback or "")
+            if left:
                 left.state = "rolled_back" if switch.rollback else "replaced"
             if not switch.rollback:
                 release.previous = switch.fallback
@@ -235,7 +240,8 @@ class Rollout:
             self._refresh(switch, resumed)
             failed = ledger.releases[switch.version]
             failed.state, failed.reason = "failed", switch.failure
-            if restored := ledger.releases.get(switch.fallback or ""):
+            restored = ledger.releases.get(switch.fallback or "")
+            if restored:
                 restored.state = "live"
         ledger.switch = None
         self._save()

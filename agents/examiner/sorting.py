@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from agents.codemap.sources import window
 from agents.examiner.trial import NOT_PRINTED, Trial
 from core.examination import Difference, DifferenceKind, KeptProbe
 from core.validation import Strict
@@ -26,18 +27,14 @@ def unsorted(trial: Trial) -> list[Difference]:
         start = 0
         if max(len(old), len(new)) > _VALUE_CHARS:
             start = max(_shared_length(old, new) - _VALUE_CHARS // 3, 0)
-        differences.append(Difference(label, _cut(old, start), _cut(new, start), "regression", UNSORTED))
+        before, after = window(old, start, _VALUE_CHARS), window(new, start, _VALUE_CHARS)
+        differences.append(Difference(label, before, after, "regression", UNSORTED))
     return differences
 
 
 def _shared_length(old: str, new: str) -> int:
     shorter = min(len(old), len(new))
     return next((index for index in range(shorter) if old[index] != new[index]), shorter)
-
-
-def _cut(value: str, start: int) -> str:
-    end = start + _VALUE_CHARS
-    return "…" * (start > 0) + value[start:end] + "…" * (end < len(value))
 
 
 def judged(difference: Difference, judgements: Sequence[Judgement]) -> Difference:

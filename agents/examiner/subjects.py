@@ -143,7 +143,8 @@ def _section(entry: AccountEntry, old: list[str], new: list[str]) -> str:
     body = ["…" if line.startswith("@@") else line for line in diff]
     if not body:
         body = [*entry.changes, "Its own text is unchanged:", *(f" {line}" for line in new[:_WHOLE_LINES])]
-        body += ["…"] * (len(new) > _WHOLE_LINES)
+        if len(new) > _WHOLE_LINES:
+            body.append("…")
     return "\n".join([heading, *body])
 
 

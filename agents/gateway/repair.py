@@ -65,8 +65,9 @@ def _from_name(call: ToolCall, tool_names: Collection[str]) -> ToolCall:
         return call
     written = re.sub(r"^(?:\s|<tool_call>|functions\.)+|</tool_call>\s*$", "", call["name"])
     found = _from_text(written)[1] or _inside_tool_call(written)
-    if not found and (debris := re.fullmatch(r"([\w-]+)(?:\s|</?[^<>]+>|<\|channel\|>\w*|:\d+)*", written)):
-        found = [(debris[1], {})]
+    if not found:
+        debris = re.fullmatch(r"([\w-]+)(?:\s|</?[^<>]+>|<\|channel\|>\w*|:\d+)*", written)
+        found = [(debris[1], {})] if debris else []
     if len(found) != 1 or found[0][0] not in tool_names:
         return call
     name, in_name = found[0]
@@ -104,7 +105,8 @@ def _inside_tool_call(inside: str) -> list[Parsed]:
     inside = inside.strip()
     if inside.startswith("<function="):
         return _from_text(inside)[1]
-    if named := re.match(r"[\w-]+", inside):
+    named = re.match(r"[\w-]+", inside)
+    if named:
         arguments = _arguments(inside[named.end() :])
         return [] if arguments is None else [(named[0], arguments)]
     return _json_calls(inside)
@@ -146,7 +148,8 @@ def _sequence(patterns: Sequence[str], text: str, filler: str) -> list[re.Match[
     position = 0
     while (gap := re.compile(filler).match(text, position)) and gap.end() < len(text):
         tried = (re.compile(pattern, re.DOTALL).match(text, gap.end()) for pattern in patterns)
-        if not (match := next(filter(None, tried), None)):
+        match = next(filter(None, tried), None)
+        if not match:
             return None
         matches.append(match)
         position = match.end()

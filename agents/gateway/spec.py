@@ -52,9 +52,11 @@ def _variable_name(name: str) -> str:
 
 
 def _extra_fields(body: dict[str, Any]) -> dict[str, Any]:
-    if taken := sorted(body.keys() & _OUTPUT_CAPS):
+    taken = sorted(body.keys() & _OUTPUT_CAPS)
+    if taken:
         raise ValueError(f"cannot set {taken[0]}; use max_output")
-    if taken := sorted(body.keys() & _OWN_FIELDS):
+    taken = sorted(body.keys() & _OWN_FIELDS)
+    if taken:
         raise ValueError(f"cannot set {taken[0]}, which Oxherd fills in")
     try:
         json.dumps(body, allow_nan=False)

@@ -81,9 +81,8 @@ class Meaning:
     import_kinds: frozenset[str] = frozenset()
     plain_import: str = ""  # a statement of those kinds that does nothing but import
     only_for_types: str = NEVER  # a block of imports that does not run
-    exports_in: Callable[[SgNode], Mapping[str, str] | None] = lambda statement: (
-        None
-    )  # each name's local name
+    # Each name's local name.
+    exports_in: Callable[[SgNode], Mapping[str, str] | None] = lambda statement: None
     export_prefix: str = NEVER  # where a definition says that it is exported, and group 1 if as the default
     own_module: str = NEVER  # what a file calls its own exports
     hides_names: bool = False  # others see only what it exports
@@ -91,9 +90,8 @@ class Meaning:
     package: str = NEVER  # group 1 names the package, whose files see each other's names
     path_separator: str = ""  # of a name that is written in full, with no import
     last_binding_wins: bool = False
-    member_scopes: frozenset[str] = (
-        frozenset()
-    )  # the definitions whose members are visible by their bare names
+    # The definitions whose members are visible by their bare names.
+    member_scopes: frozenset[str] = frozenset()
     hoisted: frozenset[str] = frozenset()  # the definitions whose order means nothing
     runs_on_import: bool = True
     quiet_statement: str = NEVER  # does nothing when its module is imported
@@ -102,9 +100,8 @@ class Meaning:
     special_path: str = NEVER  # the same, in its path
     lazy_annotations: str = NEVER
     imports_methods: bool = False  # an import that is never named may decide which method a call means
-    visibilities: tuple[
-        str, ...
-    ] = ()  # a pattern for each, the narrowest first; the empty one is the default
+    # A pattern for each, the narrowest first; the empty one is the default.
+    visibilities: tuple[str, ...] = ()
 
     # What can see a name or a place. `sees_` patterns get code with no space but between words.
     plain_attribute: str = NEVER  # a decorator that reads neither names, annotations nor documentation

@@ -41,9 +41,8 @@ class Import:
     module: str  # as written: `..shop.fees`, `./fees`, `example.com/shop`, `com.shop`, `crate::fees`
     name: str  # what is taken from it: empty for the module itself, and `*` for every name
     alias: str  # what it is called in this file; empty if it binds no name here
-    node: SgNode = field(
-        default=_NOWHERE, repr=False, compare=False
-    )  # the statement, unless only a string says it
+    # The statement, unless only a string says it.
+    node: SgNode = field(default=_NOWHERE, repr=False, compare=False)
     exported_as: str = ""  # where the statement itself passes it on, as `pub use` does
 
     @property
@@ -136,9 +135,8 @@ class Language(Hashable, Protocol):
     separator: str = "."  # between a module and a name in it
     paths_need_no_import: bool = False  # whether code can name another module's member in full
     is_compiled: bool = False  # whether running its tests checks every name in the files that they build
-    built_in: frozenset[str] = (
-        frozenset()
-    )  # names that need no definition, and that a project might define too
+    # Names that need no definition, and that a project might define too.
+    built_in: frozenset[str] = frozenset()
     meaning: Meaning | None = None  # without it, the account counts a file as a whole
     # A bash script that has the language's own compiler parse the file $1, in a folder that holds only that.
     # $PROJECT is the project's root, and $FOLDER where the file belongs. It exits 0 or 1; else it could not tell.

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 from agents.runtime.collaborators import Collaborators
 from core.steps import ToolRan, Turn
-from core.trees import SUBMODULE, SYMLINK, Entry
+from core.trees import MAX_LINKS, SUBMODULE, SYMLINK, Entry
 
-_MAX_LINKS = 20
 _MAX_DEPTH = 100
 # With the spellings that Windows and macOS take for the same folder.
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
@@ -60,7 +59,7 @@ class AgentState:
         if not given.strip() or "\0" in given or len(given) > 4_096:
             raise ToolError("path must name a file.")
         path = given
-        for _ in range(_MAX_LINKS):
+        for _ in range(MAX_LINKS):
             path = self._permitted(path, given)
             followed = self._follow_first_link(path)
             if followed is None:

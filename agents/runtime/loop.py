@@ -30,9 +30,11 @@ async def converse(state: AgentState, toolbox: Toolbox, prompt: Prompt) -> ToolR
     """Go on until a tool ends the attempt, and return its result."""
     overflows = 0
     while True:
-        if ending := await _run_waiting_calls(state, toolbox):
+        ending = await _run_waiting_calls(state, toolbox)
+        if ending:
             return ending
-        if failure := _reason_to_stop(state):
+        failure = _reason_to_stop(state)
+        if failure:
             return failure
         if overflows or _needs_opening(state):
             await _open(

@@ -35,9 +35,11 @@ def normalised(text: str) -> str:
 def failures_in(exit_code: int, stdout: str, stderr: str) -> list[str]:
     """Looks past the exit code, because `pytest; echo` exits 0."""
     output = f"{stdout}\n{stderr}"
-    if tests := {_TEST + "".join(groups) for groups in _FAILED_TEST.findall(output)}:
+    tests = {_TEST + "".join(groups) for groups in _FAILED_TEST.findall(output)}
+    if tests:
         return sorted(tests)
-    if (errors := _EXCEPTION.findall(output)) and (exit_code or "Traceback" in output):
+    errors = _EXCEPTION.findall(output)
+    if errors and (exit_code or "Traceback" in output):
         return [normalised(errors[-1])]
     if exit_code:
         last_line = (stderr.strip() or stdout.strip()).rpartition("\n")[2]
@@ -87,7 +89,9 @@ class _Memory:
         return _PROGRESS if first_edit and new_files else self._worth_of_change(new_files)
 
     def _worth_of_change(self, new_files: bool) -> int:
-        return _STALE if not new_files else _NEUTRAL if self.failing else _PROGRESS
+        if not new_files:
+            return _STALE
+        return _NEUTRAL if self.failing else _PROGRESS
 
     def _worth_of_look(self, result: ToolRan) -> int:
         heading, *lines = result.result.split("\n")

@@ -122,14 +122,8 @@ class Commands(Runs):
         if unexplained:
             problem = f"exits {run.exit_code}"
         found = refusals(job, run, problem, failed) if problem else weaknesses(job, run, suite, forgiven)
-        self.record(
-            hearing.record,
-            job,
-            run,
-            cached,
-            not problem,
-            found[0].heading or found[0].text if problem else "",
-        )
+        heading = (found[0].heading or found[0].text) if problem else ""
+        self.record(hearing.record, job, run, cached, not problem, heading)
         counts = tally(suite.command if suite else job.script, run)
         return Judged(run, found, counts, failed, cached, forgiven, job.selection)
 
@@ -181,9 +175,9 @@ class Commands(Runs):
 def _newly_hollow(run: CheckRun, baseline: Baseline | None) -> list[Result]:
     """Tests that the runner passed without running them, beyond those of the baseline."""
     hollow = [result for result in run.results if result.cause == NEVER_RAN]
-    before = (
-        [result for result in baseline.results if result.cause == NEVER_RAN] if hollow and baseline else []
-    )
+    if not hollow or not baseline:
+        return hollow
+    before = [result for result in baseline.results if result.cause == NEVER_RAN]
     if len(hollow) <= len(before):
         return []
     return [result for result in hollow if result not in before]

@@ -28,9 +28,8 @@ class Renaming:
     def explains(self, lost: set[str], gained: set[str]) -> bool:
         if not all(word.isidentifier() for word in lost | gained):
             return False
-        return all(self._balance[word] < 0 for word in lost) and all(
-            self._balance[word] > 0 for word in gained
-        )
+        were_taken_out = all(self._balance[word] < 0 for word in lost)
+        return were_taken_out and all(self._balance[word] > 0 for word in gained)
 
     @cached_property
     def _balance(self) -> Counter[str]:

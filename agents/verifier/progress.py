@@ -23,10 +23,10 @@ class Meter:
         self._expected = suite.run.seconds if suite else None
         if suite and suite.run.results:
             whole, selection = len(suite.run.results), job.selection
-            is_shard = selection is not None and selection.shards > 1
-            self._total = (
-                math.ceil(whole / selection.shards) if selection and is_shard else len(suite.part(selection))
-            )
+            if selection and selection.shards > 1:
+                self._total = math.ceil(whole / selection.shards)
+            else:
+                self._total = len(suite.part(selection))
             self._expected = suite.run.seconds * self._total / whole
 
     def count(self, finished: int) -> None:

@@ -19,10 +19,9 @@ def is_one_runner(script: str, read: Read) -> bool:
     steps = shell.steps_of(script)
     if not steps or any(_runs_tests(step.text, read) for step in steps[:-1]):
         return False
-    last = _commands(steps[-1].text, read)
-    if re.match(r"(!|if|for|while|until|case)\s", steps[-1].text) or any(
-        command.piped_from for command in last
-    ):
+    last = steps[-1].text
+    is_piped = any(command.piped_from for command in _commands(last, read))
+    if is_piped or re.match(r"(!|if|for|while|until|case)\s", last):
         return False
     # Read from the whole script, because an earlier `cd` says which package.json is meant.
     earlier = sum(len(_commands(step.text, _nothing)) for step in steps[:-1])

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,7 +24,7 @@ from core.results import CheckRun, TestId
 from core.steps import Checked, Record, Step
 from core.tasks import in_background, together
 from core.trees import Trees
-from core.verdict import Finding, Tally, Verdict
+from core.verdict import Tally, Verdict
 from sandbox.api import Project, Sandbox
 
 
@@ -158,7 +158,8 @@ class Verifier:
         for check in case.brief.checks:
             if isinstance(check, Absent):
                 search = asyncio.to_thread(check_absent, check, case.change, case.brief.files, case.denied)
-                found[describe(check)] = await self._recorded(describe(check), case, search)
+                title, redact = describe(check), self._redactor.redact
+                found[title] = await recorded(title, case.brief.tree, search, case.record, redact)
         return found
 
     async def _apply(self, rule: Rule, case: Case) -> Findings:
@@ -168,9 +169,6 @@ class Verifier:
 
         record = case.record if rule.needs_runs else record_findings
         return await recorded(rule.title, case.brief.tree, rule.find(case), record, self._redactor.redact)
-
-    async def _recorded(self, title: str, case: Case, check: Awaitable[Iterable[Finding]]) -> Findings:
-        return await recorded(title, case.brief.tree, check, case.record, self._redactor.redact)
 
     async def _run_commands(self, case: Case) -> dict[str, Judged]:
         brief = case.brief

@@ -15,7 +15,8 @@ def compact(schema: Schema, definitions: Schema | None = None) -> Schema:
     definitions = schema.get("$defs", definitions or {})
     if "$ref" in schema:
         return compact(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    if choices := schema.get("anyOf", schema.get("oneOf")):
+    choices = schema.get("anyOf", schema.get("oneOf"))
+    if choices:
         kept = [compact(choice, definitions) for choice in choices if choice.get("type") != "null"]
         return kept[0] if len(kept) == 1 else {"anyOf": kept}
     result = {key: schema[key] for key in _KEPT if key in schema}

@@ -123,8 +123,9 @@ def _find(text: str, old: str, new: str, everywhere: bool) -> list[_Splice]:
         found = [shifted.get(splice.end, splice) for splice in found]
     if len(found) > 1 and not everywhere:
         lines = dict.fromkeys(str(text.count("\n", 0, splice.start) + 1) for splice in found[:20])
+        noun = "lines" if len(lines) > 1 else "line"
         raise EditError(
-            f"`old` matches {len(found)} times, at line{'s' * (len(lines) > 1)} {', '.join(lines)}"
+            f"`old` matches {len(found)} times, at {noun} {', '.join(lines)}"
             f"{' and later' if len(found) > 20 else ''}. "
             "Add neighbouring lines to single one out, or set `all` to change every one."
         )

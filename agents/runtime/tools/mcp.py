@@ -48,9 +48,11 @@ class McpServer(Table):
     def _one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either command or url, and not both")
-        if self.token_env if self.command else (self.args or self.env or self.cwd):
+        misplaced = self.token_env if self.command else (self.args or self.env or self.cwd)
+        if misplaced:
             raise ValueError("args, env and cwd go with command; token_env goes with url")
-        if keys := sorted(set(self.variables) & set(KEY_VARIABLES)):
+        keys = sorted(set(self.variables) & set(KEY_VARIABLES))
+        if keys:
             raise ValueError(f"{keys[0]} is a model's key; give the server a variable of its own")
         return self
 
@@ -90,7 +92,8 @@ async def connect(
             "Install Oxherd with its `mcp` extra: pip install 'oxherd[mcp]'."
         )
     for name, server in servers.items():
-        if unset := [variable for variable in server.variables if not environ.get(variable)]:
+        unset = [variable for variable in server.variables if not environ.get(variable)]
+        if unset:
             raise UsageError(f"mcp.{name} needs {unset[0]}, which is not set. Export it.")
     sessions = [_Session(name, server, environ) for name, server in servers.items()]
     try:
@@ -123,7 +126,8 @@ class _Session:
                 f"mcp.{self._name} did not start: {self._why_not()}. Check its table in config.toml."
             )
         (client, listed), server = self._opened.result(), self._server
-        if unknown := sorted(server.tools.keys() - {tool.name for tool in listed}):
+        unknown = sorted(server.tools.keys() - {tool.name for tool in listed})
+        if unknown:
             offered = ", ".join(tool.name for tool in listed)
             raise UsageError(
                 f"mcp.{self._name}.tools: the server has no {unknown[0]!r}. It offers: {offered}."

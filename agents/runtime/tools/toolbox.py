@@ -169,8 +169,10 @@ class _Denied(ToolError):
 
 
 def _failure(name: str, error: ToolError) -> ToolRan:
-    decision = (
-        "denied" if isinstance(error, _Denied) else "refused" if isinstance(error, Forbidden) else "allowed"
-    )
+    decision = "allowed"
+    if isinstance(error, _Denied):
+        decision = "denied"
+    elif isinstance(error, Forbidden):
+        decision = "refused"
     cause = normalised(str(error).partition("\n")[0])
     return result(str(error), ok=False, decision=decision, failures=[f"{name}: {cause}"])

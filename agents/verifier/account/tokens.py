@@ -16,9 +16,10 @@ Aside = Literal["", "annotation", "documentation", "import"]  # what may be set 
 
 _BINDING = (Slot.BIND, Slot.BIND_SEEN, Slot.KEYWORDS)
 _BODIES = (Slot.BODY, Slot.LAST)
+# Never layout, and most of all nodes.
 _SIGNS = frozenset(
     ["{", "}", "[", "]", ".", ":", "=", "==", "+", "-", "*", "/", "<", ">", "=>", "->", "&&", "||", "!", "::"]
-)  # never layout, and most of all nodes
+)
 _NAME_KINDS = ("identifier", "type_identifier", "field_identifier", "property_identifier", "super", "self")
 _INTERPOLATIONS = ("interpolation", "template_substitution")
 _QUOTED = re.compile(r"""(?s)([A-Za-z]*)("{3}|'{3}|"|')(.*)\2""")

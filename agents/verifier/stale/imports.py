@@ -14,9 +14,8 @@ from agents.verifier.stale.dangling import may_be_generated
 from agents.verifier.stale.lookup import Answer, look_up
 from agents.verifier.stale.losses import Losses, Stale
 
-_NAMED_IN_A_STRING = re.compile(
-    r"""\s*(?:,|\[)\s*["'](\w+)["']\s*[,)\]]"""
-)  # `getattr(cli, "main")`, `cli["main"]`
+# `getattr(cli, "main")`, `cli["main"]`.
+_NAMED_IN_A_STRING = re.compile(r"""\s*(?:,|\[)\s*["'](\w+)["']\s*[,)\]]""")
 _CHAIN = re.compile(r"""(?<![\w$])([\w$]+)((?:\s*(?:\.|::)\s*[\w$]+)+|\s*[,\[]\s*["']\w+)""")
 
 

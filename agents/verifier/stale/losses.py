@@ -120,9 +120,9 @@ class Losses:
         for found in lost:
             if new and found.parent and not old.language.is_compiled and _was_its_own(found, old, new):
                 self.methods[found.name] = (found.parent.name, edit.old)
-        self._note_public(edit, old, new, lost)
+        self._note_public(edit, old, lost)
 
-    def _note_public(self, edit: Edit, old: Source, new: Source | None, lost: list[Definition]) -> None:
+    def _note_public(self, edit: Edit, old: Source, lost: list[Definition]) -> None:
         path = edit.old or ""
         language = old.language
         names = {found.qualified for found in lost if _is_public(found, old)}

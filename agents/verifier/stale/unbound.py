@@ -31,11 +31,9 @@ def unbound_names(losses: Losses, path: str, source: Source) -> Iterator[Stale]:
     unseen_before = _unseen(sides.old, old_path, old, set(unseen)) if old else {}
     for name, node in unseen.items():
         if name not in unseen_before and not language.is_optional(node):
-            text = (
-                f"uses {name}, which it neither defines nor imports any more"
-                if old
-                else (f"uses {name}, which it neither defines nor imports")
-            )
+            text = f"uses {name}, which it neither defines nor imports"
+            if old:
+                text += " any more"
             yield Stale(path, first_line(node), name, text, False, losses.defined_before.get(name, ""))
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Container, Sequence
 
 from agents.languages.source import parse
+from agents.verifier.brief import Stage
 from agents.verifier.change import TreeChange
 from agents.verifier.checks.plan.scripts import scripts_of_checks
-from agents.verifier.checks.protocol import EVERY_STAGE, Case
+from agents.verifier.checks.protocol import Case
 from agents.verifier.guarded import guarded_edit
 from core.globs import Globs
 from core.text import as_text
@@ -17,7 +18,7 @@ _ADVICE = "Undo that edit; if it is truly needed, give_up."
 
 class EditsStayInScope:
     title = "no test, setting or script outside the subtask's files is edited"
-    stages = EVERY_STAGE[:2]
+    stages: tuple[Stage, ...] = ("draft", "subtask")
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
