@@ -23,6 +23,7 @@ from core.errors import Paused
 from core.examination import Difference, KeptProbe, Probe, ProbeFile
 from core.listing import capped, counted, in_a_row
 from core.steps import ToolRan
+from core.trees import read
 from core.validation import Strict, Text
 
 MOST_STEPS = 8
@@ -115,7 +116,14 @@ class Conversation:
         sections = dict.fromkeys(section for subject in subjects for section in subject.sections)
         languages = [language_of(subject.entry.path) for subject in subjects]
         grammars = {language.grammar for language in languages if language}
-        return render("examiner/task.md", assignment=self._assignment, sections=sections, grammars=grammars)
+        has_tsx = b'"tsx":' in (read(self._bench.trees, self._bench.base, "package.json") or b"")
+        return render(
+            "examiner/task.md",
+            assignment=self._assignment,
+            sections=sections,
+            grammars=grammars,
+            has_tsx=has_tsx,
+        )
 
     def _probe_of(self, arguments: ProbeArguments) -> Probe:
         if sum(len(file.content) for file in arguments.files) > _PROBE_CHARS:
