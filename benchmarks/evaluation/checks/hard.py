@@ -73,6 +73,14 @@ def zod_merge_locales() -> None:
     subprocess.run(["node_modules/.bin/tsx", "--eval", script], check=True)
 
 
+def zod_merge_size_messages() -> None:
+    for path in Path("src/v4/locales").glob("*.ts"):
+        text = path.read_text(encoding="utf-8")
+        if path.name != "index.ts":
+            assert re.search(r'(case "too_(big|small)":\s*){2}\{?\s*return sizeMessage\(', text), path
+            assert len(re.findall(r"getSizing\(issue|Sizable\[issue", text)) == 1, path
+
+
 def query_async_await() -> None:
     nowhere(r"^(?!\s*(//|\*)).*\.(then|catch|finally)\(", "src", ":!src/tests", ":!src/utils.ts")
     subprocess.run(["git", "diff", "--exit-code", "main", "--", "src/tests"], check=True)

@@ -10,8 +10,10 @@ const lookalikes = ["number", "array", "constructor"].map((name) => Object.creat
 const issues = [...scalars, ...objects, ...lookalikes].map((input) => ({ code: "invalid_type", expected: "set", input }));
 for (const origin of ["string", "file", "array", "set", "number", "date", undefined]) {
   for (const size of [1, 2, 5, 21]) {
-    issues.push({ code: "too_big", origin, maximum: size, inclusive: true });
-    issues.push({ code: "too_small", origin, minimum: size, inclusive: false });
+    for (const inclusive of [true, false]) {
+      issues.push({ code: "too_big", origin, maximum: size, inclusive });
+      issues.push({ code: "too_small", origin, minimum: size, inclusive });
+    }
   }
 }
 
