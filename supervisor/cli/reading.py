@@ -16,7 +16,7 @@ from supervisor.home import Home
 from supervisor.journal.events import PlanProposed
 from supervisor.journal.reader import Reader
 from supervisor.journal.state import ACTIVE, FINISHED
-from supervisor.views.cost import By, cost_json, money_in_words, money_of
+from supervisor.views.cost import By, cost_json, money_in_words, money_of, spending
 from supervisor.views.status import run_json, status_json
 
 commands = typer.Typer()
@@ -44,7 +44,8 @@ def runs(
         counts = reader.progress(run.id)
         started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
         landed = f"{sum(counts.get(status, 0) for status in FINISHED)}/{sum(counts.values())}"
-        cost = money_in_words(money_of(reader.spend(run.id)))
+        spend, _ = spending(reader, run)
+        cost = money_in_words(money_of(spend))
         rows.append(
             (run.id, started, run.status, landed, cost, run.repo.rpartition("/")[2], one_line(run.goal, 60))
         )

@@ -7,7 +7,7 @@ from core.listing import counted
 from supervisor.cli.output import COLOURS, one_line, say, table
 from supervisor.journal.reader import Reader, Spend
 from supervisor.journal.state import FINISHED, Ask, SubtaskState, TaskState
-from supervisor.views.cost import cost_json, cost_remarks, money_in_words, money_of
+from supervisor.views.cost import cost_json, cost_remarks, money_in_words, money_of, spending
 from supervisor.views.evidence import Evidence, evidence, heading_of
 from supervisor.views.next_steps import next_commands
 from supervisor.views.status import commit_of, shown_subtasks
@@ -25,7 +25,7 @@ def show_status(reader: Reader, state: TaskState) -> None:
     run = state.run
     say(f"Run {run.id}: {one_line(run.goal, 300)}", bold=True)
     spend: dict[str, list[Spend]] = defaultdict(list)
-    for row in reader.spend(run.id):
+    for row in spending(reader, run)[0]:
         spend[row.subtask].append(row)
     rows = [
         (

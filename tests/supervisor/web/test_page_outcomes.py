@@ -192,6 +192,9 @@ def test_kept_steps_and_recorded_replies_are_not_paid_for_again(shared, served, 
     cost = shared.json("cost", replayed)
     assert (cost["total"], cost["recorded"]) == (pytest.approx(0.004), {"CNY": pytest.approx(0.004)})
     assert "leaves out 0.0040 CNY of recorded replies" in shared("cost", replayed).stdout
+    for command, name in ((["runs"], replayed), (["status", replayed], "note")):
+        rows = [line for line in shared(*command).stdout.splitlines() if line.split()[:1] == [name]]
+        assert "0.0040 CNY" in rows[0]
     for path, place in (
         (f"/runs/{replayed}", "#budget"),
         (f"/runs/{replayed}/cost", ".figure"),
