@@ -1,6 +1,7 @@
 """The command with which a project runs its own tests, as far as its files tell."""
 
 import re
+import shlex
 from collections.abc import Callable
 
 from agents.languages.files import Files
@@ -71,7 +72,17 @@ def _python(files: Files) -> str | None:
     prefix = f"{managers[0]} run " if managers else ""
     if "manage.py" in files and not names_pytest:
         return f"{prefix}python manage.py test"
-    return f"{prefix}pytest -q" if managers else "python -m pytest -q"
+    command = f"{prefix}pytest -q" if managers else "python -m pytest -q"
+    return shlex.join([*command.split(), *_tests_that_pytest_misses(files, settings)])
+
+
+def _tests_that_pytest_misses(files: Files, settings: str) -> list[str]:
+    """Pytest does not look in a `tests.py` unless it is told to, so a project with no other tests names them."""
+    tests = sorted(filter(_PYTHON_TESTS.search, files.paths))
+    is_told = re.search(r"python_files|testpaths", settings + files.text("pytest.ini"))
+    if is_told or any(path.rpartition("/")[2] != "tests.py" for path in tests):
+        return []
+    return tests
 
 
 def _rust(files: Files) -> str | None:
