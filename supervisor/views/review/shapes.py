@@ -28,9 +28,18 @@ def shape_of(old: Sequence[str], new: Sequence[str]) -> str:
         return f"remove {_quoted(textwrap.dedent(before))}"
     if len(before) + len(after) > _MOST_COMPARED_CHARACTERS:
         return f"{_quoted(before)} → {_quoted(after)}"
+    before, after = _without_shared_margin(old, new)
     indent = change_of_indent(before, after)
     before, after = before.lstrip(" \t"), after.lstrip(" \t")
     return ", ".join(filter(None, [_reordering(before, after) or _substitutions(before, after), indent]))
+
+
+def _without_shared_margin(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
+    """So that an edit of several lines has the same shape however deeply it is nested."""
+    indents = sorted(line.removesuffix(line.lstrip(" \t")) for line in (*old, *new) if line.strip())
+    margin = indents[0][: shared_ends(indents[0], indents[-1])[0]]
+    before, after = ("\n".join(line.removeprefix(margin) for line in side) for side in (old, new))
+    return before, after
 
 
 def change_of_indent(old: str, new: str) -> str:

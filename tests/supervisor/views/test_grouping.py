@@ -178,3 +178,15 @@ def test_differences_come_first_then_code_that_no_test_ran_and_proved_code_last(
 )  # fmt: skip
 def test_a_shape_names_all_that_changed(old, new, shape):
     assert shape_of([old], [new]) == shape
+
+
+def test_an_edit_of_several_lines_has_one_shape_at_any_depth():
+    old = ["try:", "    kind = kinds[name]", "", "except KeyError:", "    raise Unknown(name)"]
+    new = ["kind = kind_of(name)", "count(kind)"]
+
+    def nested(lines, margin):
+        return [margin + line if line else line for line in lines]
+
+    shapes = {shape_of(nested(old, margin), nested(new, margin)) for margin in ("", "    ", "\t\t")}
+    assert len(shapes) == 1
+    assert shape_of(nested(old, "    "), ["    kind = kind_of(name)", "count(kind)"]) not in shapes
