@@ -63,7 +63,8 @@ def _mirrors(project: Project, store: Store, config: UserConfig) -> Iterator[Dia
         lines = suggested_mirrors(project.checkout, map(os.path.basename, manifests.blobs), os.environ)
         if lines:
             advice = (
-                "Only a change of dependencies needs them. For your package settings, config.toml would have:"
+                "Commands can download no packages, which matters only if a change edits your dependencies.\n"
+                "To allow it, add this to your config.toml:"
             )
             yield Diagnosis("mirrors", True, f"none\n{advice}\n{lines}")
 

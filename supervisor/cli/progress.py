@@ -62,7 +62,7 @@ def progress_line(entry: Entry) -> str | None:
         case e.Asked() if event.subtask:
             return f"{event.subtask} asks: {one_line(event.text, 300)}"
         case e.GateJudged() if event.verdict.passed and event.holds:
-            return f"final gate: the checks pass, with {counted(len(event.holds), 'hold')}"
+            return f"final gate: the checks pass, with {counted(len(event.holds), 'finding')} still open"
         case e.GateJudged():
             return f"final gate: {'passed' if event.verdict.passed else 'failed'}"
     return None

@@ -34,6 +34,7 @@ def report_markdown(reader: Reader, run_id: str) -> str:
     declared = [f"Declared in the plan: {change.tests} ({change.reason})" for change in proof.declared]
     accepted = [f"Accepted by a person: {text}" for text in proof.accepted]
     unjudged = "None." if proof.gate == "passed" else "Not judged, because the final gate has not passed."
+    all_checked = "" if run.options.check_only else "The plan names no part of the goal that lacks a check."
     left = [run.reason, *(ask.text for ask in run.asks)]
     sections = {
         "Goal": f"{markdown.text(run.goal)}\n\n{verdict}{branch}. Oxherd run `{run.id}`.",
@@ -46,8 +47,7 @@ def report_markdown(reader: Reader, run_id: str) -> str:
         "Evidence": markdown.table(("Role", "Check", "Before", "After"), checks),
         "Changes to tests": markdown.bullets([*proof.test_changes, *declared, *accepted]) or unjudged,
         "Notes": markdown.bullets(proof.notes),
-        "Not checked": markdown.bullets(proof.unchecked)
-        or "The plan names no part of the goal that lacks a check.",
+        "Not checked": markdown.bullets(proof.unchecked) or all_checked,
         "Cost": _cost(cost_json(reader, run_id)),
     }
     return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections.items() if body) + "\n"

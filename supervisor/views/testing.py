@@ -2,6 +2,8 @@
 
 from core.results import Progress
 
+_COMMAND_WIDTH = 60
+
 
 def progress_in_words(progress: Progress) -> str:
     """As in `pytest -q: 120 of 480 tests, 30 s so far, about 90 s left`."""
@@ -13,4 +15,7 @@ def progress_in_words(progress: Progress) -> str:
     parts.append(f"{progress.seconds:.0f} s so far")
     if progress.expected_seconds and progress.expected_seconds > progress.seconds:
         parts.append(f"about {progress.expected_seconds - progress.seconds:.0f} s left")
-    return f"{' '.join(progress.command.split())[:60]}: {', '.join(parts)}"
+    command = " ".join(progress.command.split())
+    if len(command) > _COMMAND_WIDTH:
+        command = command[: _COMMAND_WIDTH - 1] + "…"
+    return f"{command}: {', '.join(parts)}"

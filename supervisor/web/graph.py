@@ -14,7 +14,7 @@ from supervisor.plans.graph import dependency_graph
 from supervisor.views.outcomes import SUCCEEDED, Outcome, subtask_outcomes
 
 WIDTH, HEIGHT = 176, 54
-_GAP_X, _GAP_Y, _MARGIN = 44, 14, 4
+_GAP_X, _GAP_Y, _MARGIN = 26, 14, 4
 _MOST_IN_A_COLUMN = 8
 _MOST_TO_THIN_OUT = 200  # the reduction and the lanes take quadratic time
 # What most needs attention stands for a group.

@@ -47,6 +47,7 @@ def test_a_branch_is_compared_with_its_merge_base_and_not_with_the_working_tree(
     assert [one["name"] for one in oxherd.json("report", "last")["account"]] == ["fee"]
     assert "Shorten the fee" in oxherd.requests("examiner")[0].text
     assert "+    return 0 if total >= 100" in oxherd("diff", "last").stdout
+    assert "The plan" not in oxherd("report", "last").stdout
 
 
 def test_with_no_model_and_no_options_it_finds_the_tests_and_says_what_it_skipped(oxherd, repo):
