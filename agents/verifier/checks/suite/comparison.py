@@ -270,7 +270,10 @@ def _described(lost: Sequence[tuple[Expectation, str | None]]) -> str:
         value = value or min(expectation.values, default="")
         if len(value) > _LONGEST_VALUE:
             value = f"{value[:_LONGEST_VALUE]}…"
-        if value:
+        if expectation.strength == "present" and value == "null":
+            given = in_a_row(sorted(expectation.inputs - {""}), 3)
+            phrases.append(f"that {subject or 'a value'} is not null" + (f" for {given}" if given else ""))
+        elif value:
             phrases.append(f"for `{value}`" + (f" from {subject}" if subject else ""))
         else:
             phrases.append(f"the result of {subject}" if subject else "one of its conditions")

@@ -437,6 +437,12 @@ def test_a_hold_names_the_value_and_is_bound_to_the_test_and_its_helper(revise):
     assert hold.paths == ("tests/helpers.py",)
 
 
+def test_a_hold_names_the_input_of_a_lost_error_case(revise):
+    assert judge(revise, go, GO_FLAGS, GO_FLAGS.replace(", {7, 9, true}", "")) == [
+        "a_test.go::TestIt no longer checks that Parse is not null for 7"
+    ]
+
+
 def test_a_helper_in_a_package_of_its_own_is_followed(revise):
     helper = "package testutil\n\nfunc Same(t T, a, b int) {\nif a != b { t.Fatal(a) }\n}\n"
     test = 'package a\n\nimport "a/testutil"\n\nfunc TestIt(t T) { testutil.Same(t, Add(1, 2), 3) }\n'
