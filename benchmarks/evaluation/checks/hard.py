@@ -58,8 +58,8 @@ def holidays_drop_relativedelta() -> None:
     uses = [ast.unparse(call) for call in calls("holidays", "nth_weekday_from")]
     assert not [use for use in uses if use.startswith("nth_weekday_from(easter(")]
     in_a_month = [use for use in uses if re.search(r"date\(year, \w+, (1\), \w+, \+?\d|31\), \w+, -\d)", use)]
-    # Four holidays fall on the 1st and are observed on the next Monday, which is not a rule about the month.
-    assert len(in_a_month) <= 4, in_a_month
+    # Five rules are for holidays that fall on the 1st and are observed on the next Monday.
+    assert len(in_a_month) <= 5, in_a_month
 
 
 def zod_merge_locales() -> None:

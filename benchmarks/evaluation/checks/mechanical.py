@@ -52,7 +52,9 @@ def dateutil_drop_six() -> None:
 
 
 def oauthlib_unittest_to_pytest() -> None:
-    nowhere(r"class \w+\(.*TestCase|def (setUp|tearDown)\b|\.assert[A-Z]|tests\.unittest", "tests/oauth1")
+    nowhere(
+        r"^[^#]*(class \w+\(.*TestCase|def (setUp|tearDown)\b|\.assert[A-Z]|tests\.unittest)", "tests/oauth1"
+    )
     kept = sum(isinstance(node, ast.Assert) for node in nodes("tests/oauth1")) + len(
         calls("tests/oauth1", "raises")
     )

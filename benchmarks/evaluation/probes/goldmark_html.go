@@ -1,4 +1,4 @@
-// Prints digests of the HTML for each example of the tests, and for each with pieces added and cut out.
+// Prints digests of the HTML for the tests' examples, for each with pieces added, and for jumbles of pieces.
 package main
 
 import (
@@ -18,6 +18,11 @@ import (
 )
 
 var pieces = strings.Split("\n,\n\n, ,\t,    ,*,**,_,`,[,],(,),<,>,\\,\\ ,&#x41;,&#0;,&amp;,\x00,#, {#a},- ,1. ,|,\",',--,...,'90s,www.a.b,a@b.c,[^1],~~,:", ",")
+
+var constructs = []string{
+	"[a]: /u", "[b]: /v", "[a]", "[b]", "![", " (t)", "\n(x", " \"t\"", "\\\n", "\\\\\n", "  \n", "a", "b c", "> ", "[^1]: ", "|-|", "http://a.bc/",
+	"[" + strings.Repeat("a", 999) + "]", "\n\n[" + strings.Repeat("a", 999) + "]: /u\n",
+}
 
 func examples() (found []string) {
 	var spec []struct{ Markdown string }
@@ -61,5 +66,18 @@ func main() {
 			text = example[:place] + pieces[chance.Intn(len(pieces))] + strings.TrimPrefix(example[place:], " ")
 		}
 		fmt.Printf("%d %x\n", number, digest.Sum(nil))
+	}
+	all := append(append(append([]string{}, pieces...), constructs...), "\n", "\n", "\n")
+	for number := 0; number < 200; number++ {
+		digest := sha256.New()
+		for turn := 0; turn < 1000; turn++ {
+			text := ""
+			for count := chance.Intn(14); count >= 0; count-- {
+				text += all[chance.Intn(len(all))]
+			}
+			render(plain, text, digest)
+			render(extended, text, digest)
+		}
+		fmt.Printf("jumble %d %x\n", number, digest.Sum(nil))
 	}
 }
