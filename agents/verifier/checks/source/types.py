@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
+from agents.languages.files import extension
 from agents.languages.protocol import Language
 from agents.languages.registry import language_of
 from agents.languages.source import LARGEST_PARSED
@@ -21,6 +22,7 @@ from sandbox.api import Command
 
 _SECONDS = 120
 _SECONDS_AT_A_LANDING = 10
+_MOST_FILES = 10_000
 # mypy, pyright, ty and tsc each start a line with the place and the word "error".
 _ERROR = re.compile(
     r"^ *(?P<path>\S[^\n:(]*)[:(](?P<line>\d+)[:,]?\d*\)?(?::| -) (?P<message>error\b.*)$", re.MULTILINE
@@ -64,12 +66,10 @@ class NoNewTypeErrors:
             return []
         if case.brief.stage == "landing":
             return await self._check_at_a_landing(case, sides, own)
-        too_large = await asyncio.to_thread(_too_large, sides, language)
-        if too_large and language.spare_type_check and not own:
-            text = (
-                f"Types were not checked, since {too_large} is larger than {LARGEST_PARSED // 1_000_000} MB."
-            )
-            return [Finding("types", language.name, "note", text)]
+        if language.spare_type_check and not own:
+            excess = await asyncio.to_thread(_excess, sides, language)
+            if excess:
+                return [Finding("types", language.name, "note", f"Types were not checked, since {excess}.")]
         commands = list(filter(None, [*own, language.spare_type_check]))
         for command in commands:
             findings = await self._compare(case, sides, command, command in own, _SECONDS)
@@ -123,15 +123,14 @@ class NoNewTypeErrors:
         return self._errors[tree, command]
 
 
-def _too_large(sides: Sides, language: Language) -> str:
-    """A changed file on which a checker would spend fifty times its size in memory."""
+def _excess(sides: Sides, language: Language) -> str:
+    """Why a checker that the project did not ask for would take gigabytes of memory. Empty if it would not."""
+    if sum(extension(path) in language.extensions for path in sides.new.files.paths) > _MOST_FILES:
+        return f"the project has more than {_MOST_FILES:,} {language.name} files"
     for edit in sides.edits:
-        if (
-            edit.new
-            and language_of(edit.new) is language
-            and len(sides.new.content(edit.new)) > LARGEST_PARSED
-        ):
-            return edit.new
+        is_its_own = edit.new and language_of(edit.new) is language
+        if is_its_own and len(sides.new.content(edit.new)) > LARGEST_PARSED:
+            return f"{edit.new} is larger than {LARGEST_PARSED // 1_000_000} MB"
     return ""
 
 

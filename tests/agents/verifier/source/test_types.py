@@ -36,6 +36,12 @@ async def test_the_spare_checker_is_not_given_a_very_large_file(bench):
     assert "Types were not checked, since table.py is larger than 1 MB." in notes
 
 
+async def test_the_spare_checker_is_not_given_a_very_large_project(bench, monkeypatch):
+    monkeypatch.setattr("agents.verifier.checks.source.types._MOST_FILES", 1)
+    notes = (await (await bench(FILES)).check(ADD_ARGUMENT, stage="final")).notes
+    assert "Types were not checked, since the project has more than 1 Python files." in notes
+
+
 async def test_a_checker_that_now_stops_in_an_installed_package_is_a_caveat(bench, monkeypatch):
     project = await bench(FILES | {"mypy.ini": "[mypy]\n"})
 
