@@ -55,8 +55,8 @@ def edits_of(files: list[FileDiff]) -> list[Edit]:
     for file in files:
         edits += _whole_file_edits(file)
         for hunk in file.hunks:
-            for block in _blocks(file, hunk, unclaimed):
-                edits += _block_edits(file, hunk, block)
+            for above, block in _blocks(file, hunk, unclaimed):
+                edits += _block_edits(file, hunk, block, above)
     return edits
 
 
@@ -67,20 +67,25 @@ def _whole_file_edits(file: FileDiff) -> Iterator[Edit]:
         yield Edit(note.replace("Binary files", "binary file"), file)
 
 
-def _blocks(file: FileDiff, hunk: Hunk, unclaimed: dict[_Spot, Line]) -> Iterator[list[Line]]:
-    for is_left, lines in groupby(hunk.lines, lambda line: (file, line.sign, line.number) in unclaimed):
+def _blocks(file: FileDiff, hunk: Hunk, unclaimed: dict[_Spot, Line]) -> Iterator[tuple[str, list[Line]]]:
+    """Each with the text of the line above it."""
+    above = ""
+    for is_left, group in groupby(hunk.lines, lambda line: (file, line.sign, line.number) in unclaimed):
+        lines = list(group)
         if is_left:
-            yield list(lines)
+            yield above, lines
+        above = lines[-1].exact
 
 
-def _block_edits(file: FileDiff, hunk: Hunk, block: list[Line]) -> Iterator[Edit]:
+def _block_edits(file: FileDiff, hunk: Hunk, block: list[Line], above: str) -> Iterator[Edit]:
     removed = [line for line in block if line.sign == "-"]
     added = [line for line in block if line.sign == "+"]
     if len(removed) == len(added):
         for old, new in zip(removed, added, strict=True):
-            yield Edit(shape_of([old.exact], [new.exact]), file, (old, new), hunk)
+            yield Edit(shape_of([old.exact], [new.exact], above), file, (old, new), hunk)
+            above = new.exact
         return
-    shape = shape_of([line.exact for line in removed], [line.exact for line in added])
+    shape = shape_of([line.exact for line in removed], [line.exact for line in added], above)
     yield Edit(shape, file, tuple(block), hunk)
 
 

@@ -17,8 +17,8 @@ _MOST_COMPARED_CHARACTERS = 2_000
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 
 
-def shape_of(old: Sequence[str], new: Sequence[str]) -> str:
-    """Of replacing the lines `old` with the lines `new`."""
+def shape_of(old: Sequence[str], new: Sequence[str], above: str = "") -> str:
+    """Of replacing the lines `old` with the lines `new`. The line `above` them may open the call that they are in."""
     before, after = "\n".join(old), "\n".join(new)
     if not before.strip() and not after.strip():
         return "blank lines"
@@ -31,7 +31,11 @@ def shape_of(old: Sequence[str], new: Sequence[str]) -> str:
     before, after = _without_shared_margin(old, new)
     indent = change_of_indent(before, after)
     before, after = before.lstrip(" \t"), after.lstrip(" \t")
-    return ", ".join(filter(None, [_reordering(before, after) or _substitutions(before, after), indent]))
+    call = ""
+    if above.rstrip().endswith("("):
+        call = above.rstrip()[-_MOST_COMPARED_CHARACTERS:]
+    words = _reordering(call + before, call + after) or _substitutions(before, after)
+    return ", ".join(filter(None, [words, indent]))
 
 
 def _without_shared_margin(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:

@@ -180,6 +180,11 @@ def test_a_shape_names_all_that_changed(old, new, shape):
     assert shape_of([old], [new]) == shape
 
 
+def test_arguments_on_a_line_of_their_own_belong_to_the_call_above():
+    shape = shape_of(["    a, b, 5"], ["    b, a, rank=5"], above="registry.add(")
+    assert shape == "`add($1, $2, $3)` → `add($2, $1, rank=$3)`"
+
+
 def test_an_edit_of_several_lines_has_one_shape_at_any_depth():
     old = ["try:", "    kind = kinds[name]", "", "except KeyError:", "    raise Unknown(name)"]
     new = ["kind = kind_of(name)", "count(kind)"]
