@@ -51,12 +51,17 @@ def refactor():
         "Oxherd, given the split",
         lambda rig: oxherd(rig, "--plan", rig.plan(*subtasks, goal=GOAL, done=[ABSENT])),
     )
+    given_unexamined = measure(
+        "Oxherd, given the split, with `--no-examine`",
+        lambda rig: oxherd(rig, "--plan", rig.plan(*subtasks, goal=GOAL, done=[ABSENT]), "--no-examine"),
+    )
     copies = measure(f"{COPIES} copies of {MINI.name}", lambda rig: time_copies(MINI, rig, tasks, shop.after))
     # These two mostly wait for the model, so they can share the cores.
     with ThreadPoolExecutor() as pool:
         singles = list(pool.map(alone, (MINI, AUTOGEN)))
     pairings = [*((planned, single, 4) for single in singles), (given, copies, 2)]
     pairings.append((unexamined, min(singles, key=lambda single: single.seconds), 4))
+    pairings.append((given_unexamined, copies, 2))
     yield from (_speed(*pairing) for pairing in pairings)
     to_coders = sum(usage.sent for usage in planned.meter.bill if usage.role == "coder")
     yield Row("40 files, tokens sent to coders", "at most 20,000", f"{to_coders:,}", to_coders <= 20_000)
