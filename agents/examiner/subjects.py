@@ -154,10 +154,13 @@ def _without_moved_lines(helper: list[str], old: list[str]) -> list[str]:
         None, [line.strip() for line in old], [line.strip() for line in helper], autojunk=False
     )
     shown = list(helper)
-    for old_start, start, count in reversed(matcher.get_matching_blocks()):
-        was, now = old[old_start : old_start + count], helper[start : start + count]
-        if count >= _FEWEST_FOLDED and textwrap.dedent("\n".join(was)) == textwrap.dedent("\n".join(now)):
-            shown[start + 1 : start + count - 1] = [f" … {count - 2} lines, as in the old code"]
+    for kind, old_start, old_end, start, end in reversed(matcher.get_opcodes()):
+        was, now = old[old_start:old_end], helper[start:end]
+        if len(now) >= _FEWEST_FOLDED and textwrap.dedent("\n".join(was)) == textwrap.dedent("\n".join(now)):
+            shown[start + 1 : end - 1] = [f" … {len(now) - 2} lines, as in the old code"]
+        elif kind == "delete" and 0 < start < len(helper) and len(was) < _FEWEST_FOLDED:
+            # A line that was lost on the way would otherwise hide between two folds.
+            shown[start:start] = [f" … the old code also had: {line.strip()}" for line in was]
     return shown
 
 

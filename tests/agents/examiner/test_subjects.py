@@ -71,6 +71,8 @@ def test_lines_that_moved_into_a_helper_are_folded_unless_they_were_edited_or_in
     ]
     for slip in ("    step(-6)", "  step(6)"):
         assert slip in _without_moved_lines(["def part():", *steps[:6], slip, *steps[7:]], old)
+    lost_a_line = _without_moved_lines(["def part():", *steps[:6], *steps[7:]], old)
+    assert [line for line in lost_a_line if "also had" in line] == [" … the old code also had: step(6)"]
 
 
 PIECES = [
