@@ -52,7 +52,7 @@ def python_expectations(example: Example) -> list[Expectation]:
         code = code.partition("# doctest:")[0].strip()
         inputs = frozenset(text.strip("\"'") for text in _LITERAL.findall(code))
         calls = frozenset(re.findall(r"[^\W\d]\w*", _LITERAL.sub("", code)))
-        values = frozenset([literal(printed).text])
+        values = frozenset([literal(printed.strip()).text])
         subjects = frozenset() if "..." in printed else frozenset([hash(code)])
         found.append(Expectation("equal", values, inputs, calls, subjects, computed=True))
     return found
