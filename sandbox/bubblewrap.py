@@ -198,6 +198,13 @@ def _system() -> Iterator[str]:
 
 def _kill(pid: int, exited: bool) -> None:
     """Kills the sandbox's first process, upon which the kernel kills the rest and bubblewrap exits."""
-    if not exited:
-        with suppress(psutil.NoSuchProcess):
+    if exited:
+        return
+    with suppress(psutil.NoSuchProcess):
+        # A first process that bubblewrap made just as it was killed would outlive it, so it is held still.
+        outer = psutil.Process(pid)
+        outer.suspend()
+        try:
             psutil.Process(descendants(pid, 2)[-1]).kill()
+        finally:
+            outer.resume()
