@@ -57,6 +57,7 @@ async def assemble(journal: Journal, config: UserConfig, models: Models) -> Asyn
         mcp_tools = await stack.enter_async_context(connect(config.mcp, os.environ))
         phases = _wire(journal, config, models, project, sandbox, mcp_tools)
         stack.push_async_callback(phases.baselines.close)
+        stack.push_async_callback(phases.gate.examinations.stop_ahead)
         yield phases
 
 

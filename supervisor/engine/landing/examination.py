@@ -1,11 +1,13 @@
 """The examiner as the engine uses it: within its share of the budget, and remembering what it found."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from agents.examiner.examiner import Examiner, ExaminerBrief
 from core.account import Account
 from core.examination import REGRESSION, TURNED_OFF, Examination
 from core.steps import Checked, Record
+from core.tasks import cancel_all
 from core.verdict import Finding, Severity, Verdict
 from supervisor.engine.models.metered import Models
 from supervisor.git.store import Store
@@ -21,21 +23,28 @@ class Examinations:
     store: Store
     models: Models
     examiner: Examiner
-    _ahead: dict[str, Examination | None] = field(default_factory=dict)  # by tree; None if not finished
+    _ahead: dict[str, asyncio.Task[Examination]] = field(default_factory=dict)  # by tree
 
     async def examine(self, account: Account) -> Examination:
         """Of the tip."""
         tip = self.journal.run.tip
         tree = self.store.tree_of(tip)
-        examination = self._ahead.pop(tree, None) or await self._examine(tree, account)
+        ahead = self._ahead.pop(tree, None)
+        await self.stop_ahead()
+        if ahead and not ahead.cancelled():
+            examination = await ahead
+        else:
+            examination = await self._examine(tree, account)
         self.journal.append(Examined(tip, examination))
         return examination
 
-    async def examine_ahead(self, tree: str, account: Account) -> None:
-        """Of what may become the result. It is paid for even if that fails, so one miss ends such tries."""
+    def start_ahead(self, tree: str, account: Account) -> None:
+        """On what may become the result. It is paid for even if that fails, so one miss ends such tries."""
         if not self._ahead:
-            self._ahead[tree] = None
-            self._ahead[tree] = await self._examine(tree, account)
+            self._ahead[tree] = asyncio.create_task(self._examine(tree, account))
+
+    async def stop_ahead(self) -> None:
+        await cancel_all(*self._ahead.values())
 
     async def _examine(self, tree: str, account: Account) -> Examination:
         run = self.journal.run

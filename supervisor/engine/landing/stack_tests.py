@@ -75,12 +75,11 @@ class StackTests:
             ended, _ = await asyncio.wait([asyncio.ensure_future(running)], timeout=patience)
             if ended:
                 return await running
-            account = await self.whole_runs.account(tree)
-            async with in_background(self.examinations.examine_ahead(tree, account)) as examining:
-                tested = await running
-                if tested.verdict.passed:
-                    await examining
-                return tested
+            self.examinations.start_ahead(tree, await self.whole_runs.account(tree))
+            tested = await running
+            if not tested.verdict.passed:
+                await self.examinations.stop_ahead()
+            return tested
 
     def _is_worth_a_look_first(self, stack: Sequence[Layer]) -> bool:
         """Once changes have failed, untried ones meet their nearest tests before a long run of them all."""
