@@ -1,11 +1,13 @@
 """Driving a run until it stops, for whatever reason, and leaving it in a truthful state."""
 
 import asyncio
+import gc
 import signal
 import sqlite3
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from core.errors import NeedsPerson, Paused, RunFailed, UsageError
@@ -135,16 +137,27 @@ def _load_meanwhile(journal: Journal, config: UserConfig, models: Models) -> Non
     spec = models.spec(route(run, "coder" if run.proposals else "planner", config.routing).model)
 
     def load() -> None:
-        # Each system call of the run would otherwise wait 5 ms for this thread to let go.
-        usual = sys.getswitchinterval()
-        sys.setswitchinterval(usual / 10)
-        # A missing key is reported by the call that needs it.
-        with suppress(UsageError):
-            if spec:
-                models.gateway.warm(spec)
-        if not run.options.check_only:
-            for name in _NEEDED_LATER:
-                import_module(name)
-        sys.setswitchinterval(usual)
+        with _importing_quickly():
+            # A missing key is reported by the call that needs it.
+            with suppress(UsageError):
+                if spec:
+                    models.gateway.warm(spec)
+            if not run.options.check_only:
+                for name in _NEEDED_LATER:
+                    import_module(name)
 
     threading.Thread(target=load, daemon=True).start()
+
+
+@contextmanager
+def _importing_quickly() -> Iterator[None]:
+    # Each system call of the run would otherwise wait 5 ms for the importing thread to let go.
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(usual / 10)
+    gc.disable()  # Imports make many objects, and free none.
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        sys.setswitchinterval(usual)
