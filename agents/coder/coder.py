@@ -11,9 +11,6 @@ from typing import Any
 from agents.codemap.codemap import CodeMap
 from agents.coder.agent import BuiltInAgent, CodingAgent, ending_of
 from agents.coder.brief import CoderBrief, Review
-from agents.coder.outsider import Outsider
-from agents.coder.outsider_loading import load_custom_coder
-from agents.coder.outsider_restart import take_up
 from agents.coder.preload import preload
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
@@ -111,6 +108,11 @@ class Coder:
         shared = render("coder/shared.md", brief=self._brief) + "\n\n"
         if not self._own:
             return BuiltInAgent(state, toolbox, shared, partial(self._task, state, self._brief, False))
+        # Few runs have a custom coder, and the others start sooner without these.
+        from agents.coder.outsider import Outsider
+        from agents.coder.outsider_loading import load_custom_coder
+        from agents.coder.outsider_restart import take_up
+
         try:
             custom = load_custom_coder(self._own)
         except UsageError as error:

@@ -25,7 +25,7 @@ from supervisor.journal.state import Run, RunStatus
 from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_NEEDED_LATER = ("agents.coder.coder", "agents.verifier.checks.registry")
+_NEEDED_LATER = ("agents.coder.coder", "agents.verifier.checks.registry", "pyflakes.checker")
 
 
 def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:

@@ -11,6 +11,7 @@ _PRELOADED = (
     "supervisor.cli.foreground",
     "supervisor.engine.driver",
     "agents.coder.coder",
+    "agents.coder.outsider",
     "agents.verifier.checks.registry",
     "supervisor.actions.revise",
     "supervisor.actions.steer",
