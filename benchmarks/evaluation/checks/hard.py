@@ -3,9 +3,11 @@
 import ast
 import datetime
 import importlib
+import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.evaluation.checks.searches import calls, files_with, nodes, nowhere
@@ -192,6 +194,59 @@ def goldmark_split_functions() -> None:
                     assert function.count("\n") < 60, f"{path}: {function.splitlines()[0]} is too long"
     _assert_comments_kept("//", *folders)
     assert not subprocess.check_output(["gofmt", "-l", *folders])
+
+
+def commons_codec_flatten_nesting() -> None:
+    sources = [str(path) for path in Path("src/main/java").rglob("*.java")]
+    too_deep = subprocess.check_output(["java", PROBES / "DeepNesting.java", *sources], text=True)
+    assert not too_deep, too_deep
+    _assert_same_lines(r"^\s*(public|protected) ", "src/main")
+    _assert_comments_kept(r"(\S.*)?//", "src/main")
+
+
+def xml_split_functions() -> None:
+    function = re.compile(r"(?ms)^( *)(?:pub(?:\(\w+\))? )?(?:const )?fn (\w+)(?:[^;{]|; )*\{\n.*?^\1\}")
+    for path in Path("src").rglob("*.rs"):
+        code = path.read_text(encoding="utf-8").partition("#[cfg(test)]\nmod")[0]
+        for found in function.finditer(code):
+            assert found[0].count("\n") < 40, f"{found[2]} in {path} is too long"
+            assert not re.search(r"part_?\d", found[2]), found[2]
+    _assert_same_lines(r"^\s*(pub (fn|struct|enum|mod) |macro_rules!)", "src", ":!src/reader/parser*")
+    _assert_comments_kept("//", "src")
+
+
+def number_words_merge_loops() -> None:
+    languages = [path.name for path in Path().glob("??-??.go") if path.name != "ja-jp.go"]
+    assert len(languages) == 17
+    own_loop = r"\bgoto\b|integerToTriplets\(|/ 100 % 10|\*= -1|for idx :?= len"
+    table_in_a_function = r'^\t+(var \w+ =|\w+ :=) (\[\w*\])+string\{("[^"]*", "|$)'
+    nowhere(rf"^(?!\s*//).*({own_loop})|{table_in_a_function}", *languages)
+    _assert_same_lines(r"^(func|type|var|const) [A-Z]", "*.go", ":!*_test.go")
+    subprocess.run(["git", "diff", "--exit-code", "main", "ja-jp.go", "roman.go", "aegean.go"], check=True)
+    subprocess.run(["go", "build", "./..."], check=True)
+    assert not subprocess.check_output(["gofmt", "-l", *languages])
+
+
+def chrono_drop_dayjs() -> None:
+    nowhere(r"""^(?!\s*(//|/?\*)).*(["'/]dayjs|\bdayjs\(|\bDayjs\b)""", "src")
+    nowhere(r"^(export )?class ", "src/utils/dates.ts")
+    assert Path("src/utils/dates.ts").exists() and not Path("src/utils/dayjs.ts").exists()
+    assert not json.loads(Path("package.json").read_bytes()).get("dependencies")
+    subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
+    script = """const found = require("./src/index.ts").parse("in 1 month", new Date(2024, 0, 31))[0].start;
+    const loaded = Object.keys(require.cache).some((path) => path.includes("node_modules/dayjs"));
+    process.exit(found.get("day") === 29 && !found.dayjs && !loaded ? 0 : 1)"""
+    subprocess.run(["node_modules/.bin/tsx", "--eval", script], check=True)
+
+
+def _assert_same_lines(pattern: str, *places: str) -> None:
+    """The lines that match may move, but none comes, goes or changes."""
+    sides = [
+        subprocess.check_output(["git", "grep", "-hP", pattern, side, "--", *places], text=True).splitlines()
+        for side in ("main", "HEAD")
+    ]
+    before, after = (Counter(line.strip() for line in lines) for lines in sides)
+    assert before == after, (before - after, after - before)
 
 
 def _assert_comments_kept(marker: str, *places: str) -> None:
