@@ -176,6 +176,9 @@ class Verifier:
         files = ["."]
         if brief.files and any("{files}" in command for command in commands):
             files = list(await asyncio.to_thread(existing, case.change, brief.files))
+            if not files:
+                # Its files are all deleted, and a tool that is given none would take the whole tree, or fail.
+                commands = [command for command in commands if "{files}" not in command]
         scripts = list(dict.fromkeys(shell.with_files(command, files) for command in commands))
         judged = await together(self._run_command(case, script) for script in scripts)
         return dict(zip(scripts, judged, strict=True))

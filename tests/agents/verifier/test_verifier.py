@@ -41,6 +41,7 @@ async def test_a_subtasks_files_are_followed_when_they_move(bench):
     assert "moved.py:1" in (await project.check(MOVE, [absent("old")], files=["a.py"])).output
     assert not (await project.check(MOVE, ["! grep old {files}"], files=["a.py"])).passed
     assert (await project.check({"a.py": None}, [absent("old")], files=["a.py"])).passed
+    assert (await project.check({"a.py": None}, ["wc -l {files} | grep -q a.py"], files=["a.py"])).passed
 
 
 async def test_files_reach_a_command_as_they_are_named(bench):
