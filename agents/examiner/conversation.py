@@ -1,7 +1,9 @@
 """One conversation with the examiner's model, about one part of a change."""
 
+import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from agents.codemap.codemap import CodeMap
 from agents.examiner.sorting import Judgement, sorted_probes, unsorted
@@ -123,7 +125,18 @@ class Conversation:
             sections=sections,
             grammars=grammars,
             has_tsx=has_tsx,
+            go_version=self._go_version(),
         )
+
+    def _go_version(self) -> str:
+        """That of the nearest go.mod, which decides whether a probe may use generics and the like."""
+        paths = [one.entry.path for one in self._assignment.subjects if one.entry.path.endswith(".go")]
+        for folder in PurePosixPath(paths[0]).parents if paths else ():
+            manifest = read(self._bench.trees, self._bench.base, str(folder / "go.mod"))
+            if manifest is not None:
+                version = re.search(rb"(?m)^go (\d+\.\d+)", manifest)
+                return version[1].decode() if version else "1.16"  # what Go then assumes
+        return ""
 
     def _probe_of(self, arguments: ProbeArguments) -> Probe:
         if sum(len(file.content) for file in arguments.files) > _PROBE_CHARS:

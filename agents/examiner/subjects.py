@@ -15,7 +15,8 @@ from core.globs import Globs
 from core.text import as_text, is_binary
 from core.trees import Trees, read
 
-PART_CHARS = 16_000
+PART_CHARS = 32_000
+_SHOWN_WHOLE_CHARS = 16_000  # of a larger change, repeated edits are only sampled
 LARGEST_CHARS = 40_000
 _WHOLE_LINES = 80  # of a longer definition, only the surroundings of its edits are shown
 _CONTEXT_LINES = 5
@@ -180,7 +181,7 @@ def divide(
     subjects: Sequence[Subject], examined: Sequence[Subject] = ()
 ) -> tuple[list[list[Subject]], list[Subject]]:
     """The parts, likeliest faults first, and the subjects that only repeat an edit in those or in `examined`."""
-    if size_of(subjects) <= PART_CHARS:
+    if size_of(subjects) <= _SHOWN_WHOLE_CHARS:
         return _packed(subjects), []
     siblings = Counter(subject.entry.shape for subject in [*subjects, *examined])
     sampled = {subject.entry.shape for subject in examined}

@@ -279,8 +279,8 @@ async def test_a_killed_examination_goes_on_from_its_transcript(rig):
 async def test_a_large_change_is_examined_in_parts_until_the_share_is_spent(open_rig):
     names = [f"m{number}.py" for number in range(6)]
     rig = await open_rig(dict.fromkeys(names, "X = ''\n"))
-    edits = {name: f"X = '{name * 1_800}'\n" for name in names}
-    found = await rig.examine(edits, [submit()], tokens=23_000)
+    edits = {name: f"X = '{name * 3_600}'\n" for name in names}
+    found = await rig.examine(edits, [submit()], tokens=35_000)
     assert 2 <= len(rig.asked) < 6
     left_out = found.left_out["the examiner's share of the budget was spent"]
     assert [one.path for one in left_out] == names[len(rig.asked) :]

@@ -78,3 +78,4 @@ async def test_a_probe_shows_a_slip(open_rig, language, tmp_path):
     assert "at 99: 3" in rig.told
     assert found.probed and not found.left_out
     assert command.removesuffix("shop.Probe") in rig.prompts[0]
+    assert ("Write Go 1.20," in rig.prompts[0]) == (language == "go")

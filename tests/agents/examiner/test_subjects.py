@@ -32,6 +32,11 @@ def test_after_a_mend_the_edits_that_were_sampled_before_are_not_sampled_again()
     assert divide([mended, *alike], [examined]) == ([[mended]], alike)
 
 
+def test_unlike_edits_fill_a_part_before_another_is_begun():
+    parts, repeats = divide([subject(f"edit{number}", f"shape{number}") for number in range(12)])
+    assert ([len(part) for part in parts], repeats) == ([10, 2], [])
+
+
 def test_a_small_change_is_shown_whole():
     alike = [subject(f"alike{number}", "swap", size=100) for number in range(5)]
     assert divide(alike) == ([alike], [])
