@@ -8,6 +8,7 @@ from functools import partial
 from pydantic.json_schema import SkipJsonSchema
 
 from agents.codemap.codemap import CodeMap
+from agents.planner import amending
 from agents.planner.codemods import Relock, StaticChecks, try_codemod_tool, with_tried_codemods
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
@@ -18,6 +19,7 @@ from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.references import references_tool
 from agents.runtime.tools.running import TRY_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
+from core.codec import decode
 from core.plan import Absent, Check, Plan
 from core.plan_format import WrittenPlan
 from core.steps import ToolRan
@@ -33,6 +35,10 @@ class ProposedPlan(WrittenPlan):
     # These are the user's to set, so the planner is not offered them.
     goal: SkipJsonSchema[str] = ""
     known_failures: SkipJsonSchema[TextList] = []
+    amend: bool = False
+
+    def as_plan(self) -> Plan:
+        return decode(Plan, self.model_dump(exclude={"amend"}))
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,8 @@ class Planner:
                 self._submit,
                 {"planner": "run"},
                 closes=True,
+                if_not_run=amending.ADVICE,
+                complete=amending.whole_plan,
             ),
         ]
         toolbox = Toolbox(state, "planner", [*LOOKING, TRY_COMMAND, self._try_codemod, *own])
@@ -105,13 +113,13 @@ class Planner:
         warnings = [] if any(earlier.warnings for earlier in state.results) else review.warnings
         if not review.faults and not warnings:
             return result("The plan is valid.", ends=True)
-        advice = (
-            "Mend this and submit the whole plan again."
-            if review.faults
-            else "If that is meant, submit it again."
-        )
+        advice = "Mend this." if review.faults else "If that is meant, submit it again."
         text = "\n".join(
-            [*(f"Fault: {f}" for f in review.faults), *(f"Warning: {w}" for w in warnings), advice]
+            [
+                *(f"Fault: {fault}" for fault in review.faults),
+                *(f"Warning: {warning}" for warning in warnings),
+                f"{advice} {amending.ADVICE}",
+            ]
         )
         failures = [normalised(fault) for fault in review.faults]
         return result(text, ok=False, failures=failures, warnings=["warned"] if warnings else [])

@@ -20,13 +20,14 @@ def test_a_tried_codemod_is_named_in_the_plan_and_a_failed_try_stops_the_submiss
     replies = [
         Reply(half, submit("codemod:1")),
         Reply(submit("codemod:7"), call("try_codemod", run="true")),
-        Reply(whole, submit("codemod:3")),
+        Reply(whole, call("submit_plan", amend=True, subtasks=[{"id": "rename", "run": "codemod:3"}])),
     ]
     oxherd.script = in_turn(planner=replies)
     status = oxherd.json("run", "Rename sub to subtract", "--verify", UNITTEST, "--yes")
     first, second, third = oxherd.server.requests
     assert "return a - b" in first.text
     assert "has no attribute 'sub'" in second.last and "Not run" in second.last
+    assert '"amend": true' in second.last
     assert "You have not tried codemod:7" in third.last and "changed nothing" in third.last
     assert "def subtract" in oxherd.show(status, "calc.py")
 

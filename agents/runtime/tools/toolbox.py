@@ -32,6 +32,8 @@ class Tool:
     judge: Callable[[Any], tuple[Permission, str]] | None = None  # may be stricter about one call
     edits: bool = False
     closes: bool = False  # not run after a failed edit in the same reply
+    if_not_run: str = "Do not repeat calls that worked."
+    complete: Callable[[AgentState, dict[str, Any]], dict[str, Any]] | None = None  # from earlier calls
     pages_itself: bool = False
 
 
@@ -68,7 +70,10 @@ class Toolbox:
             self._require_runnable(name, round_)
             tool = self._tools.get(name)
             schema = _schema(tool.arguments) if tool else self._outside[name].spec["parameters"]
-            arguments = parse(call["arguments"], schema)
+            sent = parse(call["arguments"], schema)
+            arguments = tool.complete(self._state, sent) if tool and tool.complete else sent
+            # Last, so that the arguments are kept for a later call to build on.
+            self._require_no_failed_edit(tool, round_)
             ran = await (
                 self._run(tool, arguments) if tool else self._run_outside(self._outside[name], arguments)
             )
@@ -118,16 +123,15 @@ class Toolbox:
         if name not in self._tools and name not in self._outside:
             offered = ", ".join(spec["name"] for spec in self.specs)
             raise Forbidden(f"You have no tool called {name!r}. Your tools: {offered}.")
-        tool = self._tools.get(name)
+
+    def _require_no_failed_edit(self, tool: Tool | None, round_: Round) -> None:
         failed = [
             r.tool
             for r in round_.results
             if not r.ok and (r.tool not in self._tools or self._tools[r.tool].edits)
         ]
         if tool and tool.closes and failed:
-            raise ToolError(
-                f"Not run: a call to {failed[0]} in this reply failed. Do not repeat calls that worked."
-            )
+            raise ToolError(f"Not run: a call to {failed[0]} in this reply failed. {tool.if_not_run}")
 
     async def _run(self, tool: Tool, arguments: dict[str, Any], approved: bool = False) -> ToolRan:
         try:
