@@ -10,8 +10,9 @@ import re
 import sys
 import threading
 import warnings
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SOURCE_NAME = "<checked source>"
 # Built in on other versions or platforms.
@@ -52,14 +53,36 @@ def parse(source: bytes) -> ast.Module:
         raise SyntaxError(str(error)) from None
 
 
+@lru_cache(maxsize=1)
+def _checker() -> Any:
+    from pyflakes.checker import Checker
+
+    class SparingChecker(Checker):
+        """Binds only the built-in names that the source spells. Binding all would outlast checking a short one."""
+
+        def __init__(self, module: ast.Module, source: bytes, name: str) -> None:
+            self._words = set(re.findall(r"\w+", source.decode("latin-1"), re.ASCII))
+            super().__init__(module, name, _BUILT_IN)
+
+        @property
+        def builtIns(self) -> "set[str]":
+            return self._spelled
+
+        @builtIns.setter
+        def builtIns(self, names: "set[str]") -> None:
+            self._spelled = self._words.intersection(names)
+
+    return SparingChecker
+
+
 def find_faults(source: bytes, is_package: bool) -> Faults:
-    from pyflakes import checker, messages
+    from pyflakes import messages
 
     try:
         module = parse(source)
         compile(source, SOURCE_NAME, "exec", dont_inherit=True)  # finds a stray `return`, too
         with _PARSING:  # it parses quoted annotations
-            found = checker.Checker(module, "__init__.py" if is_package else "module.py", _BUILT_IN).messages
+            found = _checker()(module, source, "__init__.py" if is_package else "module.py").messages
     except SyntaxError as error:
         return Faults(f"line {error.lineno or 1}: {error.msg}", [])
     except RecursionError:
