@@ -17,6 +17,8 @@ _SLOW_SECONDS_IN_ALL = 20
 _QUICK_SECONDS = 0.02
 _FAIR_BYTES_PER_SECOND = 1_000_000
 
+_Lines = tuple[tuple[int, str], ...]  # each with its number
+
 
 class Match(NamedTuple):
     path: str
@@ -59,17 +61,20 @@ def search(
     """
     slow_seconds = 0.0
     for path, entry in files:
-        if entry.mode == SUBMODULE:
+        if why_unsearchable(trees, entry):
             continue
-        started = time.thread_time()
         unwrap = is_code is not None and "\\." in pattern and is_code(path)
-        lines = _matching_lines(trees, entry.blob, pattern, unwrap)
+        known = _lines_by_blob(trees, pattern, unwrap)
+        if entry.blob not in known:
+            content, started = trees.blob(entry.blob), time.thread_time()
+            known[entry.blob] = _matching_lines(content, pattern, unwrap)
+            # A pattern that is just within the limit on each of many files would otherwise take hours.
+            seconds = time.thread_time() - started
+            if seconds > _QUICK_SECONDS:
+                slow_seconds += seconds - len(content) / _FAIR_BYTES_PER_SECOND
+        lines = known[entry.blob]
         if lines is None:
             raise PatternTooSlow(f"{pattern!r} took over {SECONDS_PER_FILE} s on {path}; simplify it")
-        # A pattern that is just within the limit on each of many files would otherwise take hours.
-        seconds = time.thread_time() - started
-        if seconds > _QUICK_SECONDS:
-            slow_seconds += seconds - len(trees.blob(entry.blob)) / _FAIR_BYTES_PER_SECOND
         if slow_seconds > _SLOW_SECONDS_IN_ALL:
             raise PatternTooSlow(
                 f"{pattern!r} took over {_SLOW_SECONDS_IN_ALL} s on the files up to {path}; simplify it"
@@ -77,24 +82,32 @@ def search(
         yield from (Match(path, number, text) for number, text in lines)
 
 
-@lru_cache(maxsize=100_000)
 def why_unsearchable(trees: Trees, entry: Entry) -> str | None:
     if entry.mode == SUBMODULE:
         return "a submodule"
-    content = trees.blob(entry.blob)
-    if content.startswith(LFS_POINTER):
-        return "stored in Git LFS"
-    return "binary" if is_binary(content) else None
+    known = _causes_by_blob(trees)
+    if entry.blob not in known:
+        content = trees.blob(entry.blob)
+        if content.startswith(LFS_POINTER):
+            known[entry.blob] = "stored in Git LFS"
+        else:
+            known[entry.blob] = "binary" if is_binary(content) else None
+    return known[entry.blob]
 
 
-@lru_cache(maxsize=50_000)
-def _matching_lines(
-    trees: Trees, blob: str, pattern: str, unwrap: bool
-) -> tuple[tuple[int, str], ...] | None:
-    """None if it took too long, which is remembered too."""
-    content = trees.blob(blob)
-    if content.startswith(LFS_POINTER) or is_binary(content):
-        return ()
+# A run searches the same tree again and again. Keeping whole searches lets none be too large to keep.
+@lru_cache(maxsize=32)
+def _lines_by_blob(trees: Trees, pattern: str, unwrap: bool) -> dict[str, _Lines | None]:
+    return {}
+
+
+@lru_cache(maxsize=4)
+def _causes_by_blob(trees: Trees) -> dict[str, str | None]:
+    return {}
+
+
+def _matching_lines(content: bytes, pattern: str, unwrap: bool) -> _Lines | None:
+    """None if it took too long."""
     # A legacy encoding is a guess, and words outside ASCII are found only under the right one. A range of
     # characters would also match under a wrong one.
     tries_each = not pattern.isascii() and "[" not in pattern
@@ -108,7 +121,7 @@ def _matching_lines(
     return ()
 
 
-def _lines_in(text: str, pattern: str, unwrap: bool) -> tuple[tuple[int, str], ...]:
+def _lines_in(text: str, pattern: str, unwrap: bool) -> _Lines:
     compiled = _compiled(pattern)
     starts = [match.start() for match in compiled.finditer(text, timeout=SECONDS_PER_FILE, concurrent=True)]
     if unwrap:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agents.languages.registry import is_code
 from core.globs import Globs, is_literal
 from core.listing import in_a_row
 from core.plan import Absent, Each, Plan
@@ -26,7 +27,7 @@ class Scope:
             if p not in excluded and entry.mode not in (SYMLINK, SUBMODULE)
         ]
         if each.contains:
-            return sorted({match.path for match in search(self.trees, files, each.contains)})
+            return sorted({match.path for match in search(self.trees, files, each.contains, is_code)})
         return sorted(path for path, _ in files)
 
     def owned(self, plan: Plan) -> dict[str, list[str]]:
