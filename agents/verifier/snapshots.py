@@ -1,5 +1,6 @@
 """The two sides of a change as text and syntax trees, for the checks that read source."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -12,7 +13,7 @@ from agents.verifier.change import TreeChange, is_file
 from agents.verifier.summary import Summary, summarise
 from core.globs import Globs
 from core.text import as_text, is_binary
-from core.trees import Trees
+from core.trees import Change, Trees
 
 _LARGEST_KEPT = 50_000  # bytes; the syntax trees of larger files take too much memory to keep many
 
@@ -66,8 +67,8 @@ class Edit:
 
 
 class Sides:
-    def __init__(self, change: TreeChange, denied: Globs) -> None:
-        self.change = change
+    def __init__(self, change: TreeChange, denied: Globs, cleared: Container[Change] = ()) -> None:
+        self.change, self._cleared = change, cleared
         self.old = Snapshot(change.trees, change.old, denied)
         self.new = Snapshot(change.trees, change.new, denied)
 
@@ -79,6 +80,12 @@ class Sides:
                 old = file.path if file.old else self.change.origins.get(file.path)
                 edits.append(Edit(old, file.path if file.new else None))
         return edits
+
+    @cached_property
+    def unchecked_edits(self) -> list[Edit]:
+        """Less those that were cleared just as they are, and that no code can have moved into or out of."""
+        seen = {file.path for file in self.change.files if file in self._cleared}
+        return [edit for edit in self.edits if edit.new not in seen or not self.keeps_definitions(edit)]
 
     def summaries(self, edit: Edit) -> tuple[Summary | None, Summary | None]:
         """Old and new. They are for comparing, since both may lack definitions that the edit left alone."""

@@ -23,7 +23,7 @@ from core.plan import Absent, describe
 from core.results import CheckRun, TestId
 from core.steps import Checked, Record, Step
 from core.tasks import in_background, together
-from core.trees import Trees
+from core.trees import Change, Trees
 from core.verdict import Tally, Verdict
 from sandbox.api import Project, Sandbox
 
@@ -58,6 +58,7 @@ class Verifier:
         self._sandbox, self._trees, self._redactor, self._project = sandbox, trees, redactor, project
         self.commands = Commands(sandbox, trees, redactor.redact, timeout)
         self._timeout = timeout
+        self._cleared: set[Change] = set()
         self.before = BeforeTheChange(self.commands, trees, redactor.redact, project.denied)
 
     @cached_property
@@ -72,6 +73,8 @@ class Verifier:
         case = self._case(brief, record, passed_runs)
         rules = [rule for rule in self._rules if brief.stage in rule.stages]
         found = await self._without_commands(case, [rule for rule in rules if not rule.needs_runs])
+        if brief.stage == "subtask" and not found:
+            self._cleared.update(case.change.files)
         searched = await self._search(case)
         found += [finding for findings in searched.values() for finding in findings]
         if found.refused:
@@ -135,6 +138,7 @@ class Verifier:
             commands=self.commands,
             redactor=self._redactor,
             record=record,
+            cleared=self._cleared,
             runs=lambda: asyncio.shield(runs),
         )
 

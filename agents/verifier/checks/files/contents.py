@@ -1,6 +1,5 @@
 """What no coder's change may add to a file: conflict markers, redaction markers and secrets."""
 
-import asyncio
 import re
 from collections.abc import Callable
 
@@ -24,7 +23,7 @@ class CleanContents:
     async def find(self, case: Case) -> list[Finding]:
         if case.brief.scope is None:
             return []
-        return await asyncio.to_thread(_faults, case)
+        return await case.compute(_faults, case)
 
 
 def _faults(case: Case) -> list[Finding]:

@@ -1,6 +1,5 @@
 """Changed data and configuration must still parse."""
 
-import asyncio
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -21,11 +20,11 @@ class ChangedDataParses:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(list, _findings(sides_of(case), case.trees))
+        return await case.compute(list, _findings(sides_of(case), case.trees))
 
 
 def _findings(sides: Sides, trees: Trees) -> Iterator[Finding]:
-    for edit in edits_to_check(sides):
+    for edit in edits_to_check(sides.edits):
         kind = format_of(edit.new or "")
         new = version_of(sides.new, edit.new, LARGEST_READ) if kind else None
         if kind is None or new is None:

@@ -1,6 +1,5 @@
 """Moved code keeps its licence header and its documentation."""
 
-import asyncio
 import posixpath
 import re
 from collections.abc import Iterator
@@ -30,12 +29,12 @@ class MovesKeepTheirHeaders:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(list, _findings(sides_of(case)))
+        return await case.compute(list, _findings(sides_of(case)))
 
 
 def _findings(sides: Sides) -> Iterator[Finding]:
     earlier = EarlierVersions(sides)
-    for edit in sides.edits:
+    for edit in sides.unchecked_edits:
         path = edit.new or ""
         if not is_code(path) or not sides.new.text(path):
             continue

@@ -1,6 +1,5 @@
 """Code may not give way to a placeholder, such as `...  # rest unchanged`."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 
@@ -49,13 +48,13 @@ class NoCodeIsLeftOut:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(_findings, sides_of(case))
+        return await case.compute(_findings, sides_of(case))
 
 
 def _findings(sides: Sides) -> list[Finding]:
     earlier = EarlierVersions(sides)
     findings = []
-    for edit in sides.edits:
+    for edit in sides.unchecked_edits:
         path = edit.new or ""
         if is_sample(path) or not (is_code(path) or format_of(path)):
             continue

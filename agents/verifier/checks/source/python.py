@@ -1,6 +1,5 @@
 """Changed Python must still parse, and must gain no undefined name."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal
@@ -14,7 +13,7 @@ from agents.verifier.checks.source.scope import edits_to_check, is_sample, sides
 from agents.verifier.checks.source.syntax import doubted, unparsed
 from agents.verifier.compilers import Interpreter, Version
 from agents.verifier.probe.python_faults import Use
-from agents.verifier.snapshots import Sides
+from agents.verifier.snapshots import Edit, Sides
 from core.verdict import Finding
 
 _Pair = tuple[Version | None, Version | None]  # before and after
@@ -31,28 +30,32 @@ class ChangedPythonIsSound:
     async def find(self, case: Case) -> list[Finding]:
         interpreter = self._interpreter = self._interpreter or Interpreter(case.sandbox, case.trees)
         sides = sides_of(case)
-        pairs = await asyncio.to_thread(_pairs, sides, interpreter)
-        doubtful = await asyncio.to_thread(interpreter.unparsed, [one for pair in pairs for one in pair])
+        pairs = await case.compute(_pairs, sides, interpreter)
+        doubtful = await case.compute(interpreter.unparsed, [one for pair in pairs for one in pair])
         await interpreter.ask(case.brief.tree, doubtful, case.baseline.python if case.baseline else "")
-        findings = await asyncio.to_thread(list, _syntax(pairs, sides, interpreter))
+        findings = await case.compute(list, _syntax(pairs, sides, interpreter))
         if case.brief.stage != "draft":
-            findings += await asyncio.to_thread(list, _undefined(pairs, interpreter))
+            findings += await case.compute(list, _undefined(pairs, interpreter))
         return findings
 
 
 def _pairs(sides: Sides, interpreter: Interpreter) -> list[_Pair]:
     """None at all if the new versions gained no fault, which spares checking the old ones."""
-    pairs = [
-        (version_of(sides.old, edit.old, LARGEST_PARSED), version_of(sides.new, edit.new, LARGEST_PARSED))
-        for edit in edits_to_check(sides)
-        if isinstance(language_of(edit.new or edit.old or ""), Python)
-    ]
-    for old, new in pairs:
+    for old, new in _versions(sides, sides.unchecked_edits):
         if old and new and old.path == new.path and is_plainly_sound(sides.change.trees, old, new):
             continue
         if any(interpreter.faults(new)):
-            return pairs
+            return list(_versions(sides, sides.edits))
     return []
+
+
+def _versions(sides: Sides, edits: list[Edit]) -> Iterator[_Pair]:
+    for edit in edits_to_check(edits):
+        if isinstance(language_of(edit.new or edit.old or ""), Python):
+            yield (
+                version_of(sides.old, edit.old, LARGEST_PARSED),
+                version_of(sides.new, edit.new, LARGEST_PARSED),
+            )
 
 
 def _syntax(pairs: list[_Pair], sides: Sides, interpreter: Interpreter) -> Iterator[Finding]:

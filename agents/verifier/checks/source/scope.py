@@ -11,7 +11,7 @@ _SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|templates?|tests?/(data|sam
 
 def sides_of(case: Case) -> Sides:
     """Under `gate = "end"` some checks wait for the final gate, so that one looks at the whole result."""
-    return Sides(case.whole if case.brief.stage == "final" else case.change, case.denied)
+    return Sides(case.whole if case.brief.stage == "final" else case.change, case.denied, case.cleared)
 
 
 def is_sample(path: str) -> bool:
@@ -19,8 +19,8 @@ def is_sample(path: str) -> bool:
     return bool(_SAMPLES.search(path))
 
 
-def edits_to_check(sides: Sides) -> list[Edit]:
-    return [edit for edit in sides.edits if edit.old or not is_sample(edit.new or "")]
+def edits_to_check(edits: list[Edit]) -> list[Edit]:
+    return [edit for edit in edits if edit.old or not is_sample(edit.new or "")]
 
 
 def version_of(snapshot: Snapshot, path: str | None, largest: int) -> Version | None:

@@ -1,6 +1,5 @@
 """Names the changed files that are too large for the other checks to read."""
 
-import asyncio
 from collections.abc import Iterator
 
 from agents.languages.formats import LARGEST_READ, format_of
@@ -18,11 +17,11 @@ class ChangedFilesCanBeRead:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(list, _too_large(sides_of(case)))
+        return await case.compute(list, _too_large(sides_of(case)))
 
 
 def _too_large(sides: Sides) -> Iterator[Finding]:
-    for edit in sides.edits:
+    for edit in sides.unchecked_edits:
         path = edit.new or ""
         if not is_code(path) and not format_of(path):
             continue

@@ -1,6 +1,5 @@
 """Changed code must still parse. A grammar only raises the doubt: the project's compiler decides."""
 
-import asyncio
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -45,7 +44,7 @@ class ChangedCodeParses:
 
     async def find(self, case: Case) -> list[Finding]:
         self._compilers = self._compilers or Compilers(case.sandbox, case.trees)
-        doubts = await asyncio.to_thread(_doubts, sides_of(case), case.trees)
+        doubts = await case.compute(_doubts, sides_of(case), case.trees)
         versions = [version for doubt in doubts for version in (doubt.new, doubt.old) if version]
         await self._compilers.ask(case.brief.tree, versions)
         findings = [_judge(doubt, self._compilers) for doubt in doubts]
@@ -72,7 +71,7 @@ def _judge(doubt: _Doubt, compilers: Compilers) -> Finding | None:
 
 def _doubts(sides: Sides, trees: Trees) -> list[_Doubt]:
     pairs = []
-    for edit in edits_to_check(sides):
+    for edit in edits_to_check(sides.edits):
         language = language_of(edit.new or edit.old or "")
         if language and not isinstance(language, Python):  # Python's own parser judges that
             old = version_of(sides.old, edit.old, LARGEST_PARSED)

@@ -34,6 +34,7 @@ _SWITCHES_OFF = re.compile(
 _ONLY_RUNS_TESTS = re.compile(
     r"(\S+ (run|exec|-m) |npx )?(pytest|unittest|jest|vitest|mocha|go test)\b[^;&|\n]*"
 )
+_NO_SWITCHES = frozenset[str]()  # Each empty set would take 200 bytes.
 
 
 @dataclass(frozen=True)
@@ -126,4 +127,5 @@ def _without_new_switches(change: TreeChange) -> dict[str, Entry | None]:
 
 @lru_cache(maxsize=50_000)  # every landing asks again about all that was changed before it
 def _switches(trees: Trees, entry: Entry | None) -> frozenset[str]:
-    return frozenset(found[0].strip() for found in _SWITCHES_OFF.finditer(text_of(trees, entry) or ""))
+    switches = frozenset(found[0].strip() for found in _SWITCHES_OFF.finditer(text_of(trees, entry) or ""))
+    return switches or _NO_SWITCHES
