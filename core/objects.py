@@ -1,15 +1,19 @@
 """Git's blobs and trees, read and written in process."""
 
-import errno
+import hashlib
 import os
 import re
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import pygit2
 from pygit2.enums import ObjectType
 
+from core.new_file import create_file
+from core.recent import Recent
 from core.trees import REGULAR
 
 FOLDER = 0o40000  # The modes of files are in core.trees, which needs no git library.
@@ -21,8 +25,11 @@ Listing = Mapping[str, Node]  # in git's order
 _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
 _CACHED_BYTES = 8_000_000
-_LARGEST_CACHED = 1_000_000
-_BYTES_PER_ENTRY = 150
+_BYTES_PER_ENTRY = 200
+_KINDS: dict[int, bytes] = {kind: kind.name.lower().encode() for kind in ObjectType}
+
+# Git does not hash what it reads either: a damaged object fails its checksum when it is unpacked.
+pygit2.settings.enable_strict_hash_verification(False)
 
 
 def is_storable(name: str) -> bool:
@@ -35,47 +42,51 @@ class Objects:
         self.folder = folder
         self._for_disk = for_disk
         self.odb = pygit2.Odb(str(folder))
-        self._listings: dict[str, Listing] = {}
-        self._cached_names = 0
-        self._contents: dict[str, bytes] = {}
-        self._cached_bytes = 0
+        # Weighed in names, because each change to a folder of thousands of files is a new listing.
+        self._listings = Recent[str, Listing](_CACHED_NAMES)
+        self._contents = Recent[str, bytes](_CACHED_BYTES)
 
     def read(self, oid: str) -> bytes:
-        """The checks read the same few files again and again, so the latest small ones are kept."""
+        """The checks read the same few files again and again, so the latest are kept."""
         content = self._contents.get(oid)
         if content is None:
-            content = self.odb.read(oid)[1]
-            if len(content) <= _LARGEST_CACHED:
-                if self._cached_bytes > _CACHED_BYTES:
-                    self._contents, self._cached_bytes = {}, 0
-                self._contents[oid] = content
-                self._cached_bytes += len(content) + _BYTES_PER_ENTRY
+            content = self._keep(oid, self.odb.read(oid)[1])
         return content
 
     def write(self, kind: int, content: bytes) -> str:
+        """As a loose object. Libgit2 takes three times as long, and every edit writes one for each folder above it."""
+        stored = b"%s %d\0%s" % (_KINDS[kind], len(content), content)
+        oid = hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+        path = self.loose_path(oid)
         try:
-            return str(self.odb.write(kind, content))
-        except (OSError, pygit2.GitError) as error:
-            raise_if_full(str(error))
-            raise
+            os.utime(path)  # Git prunes by age.
+        except FileNotFoundError:
+            # Half of a listing is hashes, so compressing it costs much and saves little.
+            _create(path, _deflated(stored, level=0 if kind == ObjectType.TREE else 1))
+        self._keep(oid, content)
+        return oid
+
+    def loose_path(self, oid: str) -> str:
+        return f"{self.folder}/{oid[:2]}/{oid[2:]}"
+
+    def _keep(self, oid: str, content: bytes) -> bytes:
+        return self._contents.keep(oid, content, len(content) + _BYTES_PER_ENTRY)
 
     def tree_of(self, oid: str) -> str:
         """The tree of a commit, or the tree itself."""
-        if oid in self._listings:
+        if self._listings.get(oid) is not None:
             return oid
-        kind, content = self.odb.read(oid)[:2]
-        return content[5:45].decode() if kind == ObjectType.COMMIT else oid
+        content = self.read(oid)
+        return (
+            content[5:45].decode() if content.startswith(b"tree ") else oid
+        )  # A listing starts with a mode.
 
     def listing(self, tree: str) -> Listing:
         listing = self._listings.get(tree)
         if listing is None:
             parsed = map(_parsed, _RECORD.findall(self.read(tree)))
             listing = {name: node for name, node, storable in parsed if storable or not self._for_disk}
-            # Counted in names, because each change to a folder of thousands of files is a new listing.
-            if self._cached_names > _CACHED_NAMES:
-                self._listings, self._cached_names = {}, 0
-            self._listings[tree] = listing
-            self._cached_names += len(listing)
+            self._listings.keep(tree, listing, len(listing))
         return listing
 
     def write_tree(self, listing: Listing) -> str:
@@ -127,8 +138,22 @@ def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
     return place, b"%o %s\0%s" % (mode, name, bytes.fromhex(oid))
 
 
-def raise_if_full(message: str) -> None:
-    """Git and its library report a full disk only in words."""
-    full = os.strerror(errno.ENOSPC)
-    if full in message or "Out of diskspace" in message:
-        raise OSError(errno.ENOSPC, full)
+def _deflated(stored: bytes, level: int) -> bytes:
+    # Setting up zlib's usual tables would take longer than compressing a small file.
+    packer = zlib.compressobj(level, memLevel=4)
+    return packer.compress(stored) + packer.flush()
+
+
+def _create(path: str, content: bytes) -> None:
+    """A reader sees all of it or none. Git removes what a killed process left under this temporary name."""
+    folder = os.path.dirname(path)
+    partial = f"{folder}/tmp_obj_{os.urandom(8).hex()}"
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        create_file(partial, content, mode=0o444)
+        os.replace(partial, path)
+    except OSError:
+        with suppress(FileNotFoundError):
+            os.unlink(partial)
+        raise

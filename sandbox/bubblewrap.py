@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from core.new_file import Owner
 from sandbox.api import Project, SandboxUnavailable
 from sandbox.environments import activated
 from sandbox.layout import (
@@ -32,7 +33,6 @@ from sandbox.policy import Policy
 from sandbox.process import supervise
 from sandbox.runner import START, Exit, Gate, Job
 from sandbox.toolchain import SYSTEM, SYSTEM_PATH, Finder, within
-from sandbox.workspace import disk
 from sandbox.workspace.extras import private_paths
 from sandbox.workspace.pool import Workspace
 
@@ -82,7 +82,7 @@ async def _failure_of(*start: str) -> str:
 
 class Bubblewrap:
     name = "bubblewrap"
-    owner: disk.Owner = None
+    owner: Owner = None
     uses_host_dependencies = True
     isolates = True
 

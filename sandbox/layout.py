@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from core.new_file import Owner
 from sandbox.api import Project
 from sandbox.digest import digest
 from sandbox.policy import Policy
@@ -97,7 +98,7 @@ def workspace_mounts(workspace: Workspace, checkout: Path, home: str) -> list[Mo
 
 
 def dependency_mounts(
-    caches: Path, checkout: Path, dependencies: dict[str, str], owner: disk.Owner
+    caches: Path, checkout: Path, dependencies: dict[str, str], owner: Owner
 ) -> list[Mount]:
     mounts = []
     for path, source in dependencies.items():
@@ -121,7 +122,7 @@ def missing_cache_folders(source: str) -> list[str]:
     return [name for name in _CACHES if is_modules and not os.path.lexists(f"{source}/{name}")]
 
 
-def arrange(mounts: list[Mount], owner: disk.Owner) -> list[Mount]:
+def arrange(mounts: list[Mount], owner: Owner) -> list[Mount]:
     """Orders mounts parents first, and clears any link that an earlier command left where one will go."""
     ordered = sorted({m.target: m for m in mounts}.values(), key=lambda mount: mount.target.count("/"))
     for number, mount in enumerate(ordered):

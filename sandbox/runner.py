@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from core.new_file import Owner
 from sandbox.api import Limit
 from sandbox.layout import Mount
 from sandbox.output import Output
 from sandbox.policy import Policy
-from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
 
 # The first byte of stdout shows that isolation was set up, so that any later failure is the command's own.
@@ -53,7 +53,7 @@ class Runner(Protocol):
     name: str
     identity: str  # differs when packages that were installed under it might no longer work
     user: tuple[int, int]  # the ids that commands run with
-    owner: disk.Owner
+    owner: Owner
     uses_host_dependencies: bool
     isolates: bool  # whether mounts take effect
     has_own_loopback: bool

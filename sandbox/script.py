@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from core.new_file import create_file
 from sandbox.api import Service
-from sandbox.workspace import disk
 
 SERVICE_FAILED = "service-failed"  # services.sh leaves it in the exchange folder
 
@@ -66,4 +66,4 @@ class Script:
 
     def _write(self, name: str, text: str) -> None:
         (self._folder / name).unlink(missing_ok=True)
-        disk.create(self._folder / name, os.fsencode(text))
+        create_file(self._folder / name, os.fsencode(text))

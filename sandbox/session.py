@@ -93,7 +93,7 @@ class LocalSession:
 
     async def run_in(self, around: Surroundings, tree: str, command: Command) -> Outcome:
         async with self._one_at_a_time:
-            self._workspace = self._workspace or self._pool.take()
+            self._workspace = self._workspace or await self._pool.take(briefly=self.sees_denied)
             was_used = not self._needs_reset
             outcome = await self._run_patiently(self._workspace, around, tree, command)
             if was_used and SERVICE_FAILED in outcome.outputs:  # What an earlier one left may be in its way.

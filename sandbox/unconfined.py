@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from core.new_file import Owner
 from sandbox.api import EXCHANGE_VARIABLE, Project
 from sandbox.environments import activated
 from sandbox.installs import editable_folders
@@ -27,7 +28,7 @@ _LIFELINE = "exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exe
 
 class Unconfined:
     name = "none"
-    owner: disk.Owner = None
+    owner: Owner = None
     uses_host_dependencies = True
     isolates = False
     has_own_loopback = False

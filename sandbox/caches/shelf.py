@@ -8,6 +8,7 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.new_file import Owner
 from sandbox.caches.dates import Sources
 from sandbox.workspace import disk
 from sandbox.workspace.files import Stamp, stamp_of
@@ -29,7 +30,7 @@ class Contents:
 class Copy:
     """A workspace's copy. Commands may do anything to it, but cannot change a file and keep its stamp."""
 
-    def __init__(self, folder: Path, owner: disk.Owner) -> None:
+    def __init__(self, folder: Path, owner: Owner) -> None:
         self.folder = folder
         self.owner = owner
         self._ledger = folder.with_suffix(".ledger")

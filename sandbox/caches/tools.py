@@ -9,6 +9,7 @@ import shlex
 import time
 from pathlib import Path
 
+from core.new_file import Owner, create_file
 from sandbox.caches.dates import Sources
 from sandbox.digest import digest
 from sandbox.workspace import disk
@@ -54,9 +55,9 @@ async def doubt(folder: Path, sources: Sources, changed: set[str]) -> Sources:
     return {path: source for path, source in sources.items() if not path.endswith(".rs")}
 
 
-def prepare_go(folder: Path, inside: str, owner: disk.Owner) -> dict[str, str]:
+def prepare_go(folder: Path, inside: str, owner: Owner) -> dict[str, str]:
     if (folder / "go").is_dir():  # What `go clean -testcache` writes.
-        disk.create(folder / "go/testexpire.txt", b"%d\n" % time.time_ns(), owner)
+        create_file(folder / "go/testexpire.txt", b"%d\n" % time.time_ns(), owner)
     return {"GOCACHE": f"{inside}/go"}
 
 
@@ -64,7 +65,7 @@ def prepare_gradle(folder: Path, inside: str, files: Files, home: str) -> dict[s
     if not any(name in records for records in files.records.values() for name in _GRADLE_FILES):
         return {}
     disk.make_folders(folder, "gradle/init.d", files.owner)
-    disk.create(folder / "gradle/init.d/oxherd.gradle", _GRADLE_INIT, files.owner)
+    create_file(folder / "gradle/init.d/oxherd.gradle", _GRADLE_INIT, files.owner)
     if os.path.isdir(f"{home}/.gradle/wrapper"):
         os.symlink(f"{home}/.gradle/wrapper", folder / "gradle/wrapper")
     return {"GRADLE_USER_HOME": f"{inside}/gradle"}
@@ -86,9 +87,7 @@ def prepare_cargo(folder: Path, inside: str, files: Files) -> list[str]:
     return links
 
 
-def prepare_jest(
-    folder: Path, inside: str, dependencies: dict[str, str], owner: disk.Owner, user: int
-) -> str:
+def prepare_jest(folder: Path, inside: str, dependencies: dict[str, str], owner: Owner, user: int) -> str:
     """Shell text, because only a command can reach a container's /tmp."""
     if not any(os.path.exists(f"{source}/.bin/jest") for source in dependencies.values()):
         return ""

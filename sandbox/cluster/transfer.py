@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.new_file import create_file
 from core.objects import FOLDER, Listing, Objects
 from core.trees import SUBMODULE
 from sandbox.api import Command, Project, SandboxUnavailable
@@ -87,4 +88,4 @@ def unpack_carried(folder: Path, carried: Carried) -> None:
         if stat.S_ISLNK(mode):
             os.symlink(content, folder / path)
         else:
-            disk.create(folder / path, content, mode=mode & 0o755)
+            create_file(folder / path, content, mode=mode & 0o755)

@@ -13,6 +13,7 @@ from typing import Any
 from docker.types import LogConfig
 from docker.types import Mount as DockerMount
 
+from core.new_file import Owner
 from sandbox.api import Limit, Project, SandboxUnavailable
 from sandbox.container.box import Box, Report
 from sandbox.container.engine import ENGINE_ERRORS, Engine
@@ -53,7 +54,7 @@ class Docker:
         self._boxes: dict[Workspace, tuple[object, Box]] = {}
         # A rootless engine maps its root to the user, who is the only one that can write the workspace.
         self.user = (0, 0) if engine.rootless else (os.getuid() or 1000, os.getgid() or 1000)
-        self.owner: disk.Owner = self.user if os.getuid() == 0 and not engine.rootless else None
+        self.owner: Owner = self.user if os.getuid() == 0 and not engine.rootless else None
         toolchain = Toolchain()
         if self.uses_host_dependencies:
             finder = Finder(private_paths(project), os.environ)

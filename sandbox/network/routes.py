@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from core.new_file import create_file
 from sandbox.api import Project
 from sandbox.layout import GATE, Additions, Mount
 from sandbox.network import relay
@@ -89,8 +90,8 @@ async def _relay(
     with tempfile.TemporaryDirectory(prefix="gate-", dir=project.scratch) as name:
         folder = Path(name, "relay")
         disk.make_folder(folder)
-        disk.create(folder / "relay.py", Path(relay.__file__).read_bytes())
-        disk.create(folder / "routes.json", json.dumps({"mirrors": mirrors, "ports": ports}).encode())
+        create_file(folder / "relay.py", Path(relay.__file__).read_bytes())
+        create_file(folder / "routes.json", json.dumps({"mirrors": mirrors, "ports": ports}).encode())
         async with runner.gate(folder) as gate:
             bridge = f"{shlex.quote(gate.python)} -IS {_RELAY}/relay.py bridge {GATE} {_RELAY}"
             yield Additions(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.globs import Globs
+from core.new_file import create_file
 from core.tasks import SharedResults
 from core.trees import EXECUTABLE, REGULAR
 from sandbox.api import Command, Outcome
@@ -93,7 +94,7 @@ class Rebuilder:
             oid, mode = view.listing(os.path.dirname(path)).get(os.path.basename(path), ("", 0))
             if mode in (REGULAR, EXECUTABLE):
                 files[path] = self._folders[-1] / str(len(files))
-                disk.create(files[path], objects.read(oid), mode=mode & 0o755)
+                create_file(files[path], objects.read(oid), mode=mode & 0o755)
         return files
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-Owner = tuple[int, int] | None  # who must own what we create, when commands run as another user
+from core.new_file import Owner, create_file
 
 _SLICE_SECONDS = 0.005
 _LONG_PATH = 700
@@ -93,15 +93,6 @@ async def empty_folder(path: Path, owner: Owner = None) -> None:
         await remove(path / name)
 
 
-def create(path: str | Path, content: bytes, owner: Owner = None, mode: int = 0o644) -> None:
-    """Fails if anything is at `path`, so it cannot write through a link."""
-    with open(path, "xb") as file:
-        file.write(content)
-        os.fchmod(file.fileno(), mode)
-        if owner:
-            os.fchown(file.fileno(), *owner)
-
-
 async def copy_files(source: Path, target: Path, paths: Iterable[str], owner: Owner) -> None:
     """Copies regular files with their dates. The caller has seen that no link lies on the way to them."""
     pace, made = Pace(), set()
@@ -154,7 +145,7 @@ def replace(path: Path, content: bytes, mode: int = 0o644) -> None:
     """Writes one of our own files so that a reader sees all of it or none."""
     partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
     try:
-        create(partial, content, mode=mode)
+        create_file(partial, content, mode=mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.new_file import Owner, create_file
 from core.objects import FOLDER, Listing, Node, Objects
 from core.trees import EXECUTABLE, SUBMODULE, SYMLINK
 from sandbox.workspace import disk
@@ -38,7 +39,7 @@ class Synced:
 class Files:
     """Records are only ever trusted together with a matching stamp, so old or lost ones cost only time."""
 
-    def __init__(self, root: Path, objects: Objects, owner: disk.Owner) -> None:
+    def __init__(self, root: Path, objects: Objects, owner: Owner) -> None:
         self.root = f"{root}/"
         self.objects = objects
         self.owner = owner
@@ -48,6 +49,7 @@ class Files:
         self._pace = disk.Pace()
         self._fresh = True
         self._second = 0
+        self.seconds_to_fill = 0.0  # known only where this process did
         self.records: dict[str, dict[str, Record]] = disk.load_record(self._saved) or {}
 
     async def sync(self, tree: str, extras: Extras, *, fresh: bool) -> Synced:
@@ -55,8 +57,10 @@ class Files:
         self.extras, self._fresh, self._pace = extras, fresh, disk.Pace()
         # Bytecode and type caches compare whole seconds, so each round of writes gets a second of its own.
         self._second = int(time.time()) - 2 if fresh else max(int(time.time()), self._second + 1)
-        synced = Synced()
+        synced, was_empty, began = Synced(), not self.records, time.monotonic()
         await self._sync_folder("", self.objects.listing(tree), synced)
+        if was_empty:
+            self.seconds_to_fill = time.monotonic() - began
         for removed_by_a_command in self.records.keys() - synced.folders:
             self._forget_folder(removed_by_a_command, synced)
         if self._unsaved > _WORTH_SAVING:
@@ -179,7 +183,7 @@ class Files:
             return
         if self.extras.line_ends:
             content = self.extras.line_ends.checked_out(path, content)
-        disk.create(self.root + path, content, self.owner, 0o755 if executable else 0o644)
+        create_file(self.root + path, content, self.owner, 0o755 if executable else 0o644)
 
     def _copy(self, source: str | Path, target: str, executable: bool, *, follow: bool) -> None:
         shutil.copyfile(source, target, follow_symlinks=follow)

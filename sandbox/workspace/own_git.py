@@ -1,10 +1,10 @@
 """Git itself, with nobody's configuration."""
 
 import asyncio
+import errno
 import os
 from pathlib import Path
 
-from core.objects import raise_if_full
 from sandbox.api import SandboxLost
 
 _NO_CONFIGURATION = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
@@ -25,7 +25,9 @@ async def git(folder: Path, *arguments: str | Path, stdin: bytes = b"", ok: tupl
             await process.wait()
     if process.returncode not in ok:
         message = errors.decode(errors="replace").strip()
-        raise_if_full(message)
+        full = os.strerror(errno.ENOSPC)
+        if full in message or "Out of diskspace" in message:  # Git reports it only in words.
+            raise OSError(errno.ENOSPC, full)
         raise SandboxLost(f"git {arguments[0]} failed in {folder}: {message}")
     return output
 

@@ -1,5 +1,6 @@
 """Workspaces that sessions, runs and processes take in turn."""
 
+import asyncio
 import itertools
 import os
 import stat
@@ -8,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from core.new_file import Owner, create_file
 from core.objects import Objects, is_storable
 from sandbox.workspace import disk
 from sandbox.workspace.files import Files
@@ -17,7 +19,7 @@ _MOST_OUTPUT_BYTES = 256 * 1024**2
 
 
 class Workspace:
-    def __init__(self, folder: Path, objects: Objects, owner: disk.Owner) -> None:
+    def __init__(self, folder: Path, objects: Objects, owner: Owner) -> None:
         self.folder = folder
         self.owner = owner
         self.root = folder / "files"
@@ -41,7 +43,7 @@ class Workspace:
             if not all(map(is_storable, name.split("/"))):
                 raise ValueError(f"{name!r} is not a path inside the exchange folder")
             disk.make_folders(self.exchange, os.path.dirname(name), self.owner)
-            disk.create(self.exchange / name, content, self.owner)
+            create_file(self.exchange / name, content, self.owner)
 
     def take_outputs(self, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
         outputs, room = {}, _MOST_OUTPUT_BYTES
@@ -53,14 +55,29 @@ class Workspace:
 
 
 class Pool:
-    def __init__(self, folder: Path, objects: Objects, owner: disk.Owner) -> None:
+    def __init__(self, folder: Path, objects: Objects, owner: Owner) -> None:
         self._folder = folder
         self._objects = objects
         self._owner = owner
         self._known: dict[int, Workspace] = {}
         self._locks: dict[Workspace, BinaryIO] = {}
+        self._soon_free: dict[Workspace, asyncio.Event] = {}
 
-    def take(self) -> Workspace:
+    async def take(self, *, briefly: bool) -> Workspace:
+        """`briefly`: for one command. Filling another workspace of a large tree may take longer than that one."""
+        if self._soon_free and not self._has_a_filled_one_to_spare():
+            workspace, freed = next(iter(self._soon_free.items()))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(freed.wait(), workspace.files.seconds_to_fill)
+        workspace = self._first_free()
+        if briefly:
+            self._soon_free[workspace] = asyncio.Event()
+        return workspace
+
+    def _has_a_filled_one_to_spare(self) -> bool:
+        return len(os.listdir(self._folder)) > len(self._locks)
+
+    def _first_free(self) -> Workspace:
         for number in itertools.count():
             if self._known.get(number) in self._locks:
                 continue
@@ -76,6 +93,8 @@ class Pool:
 
     def give_back(self, workspace: Workspace) -> None:
         self._locks.pop(workspace).close()
+        if workspace in self._soon_free:
+            self._soon_free.pop(workspace).set()
 
     def close(self) -> None:
         for workspace in self._known.values():

@@ -5,6 +5,7 @@ import os
 import struct
 from pathlib import Path
 
+from core.new_file import Owner, create_file
 from core.objects import Node
 from sandbox.workspace import disk
 from sandbox.workspace.history import Refs
@@ -33,7 +34,7 @@ def index_row(path: str, node: Node, found: os.stat_result) -> bytes:
 
 
 def write_scratch_git(
-    folder: Path, head: str, refs: Refs, rows: list[bytes], objects: str, excludes: bytes, owner: disk.Owner
+    folder: Path, head: str, refs: Refs, rows: list[bytes], objects: str, excludes: bytes, owner: Owner
 ) -> None:
     index = b"DIRC" + struct.pack(">II", 2, len(rows)) + b"".join(rows)
     packed = {"refs/heads/main": head, **refs.tags}
@@ -50,4 +51,4 @@ def write_scratch_git(
         disk.make_folder(f"{folder}/{name}".rstrip("/"), owner)
     for name, content in files.items():
         if content:
-            disk.create(f"{folder}/{name}", content, owner)
+            create_file(f"{folder}/{name}", content, owner)

@@ -1,10 +1,7 @@
 """Keeps edits cheap in a folder of thousands of files, where git wants the whole listing again for each one."""
 
-import hashlib
 import os
-import tempfile
 import threading
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,7 +12,6 @@ from supervisor.git.process import UNCONFIGURED, git
 
 _LARGE_BYTES = 16_000  # about 400 names
 _PACKED_AFTER_BYTES = 8_000_000
-_CACHED_VERSIONS = 64
 _MOST_REPLACEMENTS = 50
 
 
@@ -24,16 +20,8 @@ class LargeFolders(Objects):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, for_disk=False)
-        self._derived: dict[str, tuple[bytes, dict[str, Node]]] = {}
         self._loose: dict[str, int] = {}
         self._lock = threading.Lock()
-
-    def listing(self, tree: str) -> Mapping[str, Node]:
-        derived = self._derived.get(tree)
-        return derived[1] if derived else super().listing(tree)
-
-    def tree_of(self, oid: str) -> str:
-        return oid if oid in self._derived else super().tree_of(oid)
 
     def edit(self, tree: str, edits: Mapping[str, Node | None], *, displace: bool = False) -> str:
         return self._replaced(tree, edits) or super().edit(tree, edits, displace=displace)
@@ -41,11 +29,11 @@ class LargeFolders(Objects):
     def write(self, kind: int, content: bytes) -> str:
         if kind != ObjectType.TREE or len(content) < _LARGE_BYTES:
             return super().write(kind, content)
-        stored = b"tree %d\0%s" % (len(content), content)
-        oid = hashlib.sha1(stored).hexdigest()
         with self._lock:
-            if oid not in self._loose and oid not in self.odb:
-                self._write_uncompressed(oid, stored)
+            oid = super().write(kind, content)
+            self._loose[oid] = len(content)
+            if sum(self._loose.values()) > _PACKED_AFTER_BYTES:
+                self._pack()
         return oid
 
     def _replaced(self, tree: str, edits: Mapping[str, Node | None]) -> str | None:
@@ -69,35 +57,19 @@ class LargeFolders(Objects):
         return self._with_nodes(tree, nodes)
 
     def _with_nodes(self, tree: str, nodes: dict[str, Node]) -> str | None:
-        before, derived = self.listing(tree), self._derived.get(tree)
+        before = self.listing(tree)
         # Each replacement scans the folder, so many at once are quicker the ordinary way.
         if len(nodes) > _MOST_REPLACEMENTS:
             return self.write_tree({**before, **nodes})
-        content = derived[0] if derived else self.read(tree)
+        content = self.read(tree)
         for name, node in nodes.items():
             around = content.split(_record(name, before[name]))
             if len(around) != 2:
                 return None
             content = _record(name, node).join(around)
         oid = self.write(ObjectType.TREE, content)
-        if len(content) >= _LARGE_BYTES:
-            with self._lock:
-                self._derived[oid] = content, {**before, **nodes}
-                if len(self._derived) > _CACHED_VERSIONS:
-                    del self._derived[next(iter(self._derived))]
+        self._listings.keep(oid, {**before, **nodes}, len(before))
         return oid
-
-    def _write_uncompressed(self, oid: str, stored: bytes) -> None:
-        """Half of a listing is hashes, so compressing it costs much and saves little."""
-        path = self._loose_path(oid)
-        path.parent.mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile(prefix="tmp_obj_", dir=path.parent, delete=False) as file:
-            file.write(zlib.compress(stored, 0))
-        os.chmod(file.name, 0o444)
-        os.replace(file.name, path)
-        self._loose[oid] = len(stored)
-        if sum(self._loose.values()) > _PACKED_AFTER_BYTES:
-            self._pack()
 
     def _pack(self) -> None:
         wanted = "".join(f"{oid}\n" for oid in self._loose).encode()
@@ -111,11 +83,8 @@ class LargeFolders(Objects):
         )
         git(self.folder.parent, "pack-objects", *options, stdin=wanted, env=UNCONFIGURED)
         for oid in self._loose:
-            self._loose_path(oid).unlink(missing_ok=True)
+            Path(self.loose_path(oid)).unlink(missing_ok=True)
         self._loose = {}
-
-    def _loose_path(self, oid: str) -> Path:
-        return self.folder / oid[:2] / oid[2:]
 
 
 def _record(name: str, node: Node) -> bytes:

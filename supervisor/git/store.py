@@ -137,7 +137,8 @@ class Store(GitTrees):
         # The usual case, files that nobody else touched, needs no index of the whole tree.
         if all(self.entry(ours, change.path) == change.old for change in changes):
             tree = self.edit(ours, {change.path: change.new for change in changes})
-            if self.changes(ours, tree) == changes:
+            # Only a new file can clash with a folder.
+            if all(change.old for change in changes) or self.changes(ours, tree) == changes:
                 return Merged(tree, {})
         index = self.repo.merge_trees(self._tree(ancestor), self._tree(ours), self._tree(theirs))
         edits: dict[str, Entry | None] = {}

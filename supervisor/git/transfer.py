@@ -6,7 +6,7 @@ from core.errors import UsageError
 from core.listing import counted
 from supervisor.git.process import UNCONFIGURED, GitFailed, git, git_text
 
-_PACK = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset")
+_PACK = ("pack-objects", "--stdout", "--quiet", "--delta-base-offset", "--window=3", "--threads=1")
 _FEWEST_KEPT_PACKED = 100
 
 

@@ -8,30 +8,34 @@ from functools import lru_cache
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import DeltaStatus, DiffFind
+from pygit2.enums import DeltaStatus, DiffFind, ObjectType
 
 from core.objects import FOLDER, Node
+from core.recent import Recent
 from core.trees import Change, Entry
 from supervisor.git.large_folders import LargeFolders
 
 _RENAME_CANDIDATES = 2_000
-_LARGE_BLOB_BYTES = 1_000_000
-_KEPT_LARGE_BLOBS = 4
+_CACHED_CHANGES = 40_000
 
 
 class GitTrees:
     def __init__(self, store: Path) -> None:
         self.repo = pygit2.Repository(str(store))
-        self._listing = lru_cache(maxsize=4)(self._list)
-        self._comparison = lru_cache(maxsize=64)(self._compare)
+        self._listing = lru_cache(maxsize=3)(self._list)
+        self._listed_last: tuple[str, Mapping[str, Entry]] | None = None
+        self._comparisons = Recent[tuple[str, str], list[Change]](_CACHED_CHANGES)
         self._objects = LargeFolders(store / "objects")
-        self._large_blobs: dict[str, bytes] = {}
 
     def entries(self, tree: str) -> Mapping[str, Entry]:
         return self._listing(tree)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        return list(self._comparison(old, new))
+        changes = self._comparisons.get((old, new))
+        if changes is None:
+            changes = self._compare(old, new)
+            self._comparisons.keep((old, new), changes, 1 + len(changes))
+        return list(changes)
 
     def entry(self, tree: str, path: str) -> Entry | None:
         return _as_entry(self._find(tree, path))
@@ -52,20 +56,14 @@ class GitTrees:
         return {place: entry for place, entry in entries.items() if entry}
 
     def blob(self, blob: str) -> bytes:
-        content = self._large_blobs.get(blob)
-        if content is None:
-            content = self._objects.read(blob)
-            if len(content) > _LARGE_BLOB_BYTES:
-                # Each check reads both versions of a changed file, and unpacking a large one is slow.
-                latest = list(self._large_blobs.items())[-_KEPT_LARGE_BLOBS + 1 :]
-                self._large_blobs = dict([*latest, (blob, content)])
-        return content
+        return self._objects.read(blob)
 
     def store(self, content: bytes) -> str:
-        return str(self.repo.create_blob(content))
+        return self._objects.write(ObjectType.BLOB, content)
 
     def edit(self, tree: str, edits: Mapping[str, Entry | None]) -> str:
-        return self._objects.edit(self._objects.tree_of(tree), edits, displace=True)
+        tree = self._objects.tree_of(tree)
+        return self._objects.edit(tree, edits, displace=True) if edits else tree
 
     def renames(self, old: str, new: str) -> dict[str, str]:
         changes = self.changes(old, new)
@@ -108,7 +106,20 @@ class GitTrees:
         return diff
 
     def _list(self, tree: str) -> Mapping[str, Entry]:
-        return {c.path: c.new for c in self._changes(None, self._objects.tree_of(tree), "") if c.new}
+        """Two trees of a run differ in little, so one with no new path starts as a copy of the other."""
+        last = self._listed_last
+        changes = self.changes(last[0], tree) if last else []
+        if last and all(change.old for change in changes):
+            files = dict(last[1])
+            for path, _, new in changes:
+                if new:
+                    files[path] = new
+                else:
+                    del files[path]
+        else:
+            files = {c.path: c.new for c in self._changes(None, self._objects.tree_of(tree), "") if c.new}
+        self._listed_last = tree, files
+        return files
 
     def _compare(self, old: str, new: str) -> list[Change]:
         found = self._changes(self._objects.tree_of(old), self._objects.tree_of(new), "")
