@@ -22,6 +22,7 @@ NOT_PRINTED = "(not printed)"
 _OUTPUT_BYTES = 400_000
 _ERROR_CHARS = 1_500
 _LARGE_CHANGE_FILES = 200
+_LARGE_TREE_FILES = 20_000
 _LABELLED = re.compile(r"\s*(\S.{0,199}?):(?: (.*))?")
 _RUNNER_SUMMARY = ("--- ", "test result:")  # of `go test` and `cargo test`; they hold times
 # A probe that dies like this has only missed a rename, which says nothing about behaviour.
@@ -104,6 +105,11 @@ class Bench:
         return len(self.trees.changes(self.base, self.tree)) > _LARGE_CHANGE_FILES
 
     @cached_property
+    def takes_turns(self) -> bool:
+        """Filling a second workspace with such a tree takes seconds, and hundreds of megabytes."""
+        return len(self.trees.entries(self.tree)) > _LARGE_TREE_FILES
+
+    @cached_property
     def _commented_base(self) -> str:
         return commented(self.trees, self.base, self.tree)
 
@@ -136,6 +142,9 @@ class _Runs:
     async def trial(self, about: Sequence[AccountEntry]) -> Trial:
         bench = self._bench
         async with in_background(self._on_the_result(about)) as on_the_result:
+            if bench.takes_turns:
+                await on_the_result
+                await self._sessions["new"].close()
             first = await self._run(bench.base, "old")
             if not first.values:
                 return Trial(self._probe, fault="its probe did not run on the old code", output=first.output)
