@@ -17,6 +17,11 @@ from core.shell import Command
 _TEST_FUNCTION = re.compile(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", re.MULTILINE)
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- [A-Z]+: )|(ok|FAIL|PASS)\s|exit status |coverage: |oxherd: ")
 _CRASH = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
+# Testify starts with a line that has only a place, which may be its own file, and then labels its fields.
+_TESTIFY = re.compile(
+    r"^\s*\S+\.go:\d+:\s+Error Trace:\s*(?P<place>\S+)(?s:.*?)\n\s*Error:\s*(?P<error>.*(?:\n *\t +\t.*)*)",
+    re.MULTILINE,
+)
 _RESUMED = "oxherd: every test had its turn\n"  # from probe/go_package.sh
 
 
@@ -163,12 +168,20 @@ def _results(folder: str, tests: dict[str, _Events], remains: Remains) -> list[R
 
 
 def _failure(test: TestId, text: str, ending: str) -> Result:
+    text = _TESTIFY.sub(_error_first, text)
     crash = _CRASH.search(text)
     if not crash:
         return failed(test, "" if ending else "Exit", text if ending else f"It ended the process.\n{text}")
     message, _, stack = text[crash.start() :].partition("\ngoroutine ")
     frames = re.findall(r"^\t([^/\s]\S*\.go:\d+)", stack, re.MULTILINE)
     return failed(test, "panic", message, "\n".join([text[: crash.start()], *frames[:6]]))
+
+
+def _error_first(failure: re.Match[str]) -> str:
+    """Its first paragraph goes on one line, so that a headline has the two values."""
+    lines = [line.strip() for line in failure["error"].split("\n")]
+    end = lines.index("") if "" in lines else len(lines)
+    return "\n".join([" ".join([f"{failure['place']}:", *lines[:end]]), *lines[end + 1 :]])
 
 
 def _broken_package(folder: str, own: _Events, build: str | None, remains: Remains) -> Result:

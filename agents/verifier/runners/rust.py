@@ -26,7 +26,7 @@ _LINE = re.compile(
     r"(?<![\w/-])test (\S+|\S.*?\(line \d+\))(?: - (?:should panic|compile(?: fail)?))? +\.\.\. (ignored|FAILED)?"
 )
 _PRINTED = re.compile(
-    r"^---- (.+) stdout ----\n(.*?)(?=^---- .+ stdout ----$|^failures:$)", re.MULTILINE | re.DOTALL
+    r"^---- ([^\n]+) stdout ----\n(.*?)(?=^---- [^\n]+ stdout ----$|^failures:$)", re.MULTILINE | re.DOTALL
 )
 _NEXTEST_VERDICT = re.compile(r"^ *[A-Z][A-Z\d /]+ \[ *[\d.>]+s\] .* (\S+)$", re.MULTILINE)
 _EXAMPLE = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
