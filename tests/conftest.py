@@ -11,6 +11,7 @@ _THOROUGH = re.compile(
             r"\[gradle\]",
             r"^test_conformance\[(maven|nextest|vitest)\]",
             r"^test_a_red_maven_module",
+            r"^test_runs_tell_an_exact_comparison.*\[maven\]",
             r"^test_a_go_panic",
             r"^test_go_compiles_only",
             r"^test_each_runner_tells_which_changed_lines_ran\[go",

@@ -1,11 +1,11 @@
 """Turns a syntax tree into terms. Grammars mostly agree on the names of their nodes."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ast_grep_py import SgNode, SgRoot
 
-from agents.languages.nodes import field_text, parts, preceding
+from agents.languages.nodes import field_text, find, parts, preceding
 from agents.languages.source import Source
 from agents.verifier.expectations.macros import macro_arguments, macro_as_function
 from agents.verifier.expectations.tables import (
@@ -29,6 +29,7 @@ _OPERATORS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", "&&": "and",
 _NUMBER = re.compile(r"integer|float|number|\w*(int|integer|float|point|real)_literal")
 _STRING = re.compile(r"\w*string(_literal)?|(char|character|rune)_literal|regex")
 _QUOTED = re.compile(r"""[A-Za-z]*#*("{3}|'{3}|["'`/])(.*)\1#*[a-z]*""", re.DOTALL)
+_SUBSTITUTIONS = ("interpolation", "template_substitution")
 _REST_PARAMETERS = ("spread_parameter", "list_splat_pattern", "variadic_parameter_declaration")
 _IGNORED = re.compile(r".*(_type|type_\w+s|type_annotation|import_\w+|use_declaration|attribute_item)")
 
@@ -38,6 +39,18 @@ def terms_of(
 ) -> Term:
     """These parts of a file, as one block. Each name among `aliases` is read as the one that it leads to."""
     return Term("block", parts=_Translator(source, declaration, aliases).each(nodes))
+
+
+def literals_in(source: Source) -> Iterator[tuple[int, int, bool]]:
+    """The offsets of each number and of what is inside each plain string, and whether it is a number."""
+    for node in find(source.root, [{"regex": r"""^(\d|[A-Za-z]*#*["'`])"""}]):
+        start, end = _span(node)
+        if node.is_named() and _NUMBER.fullmatch(node.kind()):
+            yield start, end, True
+        elif _STRING.fullmatch(node.kind()) and node.kind() != "concatenated_string":
+            quoted = _QUOTED.fullmatch(node.text())
+            if quoted and not any(part.kind() in _SUBSTITUTIONS for part in parts(node)):
+                yield start + quoted.start(2), start + quoted.end(2), False
 
 
 class _Translator:
@@ -84,7 +97,7 @@ class _Translator:
         inner = parts(node)
         if node.kind() == "concatenated_string":
             return Term("operator", "+", self.each(inner))
-        if any(part.kind() in ("interpolation", "template_substitution") for part in inner):
+        if any(part.kind() in _SUBSTITUTIONS for part in inner):
             pieces = [part for part in inner if not part.kind().endswith(("_start", "_end"))]
             terms = [
                 self.term(parts(p)[0]) if "{" in p.text() and parts(p) else literal(p.text()) for p in pieces

@@ -36,6 +36,7 @@ class WrittenTest:
     marks: tuple[str, ...] = ()
     has_fixed_title: bool = True
     complete: bool = True  # False if it was too long to read to its end
+    span: range = range(0)  # its offsets in the file's text; empty if it has no name
 
     @property
     def is_set_aside(self) -> bool:
@@ -196,4 +197,5 @@ def _written(path: str, test: TestCase, reading: Reading) -> WrittenTest:
         marks=test.marks,
         has_fixed_title=not is_made_up,
         complete=reading.complete,
+        span=range(test.node.range().start.index, test.node.range().end.index),
     )

@@ -139,6 +139,8 @@ class Comparison:
         renamed = {was.test: now.test for was, now in pairs}
         known = {renamed.get(r.test, r.test).function for r in self.before if r.status in SET_ASIDE}
         for result in self.pairing.new:
+            if result.test.groups[:1] == (DOCTEST,):
+                continue  # an example that is only for reading; one that ran before has a pair, or is gone
             if result.status in SET_ASIDE and known.isdisjoint(
                 (result.test.function, TestId(result.test.file))
             ):
@@ -246,7 +248,7 @@ class Comparison:
             if successor is None:
                 return f"is gone, and nothing else checks {_described(kept.lost)}"
             return f"no longer checks {_described(kept.lost)}"
-        if not test.id.name:
+        if not test.id.name or kept.is_shown_by_runs:
             return ""
         if successor and test.expectations and not successor.expectations:
             return "is left with nothing that can fail"

@@ -50,6 +50,12 @@ class Kept:
     # Some are written with other values or inputs now, so only a run of the old test can show that they agree.
     needs_a_run: bool = False
     lost_inputs: bool = False
+    is_shown_by_runs: bool = False  # reading lost track of some values, and runs found them
+
+    def clear(self, heirs: Collection[WrittenTest]) -> None:
+        self.lost = []
+        self.heirs.update(heirs)
+        self.is_shown_by_runs = self.needs_a_run = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,6 +27,8 @@ def changes_to_tests(comparison: Comparison) -> Iterator[str]:
         is_gone = test not in comparison.revision.successors
         if heirs and is_gone and not kept.lost and not kept.lost_inputs and test not in comparison.held:
             yield f"What {test.id} expected is now checked by {in_a_row(heirs, 4)}"
+        elif kept.is_shown_by_runs and test not in comparison.held:
+            yield f"{test.id} checks its values in another way now, and fails when they are altered"
     yield from _edited_files(comparison)
 
 

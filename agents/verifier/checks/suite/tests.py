@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from agents.verifier.brief import Stage
 from agents.verifier.checks.protocol import Case
@@ -11,16 +12,21 @@ from agents.verifier.checks.suite.listing import changes_to_tests
 from agents.verifier.checks.suite.old_tests import OldTests, old_tests_on_new_source
 from agents.verifier.checks.suite.replay import Replay, ran_everything, real_failures
 from agents.verifier.checks.suite.revision import Revision
+from agents.verifier.checks.suite.second_opinion import SecondOpinion
 from agents.verifier.declared import Declared
 from agents.verifier.runs import Job
+from agents.verifier.suites import can_select
 from core.baseline import Baseline, Selection, Suite
-from core.results import DOCTEST, CheckRun, TestId
+from core.results import DOCTEST, CheckRun, Result, TestId
 from core.tasks import in_background, together
 from core.verdict import Finding
 from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 _OLD_TESTS = "The base's tests on the new source. Those that cannot be made to run do not count."
 _OLD_DATA = "The new tests with the base's snapshots and golden files."
+_ALTERED = (
+    "The new tests with expected values altered. They have to fail, to show that they still check them."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,9 @@ class TestsAreAsStrong:
     title = "the tests are as strong as the baseline's"
     stages: tuple[Stage, ...] = ("landing", "final")
     needs_runs = True
+
+    def __init__(self) -> None:
+        self._second_opinion = SecondOpinion()
 
     async def find(self, case: Case) -> list[Finding]:
         baseline = case.baseline
@@ -53,6 +62,7 @@ class TestsAreAsStrong:
             await asyncio.to_thread(comparison.refuse_what_no_longer_runs)
             if comparison.found.refused:
                 return comparison.found
+            await self._second_opinion.reconsider(comparison, partial(_failures, case, baseline, suites))
             await asyncio.to_thread(comparison.hold_removed_tests)
             replay = await _replay(case, baseline, comparison, old_tests, await trials)
         await asyncio.to_thread(_conclude, comparison, replay)
@@ -82,6 +92,19 @@ async def _try(
     # A command with no report beside one that has is mostly a linter, to which old tests may look wrong.
     reporting = [suite for suite in suites if suite.run.reports or "test" in suite.script]
     return await together(map(run, reporting or suites))
+
+
+async def _failures(
+    case: Case, baseline: Baseline, suites: Sequence[Suite], tree: str, selection: Selection
+) -> list[Result]:
+    """Only under the commands that ran some of these tests, and that can leave out the others."""
+    runs, failed = await case.runs(), []
+    for suite in suites:
+        if can_select(suite) and any(result.test in selection for result in runs[suite.script].results):
+            trial = _Trial(suite, *await case.commands.run_suite(baseline, suite, tree, selection))
+            _record(case, trial, [], _ALTERED)
+            failed += [] if trial.run.fault else trial.run.failed
+    return failed
 
 
 async def _replay(
