@@ -26,6 +26,7 @@ class Finding:
     paths: tuple[str, ...] = ()  # of a hold: an approval covers the change to these files, and no other
     subtask: str = ""  # of a hold: who caused it, where the check knows better than the files tell
     weakens: bool = False  # of a note: "done" proves less for it, so every summary shows it
+    mendable: bool = False  # of a note: its coder is told once, and nobody is asked if it stays
 
     @property
     def key(self) -> str:

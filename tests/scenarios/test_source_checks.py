@@ -3,7 +3,7 @@
 import pytest
 
 from agents.languages.source import parse
-from tests.support.cli import finish, in_turn
+from tests.support.cli import edit, finish, in_turn, write
 from tests.support.forked import GIVE_UP, NOTES, task, writes
 from tests.support.model_server import Reply
 from tests.support.toolchains import node_modules
@@ -111,3 +111,13 @@ def test_the_projects_tsc_decides_on_syntax_and_on_types(oxherd):
     [ask] = oxherd.run(task("tidy", files=["fees.ts"]), code=3)["asks"]
     assert "fees.ts(2,28): error TS1110" in oxherd.requests("tidy")[1].last
     assert "job.ts:2: error TS2345" in ask["text"]
+
+
+@pytest.mark.parametrize("mends", [True, False])
+def test_a_coder_is_told_once_of_a_licence_header_that_nobody_is_asked_about(oxherd, mends):
+    header, fee = "# Copyright 2020 The Shop Authors\n", "def fee():\n    return 2\n"
+    oxherd.make_repo(NOTES | {"shop.py": header + "A = 1\n" * 20 + fee})
+    move = Reply(edit("shop.py", fee, ""), write("fees.py", fee), finish())
+    oxherd.script = in_turn(move=[move, writes("fees.py", header + fee) if mends else Reply(finish())])
+    assert oxherd.run(task("move", files=["*.py"]))["status"] == "done"
+    assert "but not that file's licence header" in oxherd.requests("move")[1].last

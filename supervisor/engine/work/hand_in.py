@@ -32,6 +32,7 @@ _UNCHANGED = "unchanged"
 _CHANGED_NOTHING = (
     "You have changed nothing. Make the change. If none is needed, call finish again and say why."
 )
+_MEND = "Mend this, or call finish again if it is meant."
 _UNDO_OR_INSIST = (
     "If your subtask can do without this, undo it. "
     "If it cannot, call finish again and say why, and a person will decide."
@@ -105,6 +106,9 @@ class HandIn:
             )
         if not verdict.passed:
             return Review(False, verdict.output, verdict.failures)
+        slips = [one for one in verdict.findings if one.mendable and one.key not in work.warned_of]
+        if slips and work.can_be_asked:
+            return Review(False, f"{in_words(slips)}\n{_MEND}", warnings=[one.key for one in slips])
         event = self._finished(subtask, work, changed, finished.notes)
         review = (
             await self._land(subtask, work, event, brief) if changed else self._accept_unchanged(work, event)

@@ -1,6 +1,9 @@
 """Placeholders, lost headers, and what a refactor leaves behind."""
 
+import pytest
+
 LICENCE = "# Copyright 2020 The Shop Authors\n# SPDX-License-Identifier: MIT\n"
+LICENSED = {f"m{number}.py": f"{LICENCE}A = {number}\n" for number in range(5)}
 FEE = 'def fee(price):\n    """What the bank takes."""\n    return price * 2\n'
 OTHERS = "".join(f"def other_{number}():\n    return {number}\n" for number in range(20))
 WRITTEN = {
@@ -69,16 +72,41 @@ async def test_a_move_keeps_the_licence_and_the_documentation(bench):
     bare = FEE.replace('    """What the bank takes."""\n', "")
     for edits, held in [
         ({"fees.py": None, "new.py": FEE + OTHERS}, [("licence", "new.py")]),
-        ({"fees.py": (FEE, ""), "new.py": FEE}, [("licence", "new.py")]),
         ({"fees.py": (FEE, ""), "new.py": LICENCE + bare}, [("documentation", "new.py:fee")]),
         ({"tax.py": None, "new.py": OTHERS.replace("other", "tax")}, [("documentation", "new.py")]),
         ({"a.js": kept, "b.js": documented.partition("\n")[2]}, [("documentation", "b.js:fee")]),
         ({"fees.py": (FEE, ""), "new.py": LICENCE + FEE}, []),
         ({"fees.py": (LICENCE, "")}, []),
         ({"shop/__init__.py": (tip, ""), "shop/tips.py": tip}, []),
-        ({"shop/__init__.py": (tip, ""), "tips.py": tip}, [("licence", "tips.py")]),
+        (
+            {
+                "tax.py": None,
+                "tax/core.py": OTHERS.replace("other", "tax"),
+                "tax/__init__.py": '"""Taxes."""',
+            },
+            [],
+        ),
     ]:
         assert kinds((await project.check(edits)).holds) == held
+
+
+@pytest.mark.parametrize(
+    ("others", "stays", "why"),
+    [
+        ({}, True, ""),
+        ({"LICENSE": "Copyright (c) 2018-2024 by the Shop authors\n"}, False, ""),
+        ({"a.py": LICENCE + "A = 1\n"}, False, ""),
+        ({"LICENSE": "Copyright 2020 Someone Else\n"}, False, "No other file gives that notice now."),
+        (LICENSED | {"__init__.py": ""}, True, "Every other such file has one."),
+        (LICENSED | {"bare.py": "A = 1\n"}, True, ""),
+    ],
+)
+async def test_a_lost_licence_header_waits_for_a_person_only_where_it_matters(bench, others, stays, why):
+    project = await bench({"fees.py": LICENCE + FEE + OTHERS} | others)
+    edits = {"fees.py": (FEE, ""), "new.py": FEE} if stays else {"fees.py": None, "new.py": FEE + OTHERS}
+    [found] = [finding for finding in (await project.check(edits)).findings if finding.kind == "licence"]
+    assert (found.severity, found.mendable) == (("hold", False) if why else ("note", True))
+    assert found.text.endswith(why)
 
 
 async def test_what_a_change_leaves_behind_is_noted(bench):
