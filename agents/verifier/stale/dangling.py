@@ -6,7 +6,7 @@ from agents.languages.protocol import Import, Language
 from agents.languages.source import Source
 from agents.languages.uses import words_in
 from agents.verifier.snapshots import Snapshot
-from agents.verifier.stale.lookup import look_up
+from agents.verifier.stale.lookup import is_registered, look_up
 from agents.verifier.stale.losses import Losses, Stale
 
 
@@ -31,6 +31,8 @@ def dangling(losses: Losses, language: Language, path: str, imported: Import) ->
         subject = f"{answer.paths[0]}:{answer.name}"
         return Stale(path, 0, subject, f"{spelled}, but {answer.paths[0]} has no {answer.name}", False)
     is_missing = answer.state == "no module" and language.is_local(path, imported, snapshot.files)
+    if is_missing and is_registered(snapshot, language, path, imported):
+        return None
     if is_missing and not may_be_generated(snapshot, imported.module):
         return Stale(path, 0, imported.module, f"{spelled}, but there is no such module", False)
     return None

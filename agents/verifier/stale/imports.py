@@ -11,7 +11,7 @@ from agents.languages.protocol import Import, Language
 from agents.languages.source import Source
 from agents.languages.uses import members_after, names_in, text_after, words_in
 from agents.verifier.stale.dangling import may_be_generated
-from agents.verifier.stale.lookup import Answer, look_up
+from agents.verifier.stale.lookup import Answer, is_registered, look_up
 from agents.verifier.stale.losses import Losses, Stale
 
 # `getattr(cli, "main")`, `cli["main"]`.
@@ -94,6 +94,8 @@ def judge(losses: Losses, language: Language, path: str, imported: Import) -> St
     gone = [home for home in before.paths if home in losses.gone]
     is_guessed = before.is_guessed or now.is_guessed
     if now.state == "no module" or (gone and not before.name):
+        if is_registered(sides.new, language, path, imported):
+            return None
         is_local = language.is_local(path, imported, sides.new.files)
         return _lost_module(losses, path, spelled, before, is_local)
     if now.state == "no own member" and now.name.rpartition(".")[2] in losses.defined_now:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from agents.languages.protocol import Import, Language
+from agents.languages.python import Python
 from agents.languages.source import Source
 from agents.languages.uses import words_in
 from agents.verifier.snapshots import Snapshot
@@ -16,6 +17,7 @@ from agents.verifier.snapshots import Snapshot
 #   no own member: the same, but the class may inherit it
 State = Literal["found", "unknown", "no module", "no name", "no sign of name", "no member", "no own member"]
 
+_REGISTERS = re.compile(r"\bmodules(\[.*\] *=[^=]|\.(setdefault|update)\()")
 _TAKES_MEMBERS_FROM_ELSEWHERE = re.compile(r"\b(extends|implements|struct|enum|trait)\b|\(")
 
 
@@ -34,6 +36,26 @@ def look_up(snapshot: Snapshot, language: Language, importer: str, imported: Imp
     name = target.name.removesuffix("*").removesuffix(".")
     state = offers(snapshot, target.paths, name) if name else "found"
     return Answer(state, target.paths, name, target.is_guessed)
+
+
+def is_registered(snapshot: Snapshot, language: Language, importer: str, imported: Import) -> bool:
+    """Whether a Python module that is loaded on the way to this one puts it into `sys.modules`."""
+    if not isinstance(language, Python):
+        return False
+    dotted = (
+        f"{imported.module}.{imported.name}"
+        if imported.module.strip(".")
+        else imported.module + imported.name
+    )
+    for step in re.finditer(r"\w+", dotted):
+        above = dotted[: step.start()]
+        parent = Import(above.removesuffix(".") if above.strip(".") else above, "", "")
+        target = language.resolve(importer, parent, snapshot.files) if above else None
+        texts = map(snapshot.text, target.paths if target else ())
+        is_named = any(_REGISTERS.search(text) and step[0] in words_in(text) for text in texts)
+        if is_named and not language.resolve(importer, Import(dotted[: step.end()], "", ""), snapshot.files):
+            return True
+    return False
 
 
 def offers(snapshot: Snapshot, paths: tuple[str, ...], name: str) -> State:

@@ -257,6 +257,21 @@ async def test_what_the_change_pointed_at_the_wrong_place_is_held(bench):
     assert sorted(hold.paths for hold in verdict.holds) == [("a.py",), ("b.js",), ("pyproject.toml",)]
 
 
+async def test_a_module_may_exist_only_in_sys_modules(bench):
+    files = {"shop/__init__.py": "", "shop/old.py": f"A = 1\n{BODY}", "job.py": "from shop.old import A\n"}
+    project = await bench(files)
+    registers = "import sys\nfrom shop import new\nsys.modules[__name__ + '.{}'] = new\n"
+    moved = {"shop/old.py": None, "shop/new.py": files["shop/old.py"]}
+    for edits, places in [
+        ({"shop/__init__.py": registers.format("old")}, []),
+        ({"shop/__init__.py": registers.format("older")}, ["job.py:shop/old.py"]),
+        ({"shop/compat.py": registers.format("os"), "job.py": "from shop.compat.os import A\n"}, []),
+        ({"shop/compat.py": registers.format("os"), "job.py": "import shop.compat.io\n"}, ["shop.compat.io"]),
+    ]:
+        verdict = await project.check(moved | edits, stage="final")
+        assert [finding.place for finding in verdict.refusals + verdict.holds] == places
+
+
 async def test_a_folder_that_is_gone_is_held_where_a_setting_names_it(bench):
     files = {
         "tools/gen/a.txt": BODY,
