@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from agents.verifier import forgiveness
+from agents.verifier.change import TreeChange
 from agents.verifier.findings import Findings
 from agents.verifier.judgement import Judged, flaky_notes, problem_of, refusals, weaknesses
 from agents.verifier.red_steps import hidden_by_red_tests, is_one_runner
@@ -168,8 +169,31 @@ class Commands(Runs):
             left = await asyncio.to_thread(forgiveness.not_forgiven, *arguments)
             if not forgiveness.maybe_already_red(left, run.results, suite.run.results):
                 break
+        left = await self._less_the_reworded(left, red, job, baseline, suite, hearing)
         was_red = {result.test for result in suspects}
         return [forgiveness.explained(result, red) if result.test in was_red else result for result in left]
+
+    async def _less_the_reworded(
+        self,
+        failed: list[Result],
+        red: list[forgiveness.RedTwice],
+        job: Job,
+        baseline: Baseline,
+        suite: Suite,
+        hearing: _Hearing,
+    ) -> list[Result]:
+        """Another test library words the same failure in another way, and then does so on the old source too."""
+        change = TreeChange(self._trees, baseline.tree, job.tree, baseline.test_files)
+        edited = await asyncio.to_thread(forgiveness.edited_red_tests, failed, red, change)
+        if not edited:
+            return failed
+        tree = await asyncio.to_thread(forgiveness.with_the_old_source, change)
+        selection = Selection.of(result.test for result in edited)
+        old_job, run, cached = await self.run_suite(baseline, suite, tree, selection)
+        heading = "The edited red tests on the base's source, to see whether they fail there as they do now."
+        self.record(hearing.record, old_job, run, cached, True, heading)
+        alike = forgiveness.failing_alike(edited, run.failed)
+        return [result for result in failed if result not in alike]
 
 
 def _newly_hollow(run: CheckRun, baseline: Baseline | None) -> list[Result]:

@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from core.results import Result
+from agents.verifier.change import TreeChange
+from agents.verifier.guarded import may_hold_settings
+from core.results import LOAD, Result
 from core.trees import SUBMODULE, Entry, Trees
+from sandbox.locking.manifests import MANIFESTS_AND_LOCKS
 
 _LONGEST_READ = 1_000_000
 # What any edit or any run may change in a message: places in files, addresses, scratch folders and times.
@@ -109,6 +112,23 @@ def not_forgiven(
 
     forgiven = _matches(failed, [each.first for each in red], same)
     return [result for index, result in enumerate(failed) if index not in forgiven]
+
+
+def edited_red_tests(failed: Sequence[Result], red: Sequence[RedTwice], change: TreeChange) -> list[Result]:
+    """Those that failed on the base with the same kind of error, and whose own file of tests was edited."""
+    was_red = {(each.first.test, each.again.cause) for each in red}
+    edited = {file.path for file in change.test_files}
+    return [r for r in failed if (r.test, r.cause) in was_red and r.cause != LOAD and r.test.file in edited]
+
+
+def with_the_old_source(change: TreeChange) -> str:
+    """The new tests and their libraries, on the code as it was."""
+    kept = (file for file in change.sources if file.path not in MANIFESTS_AND_LOCKS)
+    return change.trees.edit(change.new, {f.path: f.old for f in kept if not may_hold_settings(f.path)})
+
+
+def failing_alike(failed: Sequence[Result], others: Sequence[Result]) -> list[Result]:
+    return [one for one in failed if any(one == other and _words(one) == _words(other) for other in others)]
 
 
 def explained(result: Result, red: Sequence[RedTwice]) -> Result:

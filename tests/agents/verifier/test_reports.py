@@ -146,6 +146,19 @@ async def test_a_red_test_is_reported_and_forgiven_even_when_renamed(bench):
     assert (await project.check(BREAK_ADD)).failures == [f"test:{IDS[0]}"]
 
 
+async def test_a_red_test_may_be_reworded_by_its_library_but_not_by_the_source(bench):
+    test = (
+        "import unittest\nimport calc\n\nclass Red(unittest.TestCase):\n    def test_red(self):\n        {}\n"
+    )
+    path, old = "tests/test_red.py", test.format("self.assertEqual(calc.mul(2, 3), 7)")
+    source = UNITTEST_PROJECT["calc.py"] + "\ndef mul(a, b):\n    return a * b\n"
+    project = await bench(UNITTEST_PROJECT | {path: old, "calc.py": source}, UNITTEST)
+    ported = {path: test.format("assert calc.mul(2, 3) == 7, f'got {calc.mul(2, 3)}'")}
+    assert (await project.check(ported | {"calc.py": ("a * b", "b * a")})).passed
+    for edits in (ported | {"calc.py": ("a * b", "a ** b")}, {path: ("mul", "mull")}):
+        assert (await project.check(edits)).failures == [f"test:{path}::Red::test_red"]
+
+
 async def test_a_red_test_hides_no_later_step(bench):
     project = await bench(RED | {"Makefile": f"test:\n\t{UNITTEST}\n\ttest ! -e bad\n"}, "make test")
     assert (await project.check({"good": ""})).passed
