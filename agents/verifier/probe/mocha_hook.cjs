@@ -55,6 +55,12 @@ function choose(mocha) {
   if (mocha.options.parallel) mocha.files = [...mocha.chosen]
 }
 
+// Mocha has `titlePath` only since version 4.
+function titlesOf(test) {
+  if (test.titlePath) return test.titlePath()
+  return test.root ? [] : [...(test.parent ? titlesOf(test.parent) : []), test.title]
+}
+
 function listen(runner, setAside) {
   const { describeError } = require('./recording.cjs')
   const seen = new Set()
@@ -62,7 +68,7 @@ function listen(runner, setAside) {
     seen.add(test)
     recording.countFinished(1)
     const file = test.file || (test.parent && test.parent.file) || '.'
-    recording.add(file, test.titlePath(), status, error && describeError(error))
+    recording.add(file, titlesOf(test), status, error && describeError(error))
   }
   runner.on('pass', (test) => add(test, 'passed'))
   runner.on('pending', (test) => add(test, 'skipped'))
@@ -77,12 +83,17 @@ function listen(runner, setAside) {
 }
 
 function watch(Mocha) {
-  const { loadFilesAsync, run } = Mocha.prototype
+  const { loadFiles, loadFilesAsync, run } = Mocha.prototype
   Mocha.prototype.watchedByOxherd = true
   Mocha.prototype.loadFilesAsync = function (...given) {
     begin(this)
     const load = () => loadFilesAsync.apply(this, given)
     return this === watched ? loadEach(this, load) : load()
+  }
+  // Before version 7, `run` itself loads the files.
+  Mocha.prototype.loadFiles = function (...given) {
+    loadFiles.apply(this, given)
+    if (this === watched) choose(this)
   }
   Mocha.prototype.run = function (done) {
     begin(this)
