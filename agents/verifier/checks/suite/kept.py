@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from agents.verifier.checks.suite.names import Names
 from agents.verifier.checks.suite.revision import Revision
@@ -87,7 +88,9 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
         for value in _values_of(expectation)
     ]
     # Sure matches come first, so that a doubtful one cannot use up what belongs to them.
-    for match in (matcher.with_the_same_inputs, matcher.with_other_inputs, matcher.with_another_spelling):
+    in_its_successor = partial(matcher.with_other_inputs, anywhere=False)
+    matches = matcher.with_the_same_inputs, in_its_successor, matcher.with_other_inputs
+    for match in (*matches, matcher.with_another_spelling):
         wanted = [one for one in wanted if not match(one[1], one[2], successors.get(one[0]), kept[one[0]])]
     for test, expectation, value in wanted:
         if not _went_with_a_signature(expectation, successors.get(test), revision.names):
@@ -169,12 +172,18 @@ class _Matcher:
         return False
 
     def with_other_inputs(
-        self, old: Expectation, value: str | None, successor: WrittenTest | None, kept: Kept
+        self,
+        old: Expectation,
+        value: str | None,
+        successor: WrittenTest | None,
+        kept: Kept,
+        anywhere: bool = True,
     ) -> bool:
         """Such as after a parameter was dropped. Each new expectation can stand for one old one."""
         for offer in self._candidates(old, successor, {value} if value else set()):
             new = offer.expectation
-            if (offer, value) not in self._used and _asks_for(new, old, value):
+            is_free = (offer, value) not in self._used and (anywhere or offer.test is successor)
+            if is_free and _asks_for(new, old, value):
                 self._take(offer, value, kept)
                 gained = new.inputs - old.inputs - old.values - _PLAIN
                 kept.needs_a_run |= any(text not in self._revision.names.around for text in gained)

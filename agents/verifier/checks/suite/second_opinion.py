@@ -27,7 +27,10 @@ class _Inquiry:
         self.doubt, self.tests = doubt, tests
         self.proofs: set[_Proof] = set()
         self.exact = {site for claim in doubt.claims if claim.is_exact for site in claim.sites if site.value}
-        self._batches = deque([sorted(site for claim in doubt.claims for site in claim.sites)])
+        # An input and the value that it comes back as would hide each other.
+        self._batches = deque(
+            sorted(site for claim in doubt.claims for site in claim.sites[half::2]) for half in (0, 1)
+        )
 
     @property
     def is_proved(self) -> bool:
@@ -123,12 +126,16 @@ async def _inquire(revision: Revision, inquiries: list[_Inquiry], failures: Fail
         exact = sorted({site for one in inquiries for site, _ in shown[one] if site in one.exact})
         again = await run(lowered(exact), inquiries) if exact else []
         for one, batch in batches.items():
-            one.proofs |= {
-                (site, test)
-                for site, test in shown[one]
-                if site not in one.exact or any(r.test == test and site.is_shown_in(r.message) for r in again)
-            }
+            is_alone = len(one.exact.intersection(exact)) == 1
+            one.proofs |= {p for p in shown[one] if p[0] not in one.exact or _fails(p, again, is_alone)}
             one.go_on(batch, {site for site, _ in shown[one]}, failed)
+
+
+def _fails(proof: _Proof, failed: Sequence[Result], is_alone: bool) -> bool:
+    """Where several sites were altered, only the message tells which of them the test noticed."""
+    site, test = proof
+    own = (result for result in failed if result.test.function == test.function)  # cases are named by values
+    return any(is_alone or site.is_shown_in(result.message) for result in own)
 
 
 def _tree_with(revision: Revision, marks: Mapping[Site, str]) -> str:

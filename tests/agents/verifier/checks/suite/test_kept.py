@@ -437,6 +437,12 @@ def test_a_hold_names_the_value_and_is_bound_to_the_test_and_its_helper(revise):
     assert hold.paths == ("tests/helpers.py",)
 
 
+def test_a_test_keeps_its_own_expectation_before_another_can_claim_it(revise):
+    tests = "def test_a():\n    assert {}\n\ndef test_b():\n    assert load(open({})) is True"
+    old, new = tests.format("open('a').read() == ''", "'b', 'r'"), tests.format("a.read_text()", "'b'")
+    assert [text.split()[0] for text in judge(revise, python, old, new)] == ["tests/test_a.py::test_a"]
+
+
 def test_a_hold_names_the_input_of_a_lost_error_case(revise):
     assert judge(revise, go, GO_FLAGS, GO_FLAGS.replace(", {7, 9, true}", "")) == [
         "a_test.go::TestIt no longer checks that Parse is not null for 7"

@@ -8,7 +8,7 @@ import pytest
 
 from agents.verifier.checks.suite.doubts import doubts_about
 from agents.verifier.checks.suite.kept import what_is_kept
-from tests.support.calculator import SOURCE, UNITTEST
+from tests.support.calculator import PYTEST, PYTEST_PROJECT, SOURCE, UNITTEST
 from tests.support.dialects import DIALECTS
 
 FILE = "tests/test_calc.py"
@@ -75,6 +75,18 @@ async def test_values_may_move_to_a_file_of_data(bench):
     assert held(await project.check(moved | {"note.txt": ""})) == []
     assert project.commands_run == runs + 2  # the new tests and the old, and no altered ones again
     assert held(await project.check(moved | {FILE: cases(rows=ROWS.format("assertGreaterEqual"))}))
+
+
+async def test_cases_may_be_named_after_the_values_that_are_altered(bench):
+    test = """import calc, pytest
+@pytest.mark.parametrize("a, joined", [("a", "a!"), ("b", "b!")])
+def test_it(tmp_path, a, joined):
+    path = tmp_path / "joined"
+    path.write_text(calc.add(a, "!"))
+    assert open(path).read() == joined
+"""
+    project = await bench(PYTEST_PROJECT | {FILE: test}, PYTEST)
+    assert held(await project.check({FILE: ("open(path).read()", "path.read_text()")})) == []
 
 
 async def test_a_cleared_test_must_still_pass_in_its_old_form(bench):
