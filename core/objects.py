@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import pygit2
 from pygit2.enums import ObjectType
@@ -26,6 +27,10 @@ _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
 _CACHED_BYTES = 8_000_000
 _BYTES_PER_ENTRY = 200
+_CONVERTED_RECORDS = 8_192
+_DISK_BLOCK = 4_096
+# Early versions of git recorded a file's group write bit.
+_USUAL_MODES = {b"100644": REGULAR, b"100664": REGULAR}
 _KINDS: dict[int, bytes] = {kind: kind.name.lower().encode() for kind in ObjectType}
 
 # Git does not hash what it reads either: a damaged object fails its checksum when it is unpacked.
@@ -36,19 +41,30 @@ def is_storable(name: str) -> bool:
     return name.lower() not in ("", ".", "..", ".git", "git~1") and "/" not in name
 
 
+class _Memory:
+    """What was read lately from one folder of objects. All its readers share it."""
+
+    def __init__(self) -> None:
+        # Weighed in names, because each change to a folder of thousands of files is a new listing.
+        self.listings = Recent[str, Listing](_CACHED_NAMES)
+        self.listings_for_disk = Recent[str, Listing](_CACHED_NAMES)
+        self.contents = Recent[str, bytes](_CACHED_BYTES)
+
+
+_MEMORIES = WeakValueDictionary[Path, _Memory]()
+
+
 class Objects:
     def __init__(self, folder: Path, *, for_disk: bool = True) -> None:
         """Listings `for_disk` leave out names such as .git, which must never be written to one."""
         self.folder = folder
         self._for_disk = for_disk
         self.odb = pygit2.Odb(str(folder))
-        # Weighed in names, because each change to a folder of thousands of files is a new listing.
-        self._listings = Recent[str, Listing](_CACHED_NAMES)
-        self._contents = Recent[str, bytes](_CACHED_BYTES)
+        self._memory = _MEMORIES.setdefault(folder, _Memory())
 
     def read(self, oid: str) -> bytes:
         """The checks read the same few files again and again, so the latest are kept."""
-        content = self._contents.get(oid)
+        content = self._memory.contents.get(oid)
         if content is None:
             content = self._keep(oid, self.odb.read(oid)[1])
         return content
@@ -61,8 +77,9 @@ class Objects:
         try:
             os.utime(path)  # Git prunes by age.
         except FileNotFoundError:
-            # Half of a listing is hashes, so compressing it costs much and saves little.
-            _create(path, _deflated(stored, level=0 if kind == ObjectType.TREE else 1))
+            # Compressing a listing, which is half hashes, saves little, and compressing a small file nothing.
+            is_worth_it = kind != ObjectType.TREE and len(stored) > _DISK_BLOCK
+            _create(path, _deflated(stored, level=int(is_worth_it)))
         self._keep(oid, content)
         return oid
 
@@ -70,11 +87,11 @@ class Objects:
         return f"{self.folder}/{oid[:2]}/{oid[2:]}"
 
     def _keep(self, oid: str, content: bytes) -> bytes:
-        return self._contents.keep(oid, content, len(content) + _BYTES_PER_ENTRY)
+        return self._memory.contents.keep(oid, content, len(content) + _BYTES_PER_ENTRY)
 
     def tree_of(self, oid: str) -> str:
         """The tree of a commit, or the tree itself."""
-        if self._listings.get(oid) is not None:
+        if self._memory.listings.get(oid) is not None:
             return oid
         content = self.read(oid)
         return (
@@ -82,11 +99,21 @@ class Objects:
         )  # A listing starts with a mode.
 
     def listing(self, tree: str) -> Listing:
-        listing = self._listings.get(tree)
+        if not self._for_disk:
+            return self._whole_listing(tree)
+        listing = self._memory.listings_for_disk.get(tree)
         if listing is None:
-            parsed = map(_parsed, _RECORD.findall(self.read(tree)))
-            listing = {name: node for name, node, storable in parsed if storable or not self._for_disk}
-            self._listings.keep(tree, listing, len(listing))
+            listing = self._whole_listing(tree)
+            if not all(map(is_storable, listing)):
+                listing = {name: node for name, node in listing.items() if is_storable(name)}
+            self._memory.listings_for_disk.keep(tree, listing, len(listing))
+        return listing
+
+    def _whole_listing(self, tree: str) -> Listing:
+        listing = self._memory.listings.get(tree)
+        if listing is None:
+            listing = dict(map(_parsed, _RECORD.findall(self.read(tree))))
+            self._memory.listings.keep(tree, listing, len(listing))
         return listing
 
     def write_tree(self, listing: Listing) -> str:
@@ -122,15 +149,13 @@ class Objects:
 
 
 # The versions of a folder share nearly all of their records, so each is converted once.
-@lru_cache(maxsize=65536)
-def _parsed(record: bytes) -> tuple[str, Node, bool]:
-    digits, _, raw_name = record[:-21].partition(b" ")
-    name, mode = os.fsdecode(raw_name), int(digits, 8)
-    # Early versions of git recorded a file's group write bit.
-    return name, (record[-20:].hex(), REGULAR if mode == 0o100664 else mode), is_storable(name)
+@lru_cache(maxsize=_CONVERTED_RECORDS)
+def _parsed(record: bytes) -> tuple[str, Node]:
+    digits, _, name = record[:-21].partition(b" ")
+    return os.fsdecode(name), (record[-20:].hex(), _USUAL_MODES.get(digits) or int(digits, 8))
 
 
-@lru_cache(maxsize=65536)
+@lru_cache(maxsize=_CONVERTED_RECORDS)
 def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
     """Its place in git's order, and its bytes."""
     name, (oid, mode) = os.fsencode(item[0]), item[1]
@@ -139,8 +164,8 @@ def _record(item: tuple[str, Node]) -> tuple[bytes, bytes]:
 
 
 def _deflated(stored: bytes, level: int) -> bytes:
-    # Setting up zlib's usual tables would take longer than compressing a small file.
-    packer = zlib.compressobj(level, memLevel=4)
+    # Setting up zlib's usual tables takes longer than copying a small object.
+    packer = zlib.compressobj(level) if level else zlib.compressobj(0, wbits=9, memLevel=1)
     return packer.compress(stored) + packer.flush()
 
 

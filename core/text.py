@@ -53,7 +53,8 @@ def with_lf(text: str) -> str:
 
 
 def declared_encoding(content: bytes) -> str | None:
-    found = _DECLARATION.match(content[:500])
+    head = content[:500]
+    found = _DECLARATION.match(head) if b"coding" in head or head.startswith(b"@") else None
     if not found:
         return None
     name = (found[1] or found[2]).decode()

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from sandbox.digest import digest
 from sandbox.workspace import disk
-from sandbox.workspace.files import Files, stamp_of
+from sandbox.workspace.files import Files, date_in, stamp_of
 
 # For each file, and each folder with its final slash: a name for its content, and its date in nanoseconds.
 Sources = dict[str, tuple[str, int]]
@@ -53,8 +53,8 @@ async def set_dates(files: Files, sources: Sources, finished: int) -> bool:
 
     for prefix, content in _folders(files).items():
         for name, (node, stamp, _) in list(files.records[prefix].items()):
-            date = right_date(prefix + name, node[0], stamp[1])
-            if date != stamp[1]:
+            date = right_date(prefix + name, node[0], date_in(stamp))
+            if date != date_in(stamp):
                 files.set_date(prefix + name, node, date)
                 changed = True
         date = right_date(prefix, content, later)

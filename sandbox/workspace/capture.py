@@ -12,7 +12,7 @@ from core.objects import FOLDER, Listing, Node, is_storable
 from core.trees import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK
 from sandbox.workspace import disk
 from sandbox.workspace.extras import COPY, MOUNT, is_cache, points_to
-from sandbox.workspace.files import Files, stamp_of
+from sandbox.workspace.files import Files, kept_by_a_move, stamp_of
 from sandbox.workspace.own_git import git, make_bare
 
 MOST_NEW_FILES = 50_000
@@ -96,14 +96,17 @@ class Capture:
             self._note_gone(f"{path}/{name}", inner)
 
     def _moved(self) -> dict[str, str]:
-        """Files that were renamed and not edited, with their old paths. Only the change time differs."""
+        """Files that were renamed and not edited, with their old paths."""
         stamps = {}
         for path in self._gone:
             parent, slash, name = path.rpartition("/")
             record = self._files.records.get(parent + slash, {}).get(name)
             if record:
-                stamps[record[1][1:]] = path
-        found = {path: stamps.get(stamp_of(now)[1:]) for path, now in (self._new | self._changed).items()}
+                stamps[kept_by_a_move(record[1])] = path
+        found = {
+            path: stamps.get(kept_by_a_move(stamp_of(now)))
+            for path, now in (self._new | self._changed).items()
+        }
         return {path: old for path, old in found.items() if old}
 
     async def _worth_keeping(self, moved: dict[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ import marshal
 import os
 import shutil
 import stat
+import struct
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,16 +16,30 @@ from sandbox.workspace import disk
 from sandbox.workspace.extras import COPY, EXTRA_FOLDER, MOUNT, Extras, copy_source
 from sandbox.workspace.scratch_git import index_row
 
-Stamp = tuple[int, int, int, int]
+Stamp = bytes  # packed, since a large tree has one for each file in each workspace
 Record = tuple[Node, Stamp, bytes]  # a file with this stamp holds this node; then its row of the index
 
 _FOLDER_MODES = frozenset({FOLDER, SUBMODULE, MOUNT, EXTRA_FOLDER})
 _WORTH_SAVING = 500
+_STAMP = struct.Struct("qqQQ")
 
 
 def stamp_of(found: os.stat_result) -> Stamp:
     """No command can choose a file's change time, so none can change a file and keep its stamp."""
-    return found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino
+    try:
+        return _STAMP.pack(found.st_ctime_ns, found.st_mtime_ns, found.st_size, found.st_ino)
+    except struct.error:  # dated centuries away
+        return _STAMP.pack(found.st_ctime_ns, 0, found.st_size, found.st_ino)
+
+
+def date_in(stamp: Stamp) -> int:
+    date: int = _STAMP.unpack(stamp)[1]
+    return date
+
+
+def kept_by_a_move(stamp: Stamp) -> tuple[int, ...]:
+    """All but the change time."""
+    return _STAMP.unpack(stamp)[1:]
 
 
 @dataclass
@@ -44,7 +59,7 @@ class Files:
         self.objects = objects
         self.owner = owner
         self.extras: Extras
-        self._saved = root.with_name("records")
+        self._saved = root.with_name("stamps")
         self._unsaved = 0
         self._pace = disk.Pace()
         self._fresh = True
@@ -81,7 +96,7 @@ class Files:
         parent, slash, name = path.rpartition("/")
         records = self.records.get(parent + slash) or self._start_records(parent + slash)
         second = self._second
-        if name in records and records[name][1][1] // 10**9 == second:
+        if name in records and date_in(records[name][1]) // 10**9 == second:
             second += -1 if self._fresh else 1
         nanoseconds = second * 10**9 if self._fresh else max(second * 10**9, time.time_ns())
         return self.set_date(path, node, nanoseconds)

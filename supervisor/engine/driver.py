@@ -1,6 +1,7 @@
 """Driving a run until it stops, for whatever reason, and leaving it in a truthful state."""
 
 import asyncio
+import ctypes
 import gc
 import signal
 import sqlite3
@@ -25,11 +26,13 @@ from supervisor.journal.state import Run, RunStatus
 from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_M_ARENA_MAX = -8  # of glibc's mallopt
 _NEEDED_LATER = ("agents.coder.coder", "agents.verifier.checks.registry", "pyflakes.checker")
 
 
 def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
     """`stays`: when a wait has a time limit, sit it out here, so that its default is applied on time."""
+    _share_one_heap()
     try:
         stop = asyncio.run(_supervise(journal, config, stays))
         return settle(journal, stop)
@@ -43,6 +46,12 @@ def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
             raise
         journal.run.status, journal.run.reason = "paused", reason
         return Stop("paused", reason)
+
+
+def _share_one_heap() -> None:
+    """Glibc gives each thread a heap that no other can reuse, although only one runs Python at a time."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:

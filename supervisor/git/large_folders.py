@@ -48,7 +48,10 @@ class LargeFolders(Objects):
             if rest:
                 folders.setdefault(name, {})[rest] = node
             else:
-                nodes[name] = node
+                nodes[name] = (
+                    node[0],
+                    node[1],
+                )  # Workspaces save these, and `marshal` takes only plain tuples.
         for name, inner in folders.items():
             subtree = self._replaced(before[name][0], inner)
             if subtree is None:
@@ -68,7 +71,7 @@ class LargeFolders(Objects):
                 return None
             content = _record(name, node).join(around)
         oid = self.write(ObjectType.TREE, content)
-        self._listings.keep(oid, {**before, **nodes}, len(before))
+        self._memory.listings.keep(oid, {**before, **nodes}, len(before))
         return oid
 
     def _pack(self) -> None:

@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+from core.new_file import create_file
 from sandbox.api import Command, SandboxLost, SandboxUnavailable
 from sandbox.backends import diagnose
 from sandbox.cgroups import Cgroups, limit_reached
 from sandbox.policy import Policy
-from sandbox.workspace import disk
 from tests.support.repos import make_repo, project_of, write_files
 from tests.support.sandboxes import Nap, open_rig, start_supervisor, until
 
@@ -60,17 +60,19 @@ async def test_a_workspace_is_reused_and_only_changed_files_are_written(project)
 
 
 async def test_a_disk_that_fills_at_any_write_is_reported_and_harms_nothing(project, monkeypatch):
-    create, room = disk.create, 0
+    room = 0
 
     def create_until_full(path, content, *arguments, **options):
         nonlocal room
         room -= 1
-        create(path, content if room else content[:2], *arguments, **options)
+        create_file(path, content if room else content[:2], *arguments, **options)
         if not room:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     async with open_rig(project) as rig:
-        monkeypatch.setattr(disk, "create", create_until_full)
+        for name, module in list(sys.modules.items()):
+            if name.startswith("sandbox.") and hasattr(module, "create_file"):
+                monkeypatch.setattr(module, "create_file", create_until_full)
         changed = rig.edited({"pkg0/m0.py": "N = 9\nM = 9\n", "pkg1/m1.py": "N = 8\n"})
         for room in range(1, 9):  # noqa: B007 - read by the function above
             async with rig.session() as session:
@@ -85,7 +87,7 @@ async def test_damaged_records_and_endless_nesting_are_survived(project):
         nest = '/usr/bin/python3 -c \'import os\nfor _ in range(1500): os.mkdir("deep"); os.chdir("deep")\''
         outcome = await rig.run(nest, capture=True)
     assert "nested folders too deeply" in outcome.stderr
-    (project.scratch / "workspaces/bubblewrap/0/records").write_bytes(b"{\x00")
+    (project.scratch / "workspaces/bubblewrap/0/stamps").write_bytes(b"{\x00")
     async with open_rig(project) as rig:
         assert await rig.output(f"{LOOK}; test ! -e deep") == "30\n"
 
