@@ -5,7 +5,8 @@ use xml::common::Position;
 use xml::reader::{ParserConfig, ParserConfig2, XmlEvent};
 use xml::{EmitterConfig, Encoding};
 
-const SAMPLES: [&str; 9] = [
+const SAMPLES: [&str; 10] = [
+    "<!DOCTYPE a [<!ENTITY % tenletters 'v'>%tenletters;<!ENTITY lettersten '%tenletters;'>]><?tenletters 1234567?><a/>",
     "<?xml version=\"1.0\" encoding='utf-8' standalone=\"yes\" ?>\n<a b='c' d=\"&lt;&#x41;\">é 😀<e/></a> ",
     "<?xml version='1.1' standalone='no'?><!--c--><?pi data?><a>&#1;&#xD800;&#0;&amp;<?p?></a><b/>",
     "<?xml version='1.0' encoding='iso-8859-1'?><a xml:lang='é'> <![CDATA[ x ]]> y<!-- z --> </a>",
