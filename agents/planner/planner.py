@@ -9,7 +9,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from agents.codemap.codemap import CodeMap
 from agents.planner import amending
-from agents.planner.codemods import Relock, StaticChecks, try_codemod_tool, with_tried_codemods
+from agents.planner.codemods import Relock, StaticChecks, try_codemod_tool
+from agents.planner.scripts import NAMED_COMMAND, Scripts
 from agents.runtime.agent_state import AgentState
 from agents.runtime.collaborators import Collaborators, Failed
 from agents.runtime.loop import Prompt, converse
@@ -17,7 +18,6 @@ from agents.runtime.progress import normalised
 from agents.runtime.prompts import render
 from agents.runtime.tools.looking import LOOKING
 from agents.runtime.tools.references import references_tool
-from agents.runtime.tools.running import TRY_COMMAND
 from agents.runtime.tools.toolbox import Tool, Toolbox, result
 from core.codec import decode
 from core.plan import Absent, Check, Plan
@@ -86,7 +86,7 @@ class Planner:
                 complete=amending.whole_plan,
             ),
         ]
-        toolbox = Toolbox(state, "planner", [*LOOKING, TRY_COMMAND, self._try_codemod, *own])
+        toolbox = Toolbox(state, "planner", [*LOOKING, NAMED_COMMAND, self._try_codemod, *own])
         prompt = Prompt(render("planner/system.md"), "", partial(self._task, state, brief), "submit_plan")
         ending = await converse(state, toolbox, prompt)
         if isinstance(ending, Failed):
@@ -127,7 +127,7 @@ class Planner:
 
 def _written_out(state: AgentState, proposed: ProposedPlan) -> Plan:
     """The plan without the names that spare the planner writing a script or a check twice."""
-    plan = with_tried_codemods(state, proposed.as_plan())
+    plan = Scripts(state).written_into(proposed.as_plan())
     done = [_everywhere(check) for check in plan.done]
     subtasks = []
     for subtask in plan.subtasks:

@@ -34,15 +34,20 @@ def test_a_tried_codemod_is_named_in_the_plan_and_a_failed_try_stops_the_submiss
 
 def test_a_subtask_can_take_the_done_checks_by_name_and_its_coder_is_spared_a_long_script(oxherd):
     oxherd.make_repo()
-    done = [{"absent": r"\bsub\b"}, "grep -q subtract calc.py\n" + "# padding\n" * 50]
+    script = "grep -q subtract calc.py\n" + "# padding\n" * 50
+    done = [{"absent": r"\bsub\b"}, "command:1"]
     half = RENAME.removesuffix(" test_calc.py")
     subtask = {"id": "rename", "instruction": "Rename sub.", "run": half, "verify": ["done"]}
     oxherd.script = in_turn(
-        planner=[Reply(call("submit_plan", done=done, subtasks=[subtask]))],
+        planner=[
+            Reply(call("run_command", command=script)),
+            Reply(call("submit_plan", done=done, subtasks=[subtask])),
+        ],
         coder=[Reply(call("run_command", command=RENAME), finish())],
     )
     status = oxherd.json("run", "Rename sub to subtract", "--verify", UNITTEST, "--yes")
-    _, coder = oxherd.server.requests
+    _, planner, coder = oxherd.server.requests
+    assert 'This is "command:1"' in planner.last
     assert status["status"] == "done"
     assert r"Checks: absent: \bsub\b in **; grep -q subtract calc.py …;" in coder.text
     assert "padding" not in coder.text
