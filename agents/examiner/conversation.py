@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from agents.codemap.codemap import CodeMap
+from agents.examiner.mending import ADVICE, ProbeArguments, whole_probe
 from agents.examiner.sorting import Judgement, sorted_probes, unsorted
 from agents.examiner.subjects import Subject
 from agents.examiner.trial import Bench, Trial
@@ -26,22 +27,12 @@ from core.examination import Difference, KeptProbe, Probe, ProbeFile
 from core.listing import capped, counted, in_a_row
 from core.steps import ToolRan
 from core.trees import read
-from core.validation import Strict, Text
+from core.validation import Strict
 
 MOST_STEPS = 8
 _PROBE_CHARS = 100_000
 _SHOWN_DIFFERENCES = 40
 _SHOWN_SAME_VALUES = 5
-
-
-class FileArgument(Strict):
-    path: str
-    content: str
-
-
-class ProbeArguments(Strict):
-    files: list[FileArgument] = []
-    command: Text
 
 
 class FindingsArguments(Strict):
@@ -103,6 +94,7 @@ class Conversation:
                 self._run_probe,
                 {"examiner": "run"},
                 judge=_judge,
+                complete=whole_probe,
             ),
             Tool(
                 "submit_findings",
@@ -203,7 +195,7 @@ def _why_not(trials: Sequence[Trial]) -> str:
 def _in_words(trial: Trial) -> str:
     lines = []
     if trial.fault:
-        lines += [f"Fault: {trial.fault.replace('its probe', 'the probe')}.", trial.output]
+        lines += [f"Fault: {trial.fault.replace('its probe', 'the probe')}.", trial.output, ADVICE]
     if trial.new:
         shown = [f"{one.label}\n  old: {one.old}\n  new: {one.new}" for one in unsorted(trial)]
         lines += [f"Different ({len(shown)}):", *capped(shown, _SHOWN_DIFFERENCES)]

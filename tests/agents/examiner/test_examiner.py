@@ -69,6 +69,18 @@ async def test_a_right_change_takes_one_call_and_a_difference_is_seen_before_it_
     assert (len(rig.asked), slipped.differences[0].kind) == (2, "minor")
 
 
+async def test_a_probe_is_mended_by_an_edit_and_kept_whole(rig):
+    def mend(path, old):
+        files = [{"path": path, "old": old, "content": "import fees"}]
+        return "run_probe", {"files": files, "command": "python -S probe.py"}
+
+    broken = probe(HONEST.replace("import fees", "import tolls"))
+    last = [mend("other.py", "import tolls"), mend("probe.py", "import tolls"), submit()]
+    found = await rig.examine(SLIP, [broken], last)
+    assert "give a file `old` too" in rig.told and "has no other.py" in rig.told
+    assert [one.label for one in found.regressions] == ["fee of 100"] and HONEST in found.witnesses()
+
+
 SIDE = "os.environ['OXHERD_SIDE']"
 FAKES = {
     "the side": SIDE,
