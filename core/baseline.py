@@ -79,7 +79,9 @@ class Suite:
         if _STATIC_CHECK.fullmatch(self.command):
             return []
         if not self.run.reports:
-            return [f"`{self.command}` gives only an exit code, so a test that it stops running goes unseen"]
+            first, _, rest = self.command.strip().partition("\n")
+            shown = f"{first} …" if rest else first
+            return [f"`{shown}` gives only an exit code, so a test that it stops running goes unseen"]
         if not self.run.failed:
             return []
         causes = "; ".join(by_cause(self.run.failed))
