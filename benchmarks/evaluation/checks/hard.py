@@ -239,6 +239,16 @@ def chrono_drop_dayjs() -> None:
     subprocess.run(["node_modules/.bin/tsx", "--eval", script], check=True)
 
 
+def chrono_limit_complexity() -> None:
+    sources = [str(path) for path in Path("src").rglob("*.ts")]
+    too_complex = subprocess.check_output(["node", PROBES / "too_complex.cjs", *sources], text=True)
+    assert not too_complex, too_complex
+    nowhere(r"(function|private|const) \w*[pP]art_?\d", "src")
+    _assert_same_lines(r"^export ", "src/index.ts", ":(glob)src/locales/**/index.ts")
+    _assert_comments_kept(r"(\S.*)?//", "src")
+    subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
+
+
 def _assert_same_lines(pattern: str, *places: str) -> None:
     """The lines that match may move, but none comes, goes or changes."""
     sides = [
