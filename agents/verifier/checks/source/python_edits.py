@@ -8,7 +8,7 @@ from agents.languages.uses import words_among
 from agents.verifier.compilers import Version
 from agents.verifier.probe.python_faults import find_faults
 from agents.verifier.snapshots import abridged
-from core.text import readings
+from core.text import declared_encoding
 from core.trees import Trees
 
 # These bind or unbind a module's names out of sight.
@@ -34,7 +34,9 @@ def is_plainly_sound(trees: Trees, old: Version, new: Version) -> bool:
 
 
 def _is_plain_utf_8(content: bytes) -> bool:
-    return next(readings(content)).codec == "utf-8" and content == content.decode(errors="replace").encode()
+    if declared_encoding(content) not in (None, "utf-8") or b"\0" in content:
+        return False
+    return content == content.decode(errors="replace").encode()
 
 
 def _futures(version: Abridged) -> set[str]:

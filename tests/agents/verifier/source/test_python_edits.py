@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from agents.verifier.checks.source.python_edits import is_plainly_sound
 from agents.verifier.compilers import Version
 from agents.verifier.probe.python_faults import find_faults
@@ -19,6 +21,7 @@ PIECES = [
     "def third():\n    return 3\n",
     "def fourth():\n    return third()\n",
 ]
+FUTURE = b"from __future__ import annotations\n"
 ADDED = [
     "del os\n",
     "return\n",
@@ -44,3 +47,18 @@ def test_no_edit_that_gains_a_fault_is_cleared_and_most_others_are(tmp_path):
         cleared[any(find_faults(content, False))].append(is_plainly_sound(trees, old, new))
     assert len(cleared[True]) > 30 and not any(cleared[True])
     assert sum(cleared[False]) > len(cleared[False]) / 2
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda old: b"# coding: ascii\n" + old,
+        lambda old: old.replace(b"return 3", b"return '\xe9'"),
+        lambda old: old.replace(FUTURE, b"") + FUTURE,
+    ],
+)
+def test_an_edit_that_breaks_only_the_file_as_a_whole_is_not_cleared(tmp_path, edit):
+    trees = Accounts(tmp_path).trees
+    content = FUTURE + "".join([*PIECES, "def price():\n    return '€'\n"]).encode()
+    old, new = (Version("a.py", trees.store(one)) for one in (content, edit(content)))
+    assert any(find_faults(edit(content), False)) and not is_plainly_sound(trees, old, new)
