@@ -47,6 +47,15 @@ def test_a_fan_out_finds_what_the_tools_can_edit(oxherd):
     assert status["subtasks"][0]["changed"] == sorted(ENCODED)
 
 
+def test_a_fan_out_owns_a_call_that_is_wrapped_at_its_dot(oxherd):
+    wrapped = "import client\n\nrows = (client\n    .get(1))\n"
+    oxherd.make_repo(NOTES | {"rows.py": wrapped})
+    oxherd.script = lambda request: Reply(edit("rows.py", ".get(", ".fetch("), finish())
+    each = {"glob": "*.py", "contains": r"client\.get\("}
+    status = oxherd.run(task("each", each=each), done=[{"absent": each["contains"]}])
+    assert status["subtasks"][0]["changed"] == ["rows.py"]
+
+
 def test_files_that_cannot_be_searched_are_named_and_fail_a_check_that_asks_for_them(oxherd):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"
     oxherd.make_repo(NOTES | {"names.mo": b"\0\1^a$", "rows.csv": pointer, "logo.png": b"\x89PNG\0\1"})

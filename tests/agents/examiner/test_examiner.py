@@ -69,6 +69,12 @@ async def test_a_right_change_takes_one_call_and_a_difference_is_seen_before_it_
     assert (len(rig.asked), slipped.differences[0].kind) == (2, "minor")
 
 
+async def test_a_slip_is_found_in_a_tree_so_large_that_the_sides_take_turns(rig, monkeypatch):
+    monkeypatch.setattr("agents.examiner.trial._LARGE_TREE_FILES", 1)
+    found = await rig.examine(SLIP, [probe(), submit(("fee of 100", "regression"))])
+    assert found.differences == [Difference("fee of 100", "0", "10", "regression", "Why.")]
+
+
 async def test_a_probe_is_mended_by_an_edit_and_kept_whole(rig):
     def mend(path, old):
         files = [{"path": path, "old": old, "content": "import fees"}]
