@@ -84,7 +84,9 @@ def _arguments(walk: Walk, given: Sequence[Term]) -> list[Value]:
 def _helper_called(walk: Walk, callee: Term) -> Value | None:
     owner = callee.parts[0] if callee.kind == "member" else None
     known = None
-    if callee.kind == "name" or (owner and owner.text in SELF):
+    if callee.kind == "function":  # called where it is written
+        known = walk.value(callee)
+    elif callee.kind == "name" or (owner and owner.text in SELF):
         known = walk.lookup(callee.text)
     elif owner and owner.kind == "name" and _HELPERS.search(f"{owner.text}.{callee.text}"):
         known = walk.helper(callee.text)
@@ -144,7 +146,9 @@ def _for_each(walk: Walk, table: Value, given: Sequence[Term], spreads: bool) ->
         parameters = closure.function.parts[0].parts
         for row in rows_of(table):
             is_list = spreads and not (row.items and row.items[0].key)
-            results.append(walk.enter(closure, spread(row, parameters if is_list else parameters[:1])))
+            unpacks = is_list and len(row.items or ()) == 1
+            arguments = spread(row, parameters if is_list else parameters[:1], unpacks)
+            results.append(walk.enter(closure, arguments))
     return collection(results)
 
 

@@ -33,9 +33,10 @@ def rows_of(table: Value) -> Sequence[Value]:
     return table.items
 
 
-def spread(row: Value, parameters: Sequence[Term | str]) -> Arguments:
+def spread(row: Value, parameters: Sequence[Term | str], unpacks: bool = False) -> Arguments:
+    """`unpacks` says that a row lists its arguments even if there is only one."""
     if len(parameters) == 1:
-        is_wrapped = row.operator == "row" and row.items
+        is_wrapped = (unpacks or row.operator == "row") and row.items
         return {parameters[0]: row.part("0") if is_wrapped else row}
     return {parameter: row.part(str(index)) for index, parameter in enumerate(parameters)}
 
@@ -51,7 +52,8 @@ def cases_of(test: Term, evaluate: Callable[[Term], Value]) -> list[Arguments]:
         if link.word == "parametrize" and len(arguments) > 1:
             listed = evaluate(arguments[0])
             names = ",".join(name.text or "" for name in listed.items or [listed]).replace(",", " ").split()
-            tables.append([spread(row, names) for row in rows_of(evaluate(arguments[1]))])
+            unpacks = listed.items is not None
+            tables.append([spread(row, names, unpacks) for row in rows_of(evaluate(arguments[1]))])
         elif link.word == "MethodSource":
             name = evaluate(arguments[0]).text if arguments else test.text
             rows += rows_of(evaluate(Term("call", parts=(Term("name", name or ""),))))
