@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from agents.languages.registry import is_code
 from agents.verifier.change import TreeChange, text_of
 from agents.verifier.checks.suite.carry import carried, renames_seen, with_new_imports
+from agents.verifier.checks.suite.generators import new_generators, with_results_listed
 from agents.verifier.checks.suite.names import Names, words_in
 from agents.verifier.checks.suite.pairing import Pairing, likeness_of_names, pair
 from agents.verifier.expectations.doctests import examples_in
@@ -56,6 +57,8 @@ class Revision:
             text = old and carried(old, new, self.names, self._renames)
             if old and text and new and is_code(path):
                 text = with_new_imports(path, old, text, new, self.names, path in self.change.moves)
+            if text and path.endswith(".py") and self.change.is_test(path):
+                text = with_results_listed(path, text, new, self._generators)
             self._carried[path] = text
         return self._carried[path]
 
@@ -130,6 +133,10 @@ class Revision:
         if old is None or self.successors.get(old) is not new:
             return 0
         return 1 + likeness_of_names(was, now)
+
+    @cached_property
+    def _generators(self) -> frozenset[str]:
+        return new_generators(self.change)
 
     @cached_property
     def _renames(self) -> dict[str, str]:

@@ -123,3 +123,18 @@ def test_damaged_test_code_is_read_without_a_crash(runner, start, length):
     damaged = text[:start] + text[start + length :]
     tests = WrittenTests([path], lambda _: damaged).in_file(path)
     assert {test.id.file for test in tests} <= {path}
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "call"),
+    [
+        ("_pair", "yield from (a, 3)", "list(calc._pair(1))"),
+        ("_pair", "return a, 3", "calc._pair(1)"),
+        ("pair", "yield from (a, 3)", "calc.pair(1)"),
+    ],
+)
+def test_only_a_private_function_may_become_a_generator(revise, name, body, call):
+    test = "import calc\n\ndef test_é():\n    assert {} == [1, {}]\n".format
+    files = {"calc.py": f"def {name}(a):\n    return [a, 2]\n", FILE: test(f"calc.{name}(1)", 2)}
+    edits = {"calc.py": ("return [a, 2]", body), FILE: test(f"list(calc.{name}(1))", 3)}
+    assert put_back(revise(files, edits), FILE).decode() == test(call, 2)
