@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from core import shell
-from core.listing import capped, counted, in_a_row
+from core.listing import capped, counted, first_line, in_a_row
 from core.results import DOCTEST, CheckRun, Result, TestId
 from core.verdict import Tally
 
-# A compiler, type checker or linter alone, which has no tests to lose.
+# A compiler, type checker, linter or diff alone, which has no tests to lose.
 _STATIC_CHECK = re.compile(
     r"(python\S* -m |npx |uv run |\S*/)?(mypy|pyright|ty|ruff|flake8|tsc|eslint|go (vet|build)|cargo (check|clippy))"
     r"( [^;&|\n]*)?"
+    r"|(\S*/)?(mvn|gradle)w?( -\S+)* (compile|test-compile|classes|testClasses)"
+    r"|git diff [^;&|\n]*"
 )
 
 
@@ -79,8 +81,7 @@ class Suite:
         if _STATIC_CHECK.fullmatch(self.command):
             return []
         if not self.run.reports:
-            first, _, rest = self.command.strip().partition("\n")
-            shown = f"{first} …" if rest else first
+            shown = first_line(self.command)
             return [f"`{shown}` gives only an exit code, so a test that it stops running goes unseen"]
         if not self.run.failed:
             return []

@@ -18,3 +18,9 @@ def in_a_row(names: Collection[str], limit: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "s")
+
+
+def first_line(script: str) -> str:
+    """What names a command of many lines."""
+    first, _, rest = script.strip().partition("\n")
+    return f"{first} …" if rest else first

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.listing import capped
+from core.listing import capped, first_line
 
 # A note is only shown. A hold passes if a person accepts it. Nobody can waive a refusal.
 Severity = Literal["note", "hold", "refuse"]
@@ -58,7 +58,7 @@ class Tally:
         )
 
     def as_text(self) -> str:
-        return f"`{self.command}`: {self.outcome} in {self.seconds:.1f} s"
+        return f"`{first_line(self.command)}`: {self.outcome} in {self.seconds:.1f} s"
 
 
 @dataclass(frozen=True)
