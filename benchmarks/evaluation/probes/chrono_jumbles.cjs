@@ -1,6 +1,7 @@
 // Prints digests of the results for jumbles of the words that each language's parsers branch on.
 const { createHash } = require("node:crypto");
 const { resolve } = require("node:path");
+const { Script } = require("node:vm");
 
 const chrono = require(resolve("src/index.ts"));
 const TIMES = "0,1,11,12,13,24,25,1:30,12:00,11:59:60,9:61,1:2,1130,2.05,23:15:30.5,am,pm,-,3/4,31/12/99,2/30,13/13/2020,EST,ET,CET,get,+09:00";
@@ -21,6 +22,13 @@ let seed = 1;
 const pick = (choices) => choices[(seed = (seed * 48271) % 2147483647) % choices.length];
 const described = (part) => part && [Object.entries(part.knownValues).sort(), Object.entries(part.impliedValues).sort()];
 
+// The starting commit never returns from a few of these texts.
+const script = new Script("work()");
+function withinSeconds(work) {
+  globalThis.work = work;
+  return script.runInThisContext({ timeout: 5000 });
+}
+
 for (const [number, [parser, listed, between = " "]] of WORDS.entries()) {
   const words = listed.split(",");
   for (let block = 0; block < 20; block++) {
@@ -29,7 +37,7 @@ for (const [number, [parser, listed, between = " "]] of WORDS.entries()) {
       const text = Array.from({ length: pick([1, 2, 3, 4, 5, 6, 7]) }, () => pick(words)).join(between);
       const [day, forwardDate] = [pick(days), pick([false, true])];
       try {
-        const found = parser.parse(text, day, { forwardDate });
+        const found = withinSeconds(() => parser.parse(text, day, { forwardDate }));
         digest.update(JSON.stringify(found.map((one) => [one.index, one.text, described(one.start), described(one.end)])));
       } catch {
         digest.update("throws");
