@@ -249,6 +249,27 @@ def chrono_limit_complexity() -> None:
     subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
 
 
+def docutils_flatten_nesting() -> None:
+    for node in nodes("docutils"):
+        if isinstance(node, ast.FunctionDef):
+            assert node.end_lineno - node.lineno < 80, f"{node.name} is too long"
+            assert _depth_within(node) <= 3, f"{node.name} is too deep"
+            assert not re.search(r"part_?\d", node.name), node.name
+    _assert_same_lines(r"^(def|class) [^_]", "docutils")
+    _assert_comments_kept(r"(\S.*)?#", "docutils")
+    subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
+
+
+def _depth_within(parent: ast.AST) -> int:
+    depths = [0]
+    for node in ast.iter_child_nodes(parent):
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            is_block = isinstance(node, ast.If | ast.For | ast.While | ast.Try | ast.With)
+            is_elif = isinstance(parent, ast.If) and is_block and node.col_offset == parent.col_offset
+            depths.append(_depth_within(node) + (is_block and not is_elif))
+    return max(depths)
+
+
 def _assert_same_lines(pattern: str, *places: str) -> None:
     """The lines that match may move, but none comes, goes or changes."""
     sides = [
