@@ -201,7 +201,7 @@ def commons_codec_flatten_nesting() -> None:
     too_deep = subprocess.check_output(["java", PROBES / "DeepNesting.java", *sources], text=True)
     assert not too_deep, too_deep
     _assert_same_lines(r"^\s*(public|protected) ", "src/main")
-    _assert_comments_kept(r"(\S.*)?//", "src/main")
+    _assert_comments_kept(r"(?:\S.*)?//", "src/main")
 
 
 def xml_split_functions() -> None:
@@ -245,7 +245,7 @@ def chrono_limit_complexity() -> None:
     assert not too_complex, too_complex
     nowhere(r"(function|private|const) \w*[pP]art_?\d", "src")
     _assert_same_lines(r"^export ", "src/index.ts", ":(glob)src/locales/**/index.ts")
-    _assert_comments_kept(r"(\S.*)?//", "src")
+    _assert_comments_kept(r"(?:\S.*)?//", "src")
     subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
 
 
@@ -256,7 +256,7 @@ def docutils_flatten_nesting() -> None:
             assert _depth_within(node) <= 3, f"{node.name} is too deep"
             assert not re.search(r"part_?\d", node.name), node.name
     _assert_same_lines(r"^(def|class) [^_]", "docutils")
-    _assert_comments_kept(r"(\S.*)?#", "docutils")
+    _assert_comments_kept(r"(?:\S.*)?#", "docutils")
     subprocess.run(["git", "diff", "--exit-code", "main", "--", "test"], check=True)
 
 
@@ -282,6 +282,7 @@ def _assert_same_lines(pattern: str, *places: str) -> None:
 
 def _assert_comments_kept(marker: str, *places: str) -> None:
     diff = subprocess.check_output(["git", "diff", "main", "--", *places], text=True)
-    removed = len(re.findall(rf"(?m)^-\s*{marker}", diff))
-    added = len(re.findall(rf"(?m)^\+\s*{marker}", diff))
+    # Where copies of some code are merged, so are the copies of its comment.
+    removed = len(set(re.findall(rf"(?m)^-\s*{marker}(.*)", diff)))
+    added = len(set(re.findall(rf"(?m)^\+\s*{marker}(.*)", diff)))
     assert added >= removed, f"{removed - added} lines of comments are gone"

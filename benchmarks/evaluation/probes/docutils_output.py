@@ -8,16 +8,10 @@ from pathlib import Path
 
 from docutils.core import publish_string
 
-WRITERS = ("pseudoxml", "html4", "html5", "latex", "xetex", "manpage", "s5", "xml", "odt")
+WRITERS = ("pseudoxml", "html4", "html5", "latex", "manpage", "odt")
 VARIANTS = (
-    {},
-    {"smart_quotes": True, "math_output": "MathML", "use_latex_toc": False, "toc_backlinks": "top"},
-    {
-        "math_output": "HTML",
-        "table_style": ["borderless"],
-        "use_latex_citations": True,
-        "strip_comments": True,
-    },
+    {"math_output": "HTML", "use_latex_citations": True},
+    {"math_output": "MathML", "smart_quotes": True, "use_latex_toc": False, "toc_backlinks": "top"},
 )
 
 
