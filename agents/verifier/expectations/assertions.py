@@ -243,6 +243,14 @@ def expects_an_error(assertion: Assertion) -> bool:
     return bool(assertion.words & _RAISES) and "not" not in assertion.words
 
 
+def validator_of(assertion: Assertion) -> Term | None:
+    """The function to which Node's `assert.throws(run, (error) => …)` hands the error."""
+    if "assert" not in assertion.words or not assertion.words & {"throws", "rejects"}:
+        return None
+    functions = (term for term in assertion.operands[1:2] if term.kind == "function")
+    return next((function for function in functions if function.parts[0].parts), None)
+
+
 def demands_of(condition: Value, holds: bool) -> list[Expectation]:
     """What follows from requiring that a condition holds, or that it does not."""
     operator, operands = condition.operator, condition.operands
@@ -345,6 +353,8 @@ def _without_message(operands: list[Term], words: frozenset[str]) -> list[Term]:
         return [*operands[:called], Term("call", parts=tuple(operands[called:]))]  # as unittest calls it
     if "throws" in words and len(operands) == 3 and operands[1].kind == "function":
         return operands[:2]
+    if "t" in words and words & {"throws", "rejects"} and len(operands) == 3 and _is_text(operands[2]):
+        return operands[:2]  # only chai's `assert.throws` takes the error's message there
     if words & _RAISES or words & {"called", "call", "calls"}:
         return operands
     if words & _OF_TWO_VALUES and not (words & _OF_ONE_VALUE - {"error"}):

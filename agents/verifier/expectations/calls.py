@@ -22,8 +22,13 @@ def asserted(walk: Walk, term: Term) -> bool:
     assertion = assertions.assertion_in(term, asserter=_starts_from_an_asserter(walk, term))
     if assertion is None:
         return False
+    validator = assertions.validator_of(assertion)
+    terms = [operand for operand in assertion.operands if operand is not validator]
     with walk.avoidable_if(assertions.expects_an_error(assertion)):
-        operands = [_with_functions_run(walk, walk.value(operand)) for operand in assertion.operands]
+        operands = [_with_functions_run(walk, walk.value(operand)) for operand in terms]
+    if validator:
+        accepted = _call_helper(walk, walk.value(validator), operands[:1])
+        walk.expect(assertions.demands_of(accepted, True) if accepted.computed else [])
     walk.expect(assertions.expectations_of(assertion, operands))
     return True
 
@@ -73,7 +78,8 @@ def _error_caught_by(walk: Walk, term: Term) -> Value | None:
     if term.parts[0].text not in ("assertThrows", "assertThrowsExactly", "throws", "throwsAsync"):
         return None
     with walk.avoidable_if(True):
-        ran = [walk.value(argument) for argument in term.parts[1:] if argument.kind == "function"]
+        functions = (argument for argument in term.parts[1:] if argument.kind == "function")
+        ran = [walk.value(function) for function in functions if not function.parts[0].parts]
         return result_of("", [_with_functions_run(walk, function) for function in ran])
 
 

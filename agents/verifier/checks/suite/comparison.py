@@ -78,7 +78,7 @@ class Comparison:
             written = self.revision.written(self.revision.old, result.test)
             if result.status in SET_ASIDE:
                 self.found.note_test_change(f"{result.id} was {result.status}, and is removed")
-            elif written and self._lives_on(written):
+            elif written and self._all_live_on(written):
                 continue
             elif written and self._has_a_twin(written):
                 self.found.note_test_change(
@@ -211,7 +211,15 @@ class Comparison:
         }
         return {test.id.file for test in self.revision.new_tests if "only" in test.marks} - before
 
-    def _lives_on(self, test: WrittenTest) -> bool:
+    def _all_live_on(self, test: WrittenTest) -> bool:
+        """Titles may repeat, and then a result may be that of any test with the title."""
+        namesakes = [one for one in self.revision.old.in_file(test.id.file) if one.id == test.id]
+        # One that expects nothing has only to be there still.
+        others = [one for one in namesakes if one.expectations or one not in self.revision.successors]
+        has_cases = len(self.old_results.get(test, ())) > 1
+        return bool(others) and all(self._lives_on(one, has_cases) for one in others)
+
+    def _lives_on(self, test: WrittenTest, has_cases: bool) -> bool:
         """A test that was split, merged or made a table is gone by name, and all that it expected is not."""
         kept, successor = self.kept.get(test), self.revision.successors.get(test)
         if kept is None or kept.lost or not test.complete or not test.expectations:
@@ -219,7 +227,7 @@ class Comparison:
         if successor and successor.text == test.text and successor.expectations == test.expectations:
             # Nothing in the test says why it has fewer cases, unless it moved along with its results.
             return test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
-        has_fewer_cases = len(self.old_results.get(test, ())) > 1 and kept.lost_inputs
+        has_fewer_cases = has_cases and kept.lost_inputs
         return not has_fewer_cases and bool(kept.heirs or successor)
 
     def _has_a_twin(self, test: WrittenTest) -> bool:

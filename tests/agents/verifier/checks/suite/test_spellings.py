@@ -2,14 +2,23 @@
 
 import pytest
 
+from agents.verifier.checks.suite.comparison import Comparison
 from agents.verifier.checks.suite.kept import what_is_kept
+from agents.verifier.declared import Declared
+from core.results import Result, TestId
 
 NAMES = '@pytest.mark.parametrize({})\ndef test_it(name):\n    assert greet(name) == f"hi {{name}}"\n'
 EACH = "it.each({})('greets', (name) => {{ expect(greet(name)).toBe(`hi ${{name}}`) }})\n"
+THROWS = "test('refuses', (t) => {{ {} }})\n"
 POINTER = """package a
 func to[T any](value T) *T {{ return &value }}
 func TestIt(t *testing.T) {{ assert.Equal(t, {}, Name()) }}
 """
+
+
+def lost(revise, path, old, new):
+    kept = what_is_kept(revise({path: old}, {path: new}), bool).values()
+    return [value for one in kept for _, value in one.lost]
 
 
 @pytest.mark.parametrize(
@@ -29,3 +38,29 @@ def test_a_value_is_followed_in_either_spelling(revise, path, test, one, other):
     for old, new in ((one, other), (other, one)):
         assert not is_in_doubt(old, new)
         assert is_in_doubt(old, new.replace("ann", "cy"))
+
+
+@pytest.mark.parametrize(
+    ("old", "values"),
+    [
+        ("t.throws(() => f(1), TypeError, 'a description')", []),
+        ("t.throws(() => f(1), RangeError, 'a description')", ["RangeError"]),
+        ("assert.throws(() => f(1), TypeError, 'what chai looks for')", ["what chai looks for"]),
+        ("assert.throws(() => f(1), (e) => e.code === 'E_ONE')", ["E_ONE"]),
+        ("assert.throws(() => f(1), (e) => { assert.equal(e.code, 'E_ONE'); return true })", ["E_ONE"]),
+    ],
+)
+def test_an_error_may_be_checked_by_a_function(revise, old, values):
+    new = "t.assert.throws(() => f(1), (error) => { t.assert.equal(error.name, 'TypeError'); return true })"
+    assert lost(revise, "a.test.js", THROWS.format(old), THROWS.format(new)) == values
+
+
+@pytest.mark.parametrize(("second", "is_held"), [("t.assert.equal(g(), 4)", False), ("g()", True)])
+def test_taps_assertions_are_traced_to_a_repeated_and_padded_title(revise, second, is_held):
+    tests = "test('works ', (t) => {{ f() }})\ntest('works ', (t) => {{ {} }})\n".format
+    revision = revise({"a.test.js": tests("t.same(g(), 4)")}, {"a.test.js": tests(second)})
+    before = [Result(TestId("a.test.js", ("works",), "should be equivalent"), "passed")] * 3
+    after = [Result(TestId("a.test.js", (), "works "), "passed")] * 2
+    comparison = Comparison(revision, before, after, Declared([]), bool)
+    comparison.hold_removed_tests()
+    assert any(finding.severity == "hold" for finding in comparison.found) == is_held
