@@ -8,6 +8,7 @@ from ast_grep_py import SgNode, SgRoot
 from agents.languages.nodes import field_text, find, parts, preceding
 from agents.languages.source import Source
 from agents.verifier.expectations.macros import macro_arguments, macro_as_function
+from agents.verifier.expectations.switches import unwrapped_by
 from agents.verifier.expectations.tables import (
     Declarations,
     counted_loop,
@@ -241,6 +242,9 @@ class _Translator:
             else choice
         )
 
+    def _switch(self, node: SgNode) -> Term:
+        return Term("block", parts=(*unwrapped_by(node, self.term), self._other(node)))
+
     def _try(self, node: SgNode) -> Term:
         handlers, rest = [], []
         for part in parts(node)[1:]:
@@ -353,6 +357,7 @@ _KINDS: dict[Callable[[_Translator, SgNode], Term], str] = {
     "assignment_statement var_spec const_spec const_item static_item named_expression",
     _Translator._loop: "for_statement for_in_statement enhanced_for_statement for_expression",
     _Translator._if: "if_statement if_expression",
+    _Translator._switch: "type_switch_statement match_expression",
     _Translator._try: "try_statement",
     _Translator._with: "with_statement",
     _Translator._assert: "assert_statement",

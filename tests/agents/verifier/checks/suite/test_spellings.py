@@ -64,3 +64,29 @@ def test_taps_assertions_are_traced_to_a_repeated_and_padded_title(revise, secon
     comparison = Comparison(revision, before, after, Declared([]), bool)
     comparison.hold_removed_tests()
     assert any(finding.severity == "hold" for finding in comparison.found) == is_held
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "plain", "switch", "failure"),
+    [
+        (
+            "a_test.go",
+            "package a\nfunc TestIt(t *testing.T) {{\n{}\n}}\nfunc TestMore(t *testing.T) {{\n{}\n}}\n",
+            'assert.Equal(t, Bad{"no"}, Parse(1))',
+            'switch got := Parse(1).(type) {\ncase Bad:\nassert.Equal(t, Bad{"no"}, got)\ndefault:\nt.Fail()\n}',
+            "default:\nt.Fail()",
+        ),
+        (
+            "tests/a.rs",
+            "#[test]\nfn works() {{\n{}\n}}\n#[test]\nfn more() {{\n{}\n}}\n",
+            'assert_eq!(parse(1).unwrap_err(), "no");',
+            'match parse(1) { Err(got) => assert_eq!(got, "no"), Ok(_) => { panic!("parsed") } }',
+            'panic!("parsed")',
+        ),
+    ],
+    ids=["Go", "Rust"],
+)
+def test_a_result_is_followed_into_the_only_branch_that_passes(revise, path, test, plain, switch, failure):
+    old = test.format(plain, "")
+    assert lost(revise, path, old, test.format("", switch)) == []
+    assert lost(revise, path, old, test.format("", switch.replace(failure, ""))) == ["no"]
