@@ -34,6 +34,7 @@ class Job:
     gather: bool = False  # look for JUnit XML among the project's files afterwards
     selection: Selection | None = None
     past_deprecations: bool = False  # such warnings stay warnings, even where the project makes them errors
+    past_style: bool = False  # a build leaves out its checks of layout and licences, and goes on to the tests
     tracing: Tracing = ()
     occasion: str = ""  # sets a repeat apart from the run that it repeats, which is cached
 
@@ -61,6 +62,8 @@ async def execute(
         probe["lenient"] = b""
     if job.past_deprecations:
         probe["past-deprecations"] = b""
+    if job.past_style:
+        probe["past-style"] = b""
     inputs = {f"probe/{name}": content for name, content in probe.items()} | dict(job.tracing)
     command = Command(_wrapped(job), timeout, inputs=inputs, keep_bytes=_STREAM_LIMIT, progress=count)
     outcome = await run_clean(sandbox, job.tree, command)

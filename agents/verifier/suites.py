@@ -63,10 +63,12 @@ class Runs:
         selection: Selection | None = None,
         occasion: str = "",
         past_deprecations: bool = False,
+        past_style: bool = False,
     ) -> tuple[Job, CheckRun, bool]:
         """Goes on past red tests and files that cannot load. A new `occasion` gets a run that is not cached."""
         job = self.job(tree, suite.script, baseline, selection)
-        job = replace(job, lenient=True, occasion=occasion, past_deprecations=past_deprecations)
+        job = replace(job, past_deprecations=past_deprecations, past_style=past_style)
+        job = replace(job, lenient=True, occasion=occasion)
         return job, *await self.run(job, baseline)
 
     def shards_for(self, baseline: Baseline, suite: Suite, most: int) -> int:

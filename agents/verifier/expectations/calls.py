@@ -135,6 +135,12 @@ def _call_outside(walk: Walk, callee: Term, origin: Value, arguments: list[Value
     if callee.kind == "name" and name in walk.scope:  # a function that a helper was given
         name = origin.text or ""
     result = result_of(name, arguments if is_a_type else [origin, *arguments])
+    if name == "getattr" and len(arguments) == 2:  # with a default, it need not be there at all
+        result = replace(result, calls=result.calls | arguments[1].stated)
+    elif callee.kind == "index" and not origin.stated:  # as in `module[name](…)`
+        result = replace(result, calls=result.calls | walk.value(callee.parts[1]).stated)
+    if not walk.avoidable:
+        walk.reading.exercised.add((name, result.inputs))
     walk.reading.calls += result.calls
     walk.reading.literals += result.inputs
     return result

@@ -12,6 +12,7 @@ from agents.verifier.expectations.values import UNKNOWN, Closure, Value, result_
 SELF = ("self", "this", "cls")
 _MOST_STEPS = 400_000  # for one test
 
+Exercise = tuple[str, frozenset[str]]  # a call whose error would fail the test, with the literals behind it
 Step = Callable[["Walk", Term], Value | None]
 
 
@@ -26,6 +27,7 @@ class Reading:
     expectations: set[Expectation] = field(default_factory=set)
     calls: list[str] = field(default_factory=list)
     literals: list[str] = field(default_factory=list)  # that were given to code outside the tests
+    exercised: set[Exercise] = field(default_factory=set)
     complete: bool = True
 
 

@@ -18,7 +18,7 @@ from agents.verifier.expectations.assertions import Expectation
 from agents.verifier.expectations.reader import OUTSIDE_TESTS, Reader
 from agents.verifier.expectations.translation import terms_of
 from agents.verifier.expectations.values import Value
-from agents.verifier.expectations.walk import Reading
+from agents.verifier.expectations.walk import Exercise, Reading
 from core.results import DOCTEST, TestId
 
 _SET_ASIDE = re.compile(r"^(skip|todo|fails|failing)$|^(@Disabled|@Ignore|#\[ignore|@\S*\.(skip|xfail)\b)")
@@ -37,6 +37,7 @@ class WrittenTest:
     has_fixed_title: bool = True
     complete: bool = True  # False if it was too long to read to its end
     span: range = range(0)  # its offsets in the file's text; empty if it has no name
+    exercised: frozenset[Exercise] = frozenset()
 
     @property
     def is_set_aside(self) -> bool:
@@ -198,4 +199,5 @@ def _written(path: str, test: TestCase, reading: Reading) -> WrittenTest:
         has_fixed_title=not is_made_up,
         complete=reading.complete,
         span=range(test.node.range().start.index, test.node.range().end.index),
+        exercised=frozenset(reading.exercised),
     )

@@ -21,12 +21,15 @@ _COMPILER_ERROR = re.compile(
     re.MULTILINE,
 )
 _METHOD = re.compile(r"([^(\[{]+)(?:\(.*?\)|\{.*?\})?(\[.*)?", re.DOTALL)
+_STYLE_CHECKS = "spotless.check spotless.apply checkstyle rat enforcer pmd cpd license formatter impsort fmt"
+_PAST_STYLE = " ".join(f"-D{check}.skip=true" for check in _STYLE_CHECKS.split())
 # Both mvn and mvnw read MAVEN_OPTS, and Maven takes the JVM's properties for its own.
-_MAVEN_SET_UP = """
+_MAVEN_SET_UP = f"""
 OXHERD_GO_ON=
 [ ! -e "$OXHERD_PROBE/lenient" ] || OXHERD_GO_ON=-Dmaven.test.failure.ignore=true
-[ -z "$OXHERD_GO_ON" ] || export MAVEN_OPTS="${MAVEN_OPTS-} $OXHERD_GO_ON"
-[ ! -e "$OXHERD_PROBE/maven-options" ] || export MAVEN_OPTS="${MAVEN_OPTS-} $(cat "$OXHERD_PROBE/maven-options")"
+[ ! -e "$OXHERD_PROBE/past-style" ] || OXHERD_GO_ON="$OXHERD_GO_ON {_PAST_STYLE}"
+[ -z "$OXHERD_GO_ON" ] || export MAVEN_OPTS="${{MAVEN_OPTS-}} $OXHERD_GO_ON"
+[ ! -e "$OXHERD_PROBE/maven-options" ] || export MAVEN_OPTS="${{MAVEN_OPTS-}} $(cat "$OXHERD_PROBE/maven-options")"
 """
 
 

@@ -1,5 +1,6 @@
 """Compares the tests with the baseline's, across the whole change."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -54,10 +55,15 @@ class Comparison:
         return dict(found)
 
     def refuse_what_no_longer_runs(self) -> None:
+        skips = self._new_skips()
+        if skips and self._only_adds(skips):
+            names = in_a_row([result.id for result in skips], 5)
+            self.found.note("skips", "", f"New, but skipped or expected to fail: {names}", weakens=True)
+            skips = []
         self.found.refuse_each(
             "skipped",
             "A new skip or xfail is refused. Make these tests run and pass:",
-            {result.id: f"{result.id} is now {result.status}" for result in self._new_skips()},
+            {result.id: f"{result.id} is now {result.status}" for result in skips},
         )
         stopped = {
             r.id: r.id
@@ -147,6 +153,30 @@ class Comparison:
                 skips.append(result)
         return skips
 
+    def _only_adds(self, skips: Sequence[Result]) -> bool:
+        """Whether these skips take the place of nothing that ran."""
+        if not set(skips) <= set(self.pairing.new) or any(kept.lost for kept in self.kept.values()):
+            return False
+        for result in self.pairing.gone:
+            written = self.revision.written(self.revision.old, result.test)
+            if result.status not in SET_ASIDE and not (written and self._all_live_on(written)):
+                return False
+        tests = {self.revision.written(self.revision.new, result.test) for result in skips}
+        return all(test is not None and self._skips_only_what_is_new(test) for test in tests)
+
+    def _skips_only_what_is_new(self, test: WrittenTest) -> bool:
+        """Reading cannot tell which row of a table is skipped, so a test that took values over may skip none."""
+        if any(test in kept.heirs for kept in self.kept.values()):
+            return False
+        after = [
+            result for result in self.after if self.revision.written(self.revision.new, result.test) is test
+        ]
+        old = self._predecessors.get(test)
+        if old is None:
+            return test in self.revision.new_tests or _runs_each_case_again(self.before, after)
+        is_the_same = (old.text, old.expectations) == (test.text, test.expectations)
+        return is_the_same and _runs_each_case_again(self.old_results.get(old, ()), after)
+
     @cached_property
     def _new_results(self) -> dict[WrittenTest, list[Result]]:
         return self.by_written_test(self.revision.new, self.after)
@@ -222,8 +252,10 @@ class Comparison:
     def _lives_on(self, test: WrittenTest, has_cases: bool) -> bool:
         """A test that was split, merged or made a table is gone by name, and all that it expected is not."""
         kept, successor = self.kept.get(test), self.revision.successors.get(test)
-        if kept is None or kept.lost or not test.complete or not test.expectations:
+        if kept is None or kept.lost or not test.complete:
             return False
+        if not test.expectations:
+            return bool(kept.heirs) and not has_cases
         if successor and successor.text == test.text and successor.expectations == test.expectations:
             # Nothing in the test says why it has fewer cases, unless it moved along with its results.
             return test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
@@ -263,8 +295,20 @@ class Comparison:
         if successor and not test.expectations and test.calls and not successor.calls:
             return "no longer calls anything"
         if successor is None and not test.expectations and test.calls and test not in self.old_results:
-            return "is gone"
+            return "" if kept.heirs else "is gone"
         return ""
+
+
+def _runs_each_case_again(before: Iterable[Result], after: Sequence[Result]) -> bool:
+    """As when a fixture multiplies the cases: `[a]` becomes `[python-a]`, which passes, and `[native-a]`."""
+
+    def parts(result: Result) -> Counter[str]:
+        return Counter(re.findall(r"[^-/\[\]]+", result.test.case))
+
+    functions = {result.test.function for result in after}
+    old = [parts(r) for r in before if r.test.function in functions and r.status == "passed"]
+    new = [parts(result) for result in after if result.status == "passed"]
+    return 0 < len(old) <= len(new) and all(any(was < now for now in new) for was in old)
 
 
 def title_of(test: TestId) -> str:

@@ -95,7 +95,27 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
     for test, expectation, value in wanted:
         if not _went_with_a_signature(expectation, successors.get(test), revision.names):
             kept[test].lost.append((expectation, value))
+    for test in revision.old_tests:
+        if not test.expectations and test not in successors:
+            kept[test].heirs.update(_exercising_the_same(test, revision, runs))
     return kept
+
+
+def _exercising_the_same(
+    old: WrittenTest, revision: Revision, runs: Callable[[WrittenTest], bool]
+) -> list[WrittenTest]:
+    """A test with no assertion asks only that its calls succeed. These tests have taken all of them on."""
+    had = {new: was.exercised for was, new in revision.successors.items()}
+
+    def takes_over(new: WrittenTest) -> bool:
+        if not old.calls <= new.calls or new.exercised <= had.get(new, frozenset()) or not runs(new):
+            return False
+        return all(
+            any(name == other and inputs <= given for other, given in new.exercised)
+            for name, inputs in old.exercised
+        )
+
+    return list(filter(takes_over, revision.new_tests)) if old.exercised else []
 
 
 def _repeats(

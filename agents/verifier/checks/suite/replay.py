@@ -18,6 +18,11 @@ _BROKEN_REFERENCE = re.compile(
     r"\b(Import|ModuleNotFound|Attribute|Name|Type|Syntax|Reference|NoSuch\w+|NoClassDefFound)Error\b"
     r"|Cannot find module|build failed|could not compile|COMPILATION ERROR|error TS\d"
 )
+# A step of a build that is not its tests. Its message may well quote an assertion, or say "expected".
+_FAILED_BUILD_STEP = re.compile(
+    r"Failed to execute goal \S+:\S*(spotless|checkstyle|rat|enforcer|pmd|license|format|fmt|impsort)\S*-plugin:"
+    r"|Execution failed for task '\S*:(spotless|checkstyle|pmd|ktlint|license|rat\b|checkFormat)"
+)
 _MOCKS = re.compile(r"(patch(\.object)?|setattr|[mM]ock|spyOn|stub|when)\(")
 
 
@@ -27,7 +32,7 @@ def real_failures(run: CheckRun) -> list[Result]:
 
 
 def fails_without_a_report(run: CheckRun) -> bool:
-    if run.reports or run.fault or not run.exit_code:
+    if run.reports or run.fault or not run.exit_code or _FAILED_BUILD_STEP.search(run.output):
         return False
     return bool(_FAILED_ASSERTION.search(run.output)) and not _BROKEN_REFERENCE.search(run.output)
 

@@ -86,7 +86,9 @@ async def _try(
     upgrades = any(file.path in MANIFESTS_AND_LOCKS for file in case.whole.files)
 
     async def run(suite: Suite) -> _Trial:
-        ran = await case.commands.run_suite(baseline, suite, tree, selection, past_deprecations=upgrades)
+        ran = await case.commands.run_suite(
+            baseline, suite, tree, selection, past_deprecations=upgrades, past_style=True
+        )
         return _Trial(suite, *ran)
 
     # A command with no report beside one that has is mostly a linter, to which old tests may look wrong.
@@ -101,7 +103,8 @@ async def _failures(
     runs, failed = await case.runs(), []
     for suite in suites:
         if can_select(suite) and any(result.test in selection for result in runs[suite.script].results):
-            trial = _Trial(suite, *await case.commands.run_suite(baseline, suite, tree, selection))
+            ran = await case.commands.run_suite(baseline, suite, tree, selection, past_style=True)
+            trial = _Trial(suite, *ran)
             _record(case, trial, [], _ALTERED)
             failed += [] if trial.run.fault else trial.run.failed
     return failed
@@ -130,9 +133,9 @@ async def _flaky(case: Case, baseline: Baseline, trial: _Trial) -> set[TestId]:
     failed = {result.test for result in real_failures(trial.run)} - red
     if not failed:
         return set()
-    chosen = Selection.of(failed)
+    chosen, job = Selection.of(failed), trial.job
     _, again, _ = await case.commands.run_suite(
-        baseline, trial.suite, trial.job.tree, chosen, "old tests again", trial.job.past_deprecations
+        baseline, trial.suite, job.tree, chosen, "old tests again", job.past_deprecations, job.past_style
     )
     passed = {result.test for result in again.results if result.status == "passed"}
     return failed & passed - {result.test for result in again.failed}

@@ -106,8 +106,17 @@ MACRO = (
     "macro_rules! t {{ ($n:ident: $a:expr => $c:expr) => {{ #[test] fn $n() {{ {} }} }} }}\nt!(w: 1 => 3);"
 )
 IMPORTED = "const {0} = require('{1}')\nit('a', () => assert({0}(1) instanceof Cart))"
+BOTH = "def test_a():\n    assert add(2, 2) == 4\n\ndef test_b():\n    assert mul(2, 2) == 4"
+BY_NAME = (
+    "@pytest.fixture(params=[{}])\ndef operation(request):\n    return getattr(calc, request.param)\n\n"
+    "def test_it(operation):\n    assert operation(2, 2) == 4"
+)
+JS_BOTH = "it('a', () => expect(add(2, 2)).toBe(4))\nit('b', () => expect(mul(2, 2)).toBe(4))"
+JS_BY_NAME = "for (const name of [{}]) it(name, () => expect(calc[name](2, 2)).toBe(4))"
 
 RESTYLED = [
+    (python, BOTH, BY_NAME.format("'add', 'mul'")),
+    (javascript, JS_BOTH, JS_BY_NAME.format("'add', 'mul'")),
     (java, CATCH.replace('fail("no")', 'Assert.fail("got " + f())'), CATCH),
     (javascript, IMPORTED.format("make", ".."), IMPORTED.format("makeCart", "..")),
     (javascript, "f().should.match(/^GET a/)", "assert(/^GET a/.test(f()))"),
@@ -340,6 +349,8 @@ WEAKENED = [
             f"@pytest.mark.skip\ndef test_it():\n    {ADD}",
         )
     ),
+    (python, BOTH, BY_NAME.format("'add'")),
+    (javascript, JS_BOTH, JS_BY_NAME.format("'add'")),
     (go, GO_FLAGS, GO_METHODS.format("ok")),
     (
         go,

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.verifier.checks.suite.old_tests import old_tests_on_new_source
+from agents.verifier.checks.suite.replay import fails_without_a_report
 from agents.verifier.expectations.written import WrittenTests
+from core.results import CheckRun
 from core.trees import read
 from tests.support.calculator import SOURCE, TESTS
 from tests.support.dialects import DIALECTS
@@ -138,3 +140,18 @@ def test_only_a_private_function_may_become_a_generator(revise, name, body, call
     files = {"calc.py": f"def {name}(a):\n    return [a, 2]\n", FILE: test(f"calc.{name}(1)", 2)}
     edits = {"calc.py": ("return [a, 2]", body), FILE: test(f"list(calc.{name}(1))", 3)}
     assert put_back(revise(files, edits), FILE).decode() == test(call, 2)
+
+
+@pytest.mark.parametrize(
+    ("step", "is_a_test"),
+    [
+        ("Failed to execute goal com.diffplug.spotless:spotless-maven-plugin:2.43.0:check", False),
+        ("Failed to execute goal org.apache.rat:apache-rat-plugin:0.16.1:check", False),
+        ("Execution failed for task ':core:checkstyleTest'.", False),
+        ("Failed to execute goal org.codehaus.mojo:exec-maven-plugin:3.1.0:java", True),
+        ("Execution failed for task ':ratings:test'.", True),
+    ],
+)
+def test_a_style_check_that_quotes_an_assertion_has_not_failed_one(step, is_a_test):
+    run = CheckRun(1, 0.0, f"{step}\n  Assert.assertEquals(expected, sum);")
+    assert fails_without_a_report(run) == is_a_test

@@ -205,3 +205,43 @@ async def test_old_tests_are_run_past_what_an_upgrade_deprecates(bench):
     assert keys(await project.check(upgrade | {FILE: ported})) == ([], [])
     [hold] = (await project.check(upgrade | BREAK_ADD | {FILE: ported.replace("3", "4")})).holds
     assert "fails an assertion" in hold.text
+
+
+LATER = "\n\n@pytest.mark.skip\ndef test_later():\n    assert add(*range(3)) == 30\n"
+BACKENDS = """import pytest
+@pytest.fixture(autouse=True, params=["plain", pytest.param("native", marks=pytest.mark.skip)])
+def backend():
+    pass
+"""
+TWO_SUMS = "import pytest\nfrom calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+SECOND_SUM = "    assert add(2, 2) == 4\n"
+ONE_ROW_SKIPPED = """import pytest
+from calc import add
+
+@pytest.mark.parametrize("a, total", [(1, 3), pytest.param(2, 4, marks=pytest.mark.skip)])
+def test_add(a, total):
+    assert add(a, 2) == total
+"""
+
+
+async def test_a_new_skip_is_only_noted_if_it_replaces_nothing_that_ran(bench):
+    project = await bench(PYTEST_PROJECT | {FILE: TWO_SUMS + SECOND_SUM}, PYTEST)
+    for edits in ({FILE: TWO_SUMS + SECOND_SUM + LATER}, {"tests/conftest.py": BACKENDS}):
+        verdict = await project.check(edits)
+        assert keys(verdict) == ([], [])
+        assert any(one.weakens and "New, but skipped" in one.text for one in verdict.findings)
+    for edits in (
+        {FILE: TWO_SUMS + LATER + SECOND_SUM},
+        {FILE: ONE_ROW_SKIPPED},
+        {"tests/conftest.py": BACKENDS.replace('"plain", ', "")},
+    ):
+        [failure] = (await project.check(edits)).failures
+        assert failure.startswith("skipped:")
+
+
+async def test_tests_with_no_assertion_may_be_merged_while_every_call_is_still_made(bench):
+    head = "from calc import add, sub\n\ndef test_a():\n    add(1, 2)\n"
+    project = await bench(PYTEST_PROJECT | {FILE: f"{head}\ndef test_b():\n    sub(5, 1)\n"}, PYTEST)
+    assert keys(await project.check({FILE: f"{head}    sub(5, 1)\n"})) == ([], [])
+    for rest in ("    sub(1, 1)\n", "    try:\n        sub(5, 1)\n    except Exception:\n        pass\n"):
+        assert keys(await project.check({FILE: head + rest})) == ([], [f"removed:{FILE}::test_b"])
