@@ -146,7 +146,7 @@ class JavaScript(Language):
     family = "js"
     extensions: tuple[str, ...] = ("js", "jsx", "mjs", "cjs")
     meaning = _MEANING
-    test_file_names = r"test([_-].*)?\.[cm]?[jt]s|.*[._-](test|spec)\.\w+"
+    test_file_names = r"test([_-].*)?\.[cm]?[jt]s|.*[._-](test|spec)\.\w+|.*\.(test-d|tst)\.[cm]?tsx?"
     definition_kinds = {
         "function_declaration": "function",
         "generator_function_declaration": "function",

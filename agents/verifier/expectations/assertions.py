@@ -75,7 +75,7 @@ _LOOSE = {
         "instance",
         "instanceof",
     ),
-    *("type", "positive", "negative", "within", "subset"),
+    *("type", "assignable", "positive", "negative", "within", "subset"),
 }
 _IN_PART = {"object", "like", "has", "property", "match", "matches"}
 _OF_ONE_VALUE = {"true", "false", "ok", "truthy", "falsy", "empty", "zero", "err", "error", *_PRESENT}

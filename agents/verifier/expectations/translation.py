@@ -17,6 +17,7 @@ from agents.verifier.expectations.tables import (
     type_name,
 )
 from agents.verifier.expectations.terms import NOTHING, Term, literal, number
+from agents.verifier.expectations.type_tests import expected_types
 
 _CONSTANTS = {
     "true": "true",
@@ -142,7 +143,7 @@ class _Translator:
             return Term("call", parts=(callee, template_table(listed, self.term)))
         arguments = self.each(parts(listed)) if "argument" in listed.kind() else (self.term(listed),)
         bodies = self.each(part for part in parts(node) if part.kind() in ("class_body", "do_block", "block"))
-        return Term("call", parts=(callee, *arguments, *bodies))
+        return Term("call", parts=(callee, *arguments, *expected_types(callee.text, node), *bodies))
 
     def _macro(self, node: SgNode) -> Term:
         """Rust leaves the arguments of macros and attributes unparsed. Most of them read like a call's."""

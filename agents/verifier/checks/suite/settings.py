@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -60,7 +61,7 @@ class ChecksPassWithTheirOldSettings:
         trials = (judge(old.tree, script, case.baseline, _unrecorded) for script in scripts)
         found, declared = Findings(), Declared(case.brief.test_changes)
         for script, judged in zip(scripts, await together(trials), strict=True):
-            if _fails_in_earnest(judged, old):
+            if _fails_in_earnest(judged, old) and not await _passes_with_its_old_files(case, script, old):
                 files = in_a_row(old.paths, 4)
                 text = f"`{head_and_tail(script, 300)}` passes only with the new settings in {files}"
                 witness = head_and_tail(judged.run.output, _WITNESS)
@@ -72,6 +73,30 @@ class ChecksPassWithTheirOldSettings:
 
 def _unrecorded(step: object) -> None:
     """These runs would read as failed checks of the change, so only the hold shows their output."""
+
+
+async def _passes_with_its_old_files(case: Case, script: str, old: _OldSettings) -> bool:
+    """A tool that was replaced, such as tsd by TSTyche, fails for want of the files that it read."""
+    reported = case.baseline.test_files if case.baseline else ()
+    tree = await asyncio.to_thread(_with_replaced_files, case.whole, old.tree, reported)
+    if tree is None:
+        return False
+    judged = await case.commands.judge(
+        tree, script, case.baseline, _unrecorded, selection=case.brief.selection
+    )
+    return not judged.found.refused
+
+
+def _with_replaced_files(change: TreeChange, tree: str, reported: Container[str]) -> str | None:
+    """Only files whose expectations can be read, since nothing else shows that those live on."""
+    revision = Revision(change)
+    edits: dict[str, Entry | None] = {
+        path: old_version(revision, path, old)
+        for path, old, new in change.test_files
+        if old and not new and path not in reported
+        if any(test.expectations for test in revision.old.in_file(path))
+    }
+    return change.trees.edit(tree, edits) if edits else None
 
 
 def _fails_in_earnest(judged: Judged, old: _OldSettings) -> bool:

@@ -245,3 +245,22 @@ async def test_tests_with_no_assertion_may_be_merged_while_every_call_is_still_m
     assert keys(await project.check({FILE: f"{head}    sub(5, 1)\n"})) == ([], [])
     for rest in ("    sub(1, 1)\n", "    try:\n        sub(5, 1)\n    except Exception:\n        pass\n"):
         assert keys(await project.check({FILE: head + rest})) == ([], [f"removed:{FILE}::test_b"])
+
+
+async def test_a_checks_tool_may_be_replaced_if_the_old_one_accepts_the_new_source(bench):
+    script = "lint:\n\tgrep -q expect {0} && grep -q '{1}' types.d.ts\n"
+    files = {
+        "Makefile": script.format("types.test-d.ts", "string"),
+        "types.d.ts": "export const label: string\n",
+        "types.test-d.ts": "expectType<string>(label)\n",
+    }
+    project = await bench(files, "make lint")
+    replaced = {
+        "Makefile": script.format("types.tst.ts", "label"),
+        "types.test-d.ts": None,
+        "types.tst.ts": "expect(label).type.toBe<string>()\n",
+    }
+    assert keys(await project.check(replaced)) == ([], [])
+    assert "settings:make lint" in keys(await project.check(replaced | {"types.d.ts": ("string", "any")}))[1]
+    [hold] = (await project.check(replaced | {"types.tst.ts": "expect(label).type.toBe<any>()\n"})).holds
+    assert "`string`" in hold.text
