@@ -26,7 +26,7 @@ for name in {modules!r}.split():
                 value = getattr(module, verb)({{"a": {{}}}}, key)
             except Exception as error:
                 value = [kind.__name__ for kind in type(error).__mro__], str(error)
-            print(f"{{name}} {{verb}} {{key}}: {{value!r}}")
+            print(f"{{verb}} {{name}} {{key}}: {{value!r}}")
 """
 _SUMMARY = "Raise specific errors."
 
@@ -120,15 +120,13 @@ class Model:
 
 
 def _examine(request):
-    """It probes the modules that it is shown. The errors' types differ, so sorting them takes a second reply."""
+    """It probes the modules that it is shown, and foresees the classes that it read in their edits."""
     modules = sorted(set(re.findall(r"^## changed: \w+ in shop/(\w+)\.py", request.text, re.MULTILINE)))
-    if "Different (" in request.last:
-        reason = "The goal asks for a subclass."
-        findings = [{"label": f"{name} *", "kind": "intended", "reason": reason} for name in modules]
-        return Reply(call("submit_findings", findings=findings))
+    chosen = re.findall(r"^ def (\w+)\(.*\n.*\n-.*\n\+ +raise errors\.(\w+)", request.text, re.MULTILINE)
+    findings = [{"label": f"{verb} *", "kind": "intended", "expected": kind} for verb, kind in chosen]
     files = [{"path": "probe.py", "content": _PROBE.format(modules=" ".join(modules))}]
     probe = call("run_probe", files=files, command="python probe.py")
-    return Reply(probe, call("submit_findings", findings=[], if_clean=True))
+    return Reply(probe, call("submit_findings", findings=findings, if_clean=True))
 
 
 def _submit():

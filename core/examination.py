@@ -35,6 +35,7 @@ class Difference:
     new: str
     kind: DifferenceKind
     reason: str
+    expected: str = ""  # of a regression where the goal asks for a new value: what that should contain
 
     def as_text(self) -> str:
         return f"{self.label}: was {self.old}, is now {self.new}. {self.reason}".rstrip()

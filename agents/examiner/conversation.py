@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from agents.codemap.codemap import CodeMap
 from agents.examiner.mending import ADVICE, ProbeArguments, whole_probe
-from agents.examiner.sorting import Judgement, sorted_probes, unsorted
+from agents.examiner.sorting import Judgement, is_foreseen, sorted_probes, unsorted
 from agents.examiner.subjects import Subject
 from agents.examiner.trial import Bench, Trial
 from agents.guard.commands import Ruling, judge_command
@@ -98,7 +98,7 @@ class Conversation:
             ),
             Tool(
                 "submit_findings",
-                "Sort the labels that differed, and end. With if_clean, end only if the probe ran and none did.",
+                "Sort the labels that differed, and end. With if_clean, end only if the probe held no surprise.",
                 FindingsArguments,
                 self._submit,
                 {"examiner": "run"},
@@ -169,7 +169,7 @@ class Conversation:
             if not all(one.ok for one in unseen):
                 return result("Not submitted: mend the probe first.", ok=False)
             trials = [await self._trial(ProbeArguments.model_validate(one.arguments)) for one in unseen]
-            if any(trial.new for trial in trials):
+            if not all(is_foreseen(trial, arguments.findings) for trial in trials):
                 return result("Not submitted: sort the labels that differ.", ok=False)
             if any(trial.dropped for trial in trials):
                 return result("Not submitted: see whether the dropped labels matter.", ok=False)

@@ -172,8 +172,9 @@ def _sorted(part: Part, to_sort: Sequence[Difference], judgements: Sequence[Judg
 
 def _mended(earlier: Examination, found: Examination) -> tuple[Difference, ...]:
     differing = {difference.label for difference in found.differences}
+    wrong = {difference.label for difference in found.regressions}
     caught = {difference.label: difference for difference in (*earlier.mended, *earlier.regressions)}
-    return tuple(difference for label, difference in caught.items() if label not in differing)
+    return tuple(one for label, one in caught.items() if label not in (wrong if one.expected else differing))
 
 
 def _left_out(subjects: Sequence[Subject]) -> list[Part]:

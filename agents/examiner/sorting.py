@@ -1,5 +1,6 @@
 """Giving each difference its kind. Only a label that differed can have one, and none escapes by silence."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,12 +12,15 @@ from core.validation import Strict
 UNSORTED = "The examiner did not explain this difference."
 _VALUE_CHARS = 300
 _REASON_CHARS = 500
+_AS_ASKED = "The goal asks for {}."
+_WORD = re.compile(r"\w+")
 
 
 class Judgement(Strict):
     label: str
     kind: DifferenceKind
     reason: str = ""
+    expected: str = ""
 
 
 def unsorted(trial: Trial) -> list[Difference]:
@@ -38,15 +42,49 @@ def _shared_length(old: str, new: str) -> int:
 
 
 def judged(difference: Difference, judgements: Sequence[Judgement]) -> Difference:
-    exact = [one for one in judgements if one.label.strip() == difference.label]
-    by_prefix = [
-        one for one in judgements if one.label.endswith("*") and difference.label.startswith(one.label[:-1])
-    ]
-    matching = exact or by_prefix
-    if not matching:
+    judgement = _judgement_of(difference.label, judgements)
+    if judgement is None:
         return difference
-    gravest = min(matching, key=lambda one: one.kind != "regression")
-    return replace(difference, kind=gravest.kind, reason=gravest.reason[:_REASON_CHARS])
+    kind, expected = judgement.kind, judgement.expected[:_VALUE_CHARS]
+    reason = judgement.reason[:_REASON_CHARS]
+    if kind == "intended" and expected:
+        kind = "intended" if expected in difference.new else "regression"
+    # To expect a part of the old value is to ask for the old value, and only all of that mends it.
+    if kind == "regression" and expected not in difference.old:
+        reason = f"It should show {expected}. {reason}".rstrip()
+        return replace(difference, kind=kind, reason=reason, expected=expected)
+    if kind == "intended" and expected and not reason:
+        reason = _AS_ASKED.format(expected)
+    return replace(difference, kind=kind, reason=reason)
+
+
+def is_foreseen(trial: Trial, judgements: Sequence[Judgement]) -> bool:
+    """Whether the examiner said of each difference, before it saw any, exactly which words would be new."""
+    for label, new in trial.new.items():
+        judgement = _judgement_of(label, judgements)
+        if judgement is None or judgement.kind != "intended" or not judgement.expected:
+            return False
+        if not _differs_only_by(trial.old[label], new, judgement.expected):
+            return False
+    return True
+
+
+def _differs_only_by(old: str, new: str, expected: str) -> bool:
+    """Whether `expected` came in at one place, either beside the old words or for as many of them."""
+    words = len(_WORD.findall(expected))
+    before, found, after = new.partition(expected)
+    if not found:
+        return False
+    if old.startswith(before) and old.endswith(after) and len(before) + len(after) <= len(old):
+        return len(_WORD.findall(old[len(before) : len(old) - len(after)])) <= words
+    # What parts it from its neighbour came with it, like the comma of a list.
+    return old in (before + re.sub(r"^[\s,'\"]+", "", after), re.sub(r"[\s,'\"]+$", "", before) + after)
+
+
+def _judgement_of(label: str, judgements: Sequence[Judgement]) -> Judgement | None:
+    exact = [one for one in judgements if one.label.strip() == label]
+    by_prefix = [one for one in judgements if one.label.endswith("*") and label.startswith(one.label[:-1])]
+    return min(exact or by_prefix, key=lambda one: one.kind != "regression", default=None)
 
 
 def sorted_probes(trials: Sequence[Trial], judgements: Sequence[Judgement]) -> list[KeptProbe]:
@@ -68,13 +106,15 @@ def sorted_probes(trials: Sequence[Trial], judgements: Sequence[Judgement]) -> l
 
 
 def carried_over(kept: KeptProbe, trial: Trial, *, same_base: bool) -> KeptProbe:
-    """What a kept probe shows now. A regression stands until its label is seen to have its old value again."""
+    """What a kept probe shows now. A regression stands until its label is seen to have the right value."""
     earlier = {difference.label: difference for difference in kept.differences}
     differences = []
     for now in unsorted(trial):
         was = earlier.get(now.label)
-        if was and (was.kind == "regression" or was.new == now.new):
-            now = replace(now, kind=was.kind, reason=was.reason)
+        if was and was.expected and was.new != now.new and was.expected in now.new:
+            now = replace(now, kind="intended", reason=_AS_ASKED.format(was.expected))
+        elif was and (was.kind == "regression" or was.new == now.new):
+            now = replace(now, kind=was.kind, reason=was.reason, expected=was.expected)
         differences.append(now)
     for was in kept.regressions:
         settled = was.label in trial.new or was.label in trial.same or _is_gone(was, trial)

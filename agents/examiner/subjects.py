@@ -5,10 +5,11 @@ import hashlib
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from agents.examiner.repeats import ShownEdit, kinds_of
 from core.account import FILE, MODULE, Account, AccountEntry, Span
 from core.examination import Covered
 from core.globs import Globs
@@ -183,19 +184,18 @@ def divide(
     """The parts, likeliest faults first, and the subjects that only repeat an edit in those or in `examined`."""
     if size_of(subjects) <= _SHOWN_WHOLE_CHARS:
         return _packed(subjects), []
-    siblings = Counter(subject.entry.shape for subject in [*subjects, *examined])
-    sampled = {subject.entry.shape for subject in examined}
+    kinds = kinds_of([ShownEdit(one.entry.shape, one.sections[0]) for one in [*subjects, *examined]])
+    siblings, sampled = Counter(kinds), set(kinds[len(subjects) :])
     first: list[Subject] = []
-    samples: dict[str, Subject] = {}
+    samples: dict[Hashable, Subject] = {}
     repeats: list[Subject] = []
-    for subject in subjects:
-        shape = subject.entry.shape
-        if subject.entry.ran is False or not shape or siblings[shape] == 1:
+    for subject, kind in zip(subjects, kinds, strict=False):
+        if subject.entry.ran is False or not subject.entry.shape or siblings[kind] == 1:
             first.append(subject)
-        elif shape in samples or shape in sampled:
+        elif kind in samples or kind in sampled:
             repeats.append(subject)
         else:
-            samples[shape] = subject
+            samples[kind] = subject
     first.sort(key=lambda subject: (subject.entry.role != "code", subject.entry.ran is not False))
     return _packed([*first, *samples.values()]), repeats
 

@@ -15,7 +15,14 @@ RIGHT = "def fee(total):\n    return 0 if total >= 100 else 10\n"
 SLIPPED = RIGHT.replace(">=", ">")
 PROBE = "import fees\n\nfor total in (99, 100):\n    print(f'fee of {total}: {fees.fee(total)}')\n"
 REASON = "An order of exactly 100 is no longer free."
-DIFFERENCE = {"label": "fee of 100", "old": "0", "new": "10", "kind": "regression", "reason": REASON}
+DIFFERENCE = {
+    "label": "fee of 100",
+    "old": "0",
+    "new": "10",
+    "kind": "regression",
+    "reason": REASON,
+    "expected": "",
+}
 
 
 def with_examiner(examiner, **coders):

@@ -70,7 +70,7 @@ class Examinations:
         examination = await self.examiner.run_kept(self.latest() or Examination(), tree)
         accepted = {hold.finding.key for hold in self.journal.run.accepted}
         verdict = Verdict([one for one in regressions_of(examination, "refuse") if one.key not in accepted])
-        check = "the examiner's probes print what they did before the change"
+        check = "the examiner's probes show no regression"
         record(Checked(check, tree, verdict.passed, verdict.output))
         return verdict
 

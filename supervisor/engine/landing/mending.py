@@ -13,8 +13,8 @@ from supervisor.journal.state import Mending, Planned, SubtaskState, TaskState
 
 _REGRESSIONS = """\
 The refactor is complete and its tests pass, but it changed behaviour that it should have kept. Put the old behaviour \
-back, and keep the refactor. `finish` runs the probe below, which you cannot change. If the goal asks for these \
-differences, give_up and say so, and a person will decide.
+back, or what a line says that it should show, and keep the refactor. `finish` runs the probe below, which you cannot \
+change. If the goal asks for these differences, give_up and say so, and a person will decide.
 
 {witnesses}"""
 

@@ -32,6 +32,23 @@ def test_after_a_mend_the_edits_that_were_sampled_before_are_not_sampled_again()
     assert divide([mended, *alike], [examined]) == ([[mended]], alike)
 
 
+def edited(name, guard, raised):
+    section = f"## {name.ljust(2_000)}\n if {guard}:\n-    raise Invalid()\n+    raise {raised}"
+    return Subject(AccountEntry("a.py", name, "changed", True, shape="one shape"), (section,))
+
+
+def test_a_choice_repeats_another_only_in_code_that_reads_the_same():
+    dates = [edited(f"date{number}", f"month > {number}", "Invalid('date')") for number in range(5)]
+    lengths = [edited(f"length{number}", "len(text) > 8", "Invalid('length')") for number in range(4)]
+    parts, _ = divide([*dates, *lengths, edited("slip", "len(text) > 8", "Invalid('date')")])
+    assert [names(part) for part in parts] == [["slip", "date0", "length0"]]
+
+
+def test_an_edit_that_follows_one_rule_repeats_whatever_the_code_around_it():
+    parts, repeats = divide([edited(f"f{number}", f"flag{number}", "Refused()") for number in range(10)])
+    assert ([names(part) for part in parts], len(repeats)) == ([["f0"]], 9)
+
+
 def test_unlike_edits_fill_a_part_before_another_is_begun():
     parts, repeats = divide([subject(f"edit{number}", f"shape{number}") for number in range(12)])
     assert ([len(part) for part in parts], repeats) == ([10, 2], [])
