@@ -158,7 +158,8 @@ def _is_test(method: Definition) -> bool:
     if any(_TEST_ANNOTATION.fullmatch(field_text(mark, "name")) for mark in method.attributes):
         return True
     inherits = method.parent is not None and method.parent.node.field("superclass") is not None
-    return inherits and method.name.startswith("test") and field_text(method.node, "parameters") == "()"
+    shape = field_text(method.node, "type"), field_text(method.node, "parameters")
+    return inherits and method.name.startswith("test") and shape == ("void", "()")
 
 
 def _packages(files: Files) -> dict[str, list[str]]:

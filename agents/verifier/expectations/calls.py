@@ -94,6 +94,8 @@ def _helper_called(walk: Walk, callee: Term) -> Value | None:
         known = walk.value(callee)
     elif callee.kind == "name" or (owner and owner.text in SELF):
         known = walk.lookup(callee.text)
+    elif owner and links_of(owner)[-1].word == "super":
+        known = walk.helper(callee.text)
     elif owner and owner.kind == "name" and _HELPERS.search(f"{owner.text}.{callee.text}"):
         known = walk.helper(callee.text)
     return known if known and known.closure else None

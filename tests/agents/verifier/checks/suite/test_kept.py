@@ -520,3 +520,21 @@ def test_a_test_too_long_to_read_is_held_if_it_was_edited(revise, monkeypatch):
     loops = "".join(f"{'    ' * depth}for x{depth} in {list(range(30))}:\n" for depth in range(5))
     old = loops + "    " * 5 + ADD
     assert "too long" in judge(revise, python, old, old.replace("== 3", "> 0"))[0]
+
+
+def test_a_helper_that_overrides_another_is_followed_to_it(revise):
+    base = "class Base { void same(int a, int c) { assertEquals(c, Calc.add(a, 2)); } }"
+    path, old = java(EQUALS)
+    new = "class ATest extends Base { void same(int a, int c) { super.same(a, c); }\n@Test void works() { same(1, 3); } }"
+    files = {path: old, "src/test/Base.java": base}
+    assert holds(revise(files, {path: new})) == []
+    assert holds(revise(files, {path: new.replace("super.same", "super.log")}))
+
+
+def test_a_source_of_rows_that_is_named_like_its_test_is_no_test(revise):
+    rows = "static Stream testIt() { return Stream.of(arguments(1, 3)); }"
+    path, old = java(EQUALS)
+    new = f"class ATest extends Base {{ {rows} @ParameterizedTest @MethodSource {JAVA_ROW.replace('w(', 'testIt(')} }}"
+    assert len(revise({path: old}, {path: new}).new_tests) == 1
+    assert holds(revise({path: old}, {path: new})) == []
+    assert holds(revise({path: old}, {path: new.replace("1, 3", "2, 4")}))
