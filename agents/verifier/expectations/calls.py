@@ -94,11 +94,15 @@ def _helper_called(walk: Walk, callee: Term) -> Value | None:
         known = walk.value(callee)
     elif callee.kind == "name" or (owner and owner.text in SELF):
         known = walk.lookup(callee.text)
-    elif owner and links_of(owner)[-1].word == "super":
-        known = walk.helper(callee.text)
-    elif owner and owner.kind == "name" and _HELPERS.search(f"{owner.text}.{callee.text}"):
+    elif owner and _may_own_a_helper(owner, callee.text):
         known = walk.helper(callee.text)
     return known if known and known.closure else None
+
+
+def _may_own_a_helper(owner: Term, name: str) -> bool:
+    if links_of(owner)[-1].word == "super":
+        return True
+    return owner.kind == "name" and bool(_HELPERS.search(f"{owner.text}.{name}"))
 
 
 def _call_helper(walk: Walk, helper: Value, arguments: Sequence[Value]) -> Value:
