@@ -1,6 +1,7 @@
 """A diff in the terminal: as a patch, as a list of files, or in groups."""
 
 import posixpath
+import re
 import sys
 from collections import defaultdict
 
@@ -9,10 +10,11 @@ from core.listing import counted
 from supervisor.cli.output import harmless, say, table
 from supervisor.views.review.grouping import Group, Section
 from supervisor.views.review.patch import FileDiff
-from supervisor.views.review.places import places_of, title_of
+from supervisor.views.review.places import places_of, title_of, title_says_all
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _WIDTH = 120
+_MARGIN = " " * 5
 
 
 def show_patch(patch: bytes) -> None:
@@ -31,6 +33,8 @@ def show_stat(files: list[FileDiff]) -> None:
 
 
 def show_groups(sections: list[Section], differences: list[Difference]) -> None:
+    if not sections:
+        say("No changes.")
     if differences:
         say("== Differences in behaviour that a probe showed", bold=True)
     for difference in differences:
@@ -39,7 +43,7 @@ def show_groups(sections: list[Section], differences: list[Difference]) -> None:
         say(f"== {section.rank.value}", bold=True)
         for group in section.groups:
             say(f"@@ {_single_line(title_of(group))}", colour="cyan")
-            for line in group.shown_lines:
+            for line in [] if title_says_all(group) else group.shown_lines:
                 say(line.sign + line.exact if line else " ...", colour=line and _COLOURS.get(line.sign))
             if group.shape:
                 say(_wrapped(_places_by_folder(group)))
@@ -67,12 +71,15 @@ def _places_by_folder(group: Group) -> list[str]:
 
 
 def _wrapped(words: list[str]) -> str:
-    lines = [f"  at {words[0]}"]
-    for word in words[1:]:
-        if len(lines[-1]) + len(word) < _WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(f"     {word}")
+    lines = ["  at"]
+    for word in words:
+        # A file with more places than a line holds is broken after a comma.
+        pieces = re.split(r"(?<=\d,)", word) if len(_MARGIN + word) >= _WIDTH else [word]
+        for piece in (f" {pieces[0]}", *pieces[1:]):
+            if len(lines[-1] + piece) <= _WIDTH or lines == ["  at"]:
+                lines[-1] += piece
+            else:
+                lines.append(_MARGIN + piece.removeprefix(" "))
     return "\n".join(lines)
 
 

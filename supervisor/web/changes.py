@@ -110,11 +110,17 @@ class _Cards:
         self._painter, self._origins = painter, origins
 
     def of_group(self, group: Group) -> Card:
-        first = group.edits[0]
-        rows, left_out = self._painter.rows(first.file.path, group.shown_lines)
+        example = group.example
+        rows, left_out = self._painter.rows(example.file.path, group.shown_lines)
         places = places_of(group) if group.shape else {}
         return Card(
-            _key(first), title_of(group), first.file.path, rows, left_out, self._origins.of(first), places
+            _key(example),
+            title_of(group),
+            example.file.path,
+            rows,
+            left_out,
+            self._origins.of(example),
+            places,
         )
 
     def of_file(self, file: FileDiff) -> list[Card]:

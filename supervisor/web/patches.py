@@ -13,7 +13,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from pygments.util import ClassNotFound
 
 from supervisor.views.review.patch import NO_NEWLINE, FileDiff, Line, parse_patch
-from supervisor.views.review.shapes import shared_ends
+from supervisor.views.review.tokens import shared_ends
 
 MOST_LINES = 10_000
 _MOST_COLOURED_CHARS = 80_000

@@ -1,13 +1,15 @@
 """Cutting a diff into edits, so that each changed line is in exactly one."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import NamedTuple
 
 from supervisor.views.review.patch import FileDiff, Hunk, Line
 from supervisor.views.review.shapes import change_of_indent, shape_of
+from supervisor.views.review.statements import Passage, passages_of
+from supervisor.views.review.tokens import syntax_of
 
 _FEWEST_MOVED_LINES = 3  # not counting blank ones; fewer match by chance
 _FEWEST_MOVED_LETTERS = 20
@@ -23,6 +25,7 @@ class Edit:
     lines: tuple[Line, ...] = ()
     hunk: Hunk | None = None
     source: FileDiff | None = None  # of moved lines: where the removed ones were
+    unchanged: tuple[Line, ...] = ()  # the other lines of its statement
 
     @property
     def added(self) -> list[Line]:
@@ -31,6 +34,10 @@ class Edit:
     @property
     def removed(self) -> list[Line]:
         return [line for line in self.lines if line.sign == "-"]
+
+    @property
+    def statement(self) -> list[Line]:
+        return sorted((*self.lines, *self.unchanged), key=lambda line: line.position)
 
     @property
     def first_line(self) -> Line:
@@ -44,20 +51,33 @@ class _Spot(NamedTuple):
 
 
 def edits_of(files: list[FileDiff]) -> list[Edit]:
-    unclaimed = {
-        _Spot(file, line.sign, line.number): line
-        for file in files
-        for hunk in file.hunks
-        for line in hunk.lines
-        if line.sign != " "
-    }
-    edits = list(_claim_moves(unclaimed))
+    hunks = [(file, hunk) for file in files for hunk in file.hunks]
+    passages = {hunk: list(passages_of(hunk.lines, syntax_of(file.path))) for file, hunk in hunks}
+    texts = Counter(passage.text for found in passages.values() for passage in found)
+    by_hunk = {hunk: list(_hunk_edits(file, hunk, passages[hunk], texts)) for file, hunk in hunks}
+    unclaimed = _possibly_moved([edit for found in by_hunk.values() for edit in found])
+    moves = list(_claim_moves(unclaimed))
+    moved = {(edit.source if line.sign == "-" else edit.file, line) for edit in moves for line in edit.lines}
+    edits = moves
     for file in files:
         edits += _whole_file_edits(file)
         for hunk in file.hunks:
-            for above, block in _blocks(file, hunk, unclaimed):
-                edits += _block_edits(file, hunk, block, above)
+            if not any((file, line) in moved for line in hunk.lines):
+                edits += by_hunk[hunk]
+                continue
+            for is_moved, lines in groupby(hunk.lines, lambda line: (file, line) in moved):  # noqa: B023
+                if not is_moved:
+                    edits += _hunk_edits(file, hunk, passages_of(list(lines), syntax_of(file.path)), texts)
     return edits
+
+
+def _possibly_moved(edits: list[Edit]) -> dict[_Spot, Line]:
+    """Lines that a repeated rule carries over, as a call's long argument, have not moved."""
+    rules = Counter(edit.shape for edit in edits if edit.added and edit.removed and "$1" in edit.shape)
+    spots = [(edit.file, line) for edit in edits if rules[edit.shape] < 2 for line in edit.lines]
+    order = {file: index for index, file in enumerate(dict.fromkeys(file for file, _ in spots))}
+    spots.sort(key=lambda spot: (order[spot[0]], spot[1].position))
+    return {_Spot(file, line.sign, line.number): line for file, line in spots}
 
 
 def _whole_file_edits(file: FileDiff) -> Iterator[Edit]:
@@ -67,26 +87,20 @@ def _whole_file_edits(file: FileDiff) -> Iterator[Edit]:
         yield Edit(note.replace("Binary files", "binary file"), file)
 
 
-def _blocks(file: FileDiff, hunk: Hunk, unclaimed: dict[_Spot, Line]) -> Iterator[tuple[str, list[Line]]]:
-    """Each with the text of the line above it."""
-    above = ""
-    for is_left, group in groupby(hunk.lines, lambda line: (file, line.sign, line.number) in unclaimed):
-        lines = list(group)
-        if is_left:
-            yield above, lines
-        above = lines[-1].exact
-
-
-def _block_edits(file: FileDiff, hunk: Hunk, block: list[Line], above: str) -> Iterator[Edit]:
-    removed = [line for line in block if line.sign == "-"]
-    added = [line for line in block if line.sign == "+"]
-    if len(removed) == len(added):
-        for old, new in zip(removed, added, strict=True):
-            yield Edit(shape_of([old.exact], [new.exact], above), file, (old, new), hunk)
-            above = new.exact
-        return
-    shape = shape_of([line.exact for line in removed], [line.exact for line in added], above)
-    yield Edit(shape, file, tuple(block), hunk)
+def _hunk_edits(
+    file: FileDiff, hunk: Hunk, passages: Iterable[Passage], texts: Counter[str]
+) -> Iterator[Edit]:
+    syntax = syntax_of(file.path)
+    for passage in passages:
+        parts = passage.parts(syntax)
+        # Lines that come or go together in several places are one edit, so that a place which lacks one stands out.
+        if len(parts) > 1 and texts[passage.text] > 1 and not all(part.old and part.new for part in parts):
+            parts = [passage]
+        for part in parts:
+            old, new = ([line.exact for line in side] for side in (part.old, part.new))
+            yield Edit(
+                shape_of(old, new, part.above, syntax), file, part.changed, hunk, unchanged=part.unchanged
+            )
 
 
 def _claim_moves(unclaimed: dict[_Spot, Line]) -> Iterator[Edit]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 
@@ -11,6 +11,7 @@ from core.examination import Examination
 from core.listing import in_a_row
 from supervisor.views.review.edits import Edit, edits_of
 from supervisor.views.review.patch import FileDiff, Hunk, Line
+from supervisor.views.review.renames import with_renames_joined
 
 _CONTEXT_LINES = 1
 _RARE_BESIDE = 20
@@ -28,25 +29,33 @@ class Rank(Enum):
 
 @dataclass(frozen=True)
 class Group:
-    """Edits of one shape, of which the first stands for all. Or those of one hunk that have no like."""
+    """Edits of one shape, of which an example stands for all. Or those of one hunk that have no like."""
 
     shape: str  # empty for the second kind
     edits: list[Edit]
     within: str = ""  # of the second kind: the definitions that they are in
+    is_shown_above: bool = False  # an earlier section has an example of this shape
 
     @property
     def is_move(self) -> bool:
         return self.edits[0].source is not None
 
     @property
+    def example(self) -> Edit:
+        """The first of the shortest."""
+        if not self.shape:
+            return self.edits[0]
+        return min(self.edits, key=lambda edit: len(edit.lines) + len(edit.unchanged))
+
+    @property
     def shown_lines(self) -> list[Line | None]:
         """None stands for lines between, which are unchanged or belong to another group."""
-        first = self.edits[0]
-        if first.hunk is None:
+        example = self.example
+        if example.hunk is None:
             return []
         if self.shape:
-            return list(first.lines)
-        return _with_context(first.hunk, {line for edit in self.edits for line in edit.lines})
+            return [*example.statement]
+        return _with_context(example.hunk, self.edits)
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,10 @@ class Section:
 
 
 def grouped(files: list[FileDiff], account: Account, examination: Examination) -> list[Section]:
-    edits, definitions = edits_of(files), _Definitions(account, examination)
+    edits, definitions = (
+        _with_scraps_attached(with_renames_joined(edits_of(files))),
+        _Definitions(account, examination),
+    )
     shapes = Counter(edit.shape for edit in edits)
     found: dict[Rank, dict[str | Hunk, list[Edit]]] = {rank: defaultdict(list) for rank in Rank}
     # A coder may make the same slip twice, so what is rare beside the commonest edit stands out too.
@@ -65,16 +77,45 @@ def grouped(files: list[FileDiff], account: Account, examination: Examination) -
         key = edit.hunk if edit.hunk and shapes[edit.shape] == 1 else edit.shape
         found[definitions.rank(edit, shapes[edit.shape] <= most_if_rare)][key].append(edit)
     sections = []
+    shown: set[str | Hunk] = set()
     for rank, by_key in found.items():
         groups = [
-            Group(key, members) if isinstance(key, str) else Group("", members, definitions.names(members))
+            Group(key, members, is_shown_above=key in shown)
+            if isinstance(key, str)
+            else Group("", members, definitions.names(members))
             for key, members in by_key.items()
         ]
+        shown.update(by_key)
         # The rarer an edit, the likelier that it is a slip.
         groups.sort(key=lambda group: (group.is_move, shapes[group.shape], definitions.siblings(group)))
         if groups:
             sections.append(Section(rank, groups))
     return sections
+
+
+def _with_scraps_attached(edits: list[Edit]) -> list[Edit]:
+    """A blank line or a lone bracket beside an edit that has no like is read with that edit."""
+    shapes = Counter(edit.shape for edit in edits)
+    kept: list[Edit] = []
+    for edit in edits:
+        previous = kept[-1] if kept else None
+        if previous and edit.hunk and previous.hunk is edit.hunk:
+            scrap, host = (edit, previous) if _is_scrap(edit) else (previous, edit)
+            if shapes[host.shape] == 1 and _is_scrap(scrap) and _touch(scrap, host):
+                lines = sorted((*host.lines, *scrap.lines), key=lambda line: line.position)
+                kept[-1] = replace(host, lines=tuple(lines))
+                continue
+        kept.append(edit)
+    return kept
+
+
+def _is_scrap(edit: Edit) -> bool:
+    return not any(character.isalnum() for line in edit.lines for character in line.text)
+
+
+def _touch(one: Edit, other: Edit) -> bool:
+    beside = {(line.sign, line.number + step) for line in one.lines for step in (-1, 1)}
+    return any((line.sign, line.number) in beside for line in other.lines)
 
 
 class _Definitions:
@@ -142,15 +183,21 @@ def _differing(examination: Examination) -> set[tuple[str, str]]:
     return found
 
 
-def _with_context(hunk: Hunk, own: set[Line]) -> list[Line | None]:
+def _with_context(hunk: Hunk, edits: list[Edit]) -> list[Line | None]:
+    own = {line for edit in edits for line in edit.statement}
+    # Git lists a block's removed lines before its added ones, so other edits may part the halves of one.
+    halves = {(edit.removed[-1], edit.added[0]) for edit in edits if edit.removed and edit.added}
     positions = {index for index, line in enumerate(hunk.lines) if line in own}
-    near = {index + step for index in positions for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    changed = {index for index in positions if hunk.lines[index].sign != " "}
+    near = positions | {
+        index + step for index in changed for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+    }
     shown: list[Line | None] = []
     previous = None
     for index in sorted(near.intersection(range(len(hunk.lines)))):
         line = hunk.lines[index]
         if index in positions or (line.sign == " " and line.text.strip()):
-            if previous is not None and index > previous + 1:
+            if previous is not None and index > previous + 1 and (shown[-1], line) not in halves:
                 shown.append(None)
             shown.append(line)
             previous = index

@@ -26,6 +26,11 @@ class Line(NamedTuple):
     def number(self) -> int:
         return self.old if self.sign == "-" else self.new
 
+    @property
+    def position(self) -> int:
+        """Grows from each line of a file's diff to the next."""
+        return self.old + self.new
+
 
 @dataclass(frozen=True, eq=False)
 class Hunk:

@@ -24,6 +24,14 @@ def title_of(group: Group) -> str:
     return f"{shape}: {counted(len(group.edits), 'time')} in {files}" if first.lines else f"{shape}: {files}"
 
 
+def title_says_all(group: Group) -> bool:
+    """Whether an example would add nothing: there is one above, it is blank, or the title quotes its one line."""
+    if not group.shape or len(group.shape) > _LONGEST_SHAPE:
+        return False
+    lines = group.example.lines
+    return group.is_shown_above or len(lines) == 1 or not any(line.text.strip() for line in lines)
+
+
 def places_of(group: Group) -> dict[str, list[str]]:
     """Each file's path, with the lines in it."""
     places: dict[str, list[str]] = defaultdict(list)

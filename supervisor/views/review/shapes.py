@@ -9,33 +9,74 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from supervisor.views.review.interpolation import without_refilled
+from supervisor.views.review.rules import rule_of
+from supervisor.views.review.tokens import PLAIN, Syntax, shared_ends, tokens_of
+
 _TOKENS = re.compile(r"\w+(?:-[^\W\d]\w*)*|\s+|.")
-_ARGUMENT_TOKENS = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\w+|.""", re.DOTALL)
+_WORD = re.compile(r"\w+")
 _WORDS_OF_A_NAME = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
-_KEYWORD = re.compile(r"\w+ ?[=:] ?(?!=)")
-_MOST_COMPARED_CHARACTERS = 2_000
-_OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
+_MOST_READ_CHARACTERS = 8_000
+_MOST_COMPARED_TOKENS = 1_000  # comparing takes quadratic time
 
 
-def shape_of(old: Sequence[str], new: Sequence[str], above: str = "") -> str:
+def shape_of(old: Sequence[str], new: Sequence[str], above: str = "", syntax: Syntax = PLAIN) -> str:
     """Of replacing the lines `old` with the lines `new`. The line `above` them may open the call that they are in."""
     before, after = "\n".join(old), "\n".join(new)
     if not before.strip() and not after.strip():
-        return "blank lines"
+        return "blank lines" if old and new else f"{'remove' if old else 'add'} blank lines"
     if not old:
         return f"add {_quoted(textwrap.dedent(after))}"
     if not new:
         return f"remove {_quoted(textwrap.dedent(before))}"
-    if len(before) + len(after) > _MOST_COMPARED_CHARACTERS:
+    if len(before) + len(after) > _MOST_READ_CHARACTERS:
         return f"{_quoted(before)} → {_quoted(after)}"
     before, after = _without_shared_margin(old, new)
     indent = change_of_indent(before, after)
     before, after = before.lstrip(" \t"), after.lstrip(" \t")
-    call = ""
-    if above.rstrip().endswith("("):
-        call = above.rstrip()[-_MOST_COMPARED_CHARACTERS:]
-    words = _reordering(call + before, call + after) or _substitutions(before, after)
-    return ", ".join(filter(None, [words, indent]))
+    call = above.strip()[-_MOST_READ_CHARACTERS:] if above.rstrip().endswith("(") else ""
+    return ", ".join(filter(None, [*_steps(before, after, call, syntax), indent]))
+
+
+def renames(old: str, new: str) -> list[tuple[str, str]]:
+    """The words that were replaced, each with its new one. Nothing, if more than words changed."""
+    went, came = _TOKENS.findall(old), _TOKENS.findall(new)
+    if len(went) != len(came):
+        return []
+    pairs = [(before, after) for before, after in zip(went, came, strict=True) if before != after]
+    # Words that change places are not renamed.
+    if not all(word.replace("-", "_").isidentifier() for pair in pairs for word in pair) or any(
+        after in dict(pairs) for _, after in pairs
+    ):
+        return []
+    return list(dict.fromkeys(pairs))
+
+
+def words_of(text: str) -> list[str]:
+    return _TOKENS.findall(text)
+
+
+def _shares_no_word(old: str, new: str) -> bool:
+    went, came = set(_WORD.findall(old)), set(_WORD.findall(new))
+    return bool(went and came) and went.isdisjoint(came)
+
+
+@lru_cache(4096)
+def _steps(old: str, new: str, call: str, syntax: Syntax) -> list[str]:
+    is_one_line, is_all_new = "\n" not in old + new, _shares_no_word(old, new)
+    if is_all_new and not is_one_line:
+        return [f"{_quoted(old)} → {_quoted(new)}"]
+    if is_all_new or old == new or renames(old, new):
+        return [_substitutions(old, new)]
+    steps, went, came = without_refilled(tokens_of(call + old, syntax), tokens_of(call + new, syntax), syntax)
+    if went == came:
+        return steps or [_substitutions(old, new) if is_one_line else "the same code, laid out anew"]
+    is_renamed = (steps or not is_one_line) and renames("".join(went), "".join(came))
+    if not is_renamed and (rule := rule_of(went, came)):
+        return [*steps, " → ".join(map(_quoted, rule))]
+    if steps or not is_one_line:
+        old, new = "".join(went), "".join(came)
+    return [*steps, _substitutions(old, new)]
 
 
 def _without_shared_margin(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
@@ -65,6 +106,8 @@ def _substitutions(old: str, new: str) -> str:
 
 @lru_cache(4096)
 def _replaced(went: tuple[str, ...], came: tuple[str, ...]) -> str:
+    if len(went) + len(came) > _MOST_COMPARED_TOKENS:
+        return f"{_quoted(''.join(went))} → {_quoted(''.join(came))}"
     found = []
     for kind, start, end, new_start, new_end in SequenceMatcher(None, went, came, False).get_opcodes():
         old, new = "".join(went[start:end]), "".join(came[new_start:new_end])
@@ -88,65 +131,6 @@ def _respelling(old: str, new: str) -> str:
         words[0] + "".join(word.capitalize() for word in words[1:]): "camelCase",
     }
     return f"a name is respelled in {conventions[new]}" if new in conventions else ""
-
-
-def _reordering(old: str, new: str) -> str:
-    """As in `f($1, $2)` → `f($2, size=$1)`, if one call's arguments changed places and nothing else changed."""
-    if "," not in old or "," not in new:
-        return ""
-    went, came = _ARGUMENT_TOKENS.findall(old), _ARGUMENT_TOKENS.findall(new)
-    front, _ = shared_ends(went, came)
-    for start in range(front - 1, 0, -1):
-        if went[start] != "(":
-            continue
-        (before, old_rest), (after, new_rest) = _arguments(went[start + 1 :]), _arguments(came[start + 1 :])
-        if before != after and old_rest == new_rest:
-            return _call_shape(went[start - 1], before, after)
-    return ""
-
-
-def _call_shape(name: str, before: list[str], after: list[str]) -> str:
-    old_values, new_values = ([_split_keyword(each)[1] for each in side] for side in (before, after))
-    kept = list(dict.fromkeys(value for value in old_values if value in new_values))
-    if kept == list(dict.fromkeys(value for value in new_values if value in old_values)):
-        return ""
-    holes = {value: f"${number}" for number, value in enumerate(kept, 1)}
-    calls = []
-    for side in (before, after):
-        arguments = [keyword + holes.get(value, value) for keyword, value in map(_split_keyword, side)]
-        calls.append(_quoted(f"{name}({', '.join(arguments)})"))
-    return " → ".join(calls)
-
-
-def _split_keyword(argument: str) -> tuple[str, str]:
-    keyword = _KEYWORD.match(argument)
-    return (keyword[0], argument[keyword.end() :]) if keyword else ("", argument)
-
-
-def _arguments(tokens: list[str]) -> tuple[list[str], list[str]]:
-    """Those of a call whose bracket has just opened, and the tokens from its closing bracket on."""
-    arguments, depth, rest = [""], 0, []
-    for index, token in enumerate(tokens):
-        depth += (token in _OPENING) - (token in _CLOSING)
-        if depth < 0:
-            rest = tokens[index:]
-            break
-        if token == "," and depth == 0:
-            arguments.append("")
-        else:
-            arguments[-1] += token
-    return [argument.strip() for argument in arguments], rest
-
-
-def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many items the two share at the front, and then at the back."""
-    shortest = min(len(old), len(new))
-    front = back = 0
-    while front < shortest and old[front] == new[front]:
-        front += 1
-    while front + back < shortest and old[-1 - back] == new[-1 - back]:
-        back += 1
-    return front, back
 
 
 def _quoted(text: str) -> str:
