@@ -26,7 +26,10 @@ class Comparison:
         after: Sequence[Result],
         declared: Declared,
         has_doctests: Callable[[str], bool],
+        left_tap: bool = False,
     ) -> None:
+        """`left_tap` says that only the baseline was read from TAP, which reports each assertion."""
+        self._left_tap = left_tap
         self.revision, self.before, self.after = revision, before, after
         self.found = Findings()
         self.pairing = revision.pair(before, after)
@@ -259,8 +262,22 @@ class Comparison:
         if successor and successor.text == test.text and successor.expectations == test.expectations:
             # Nothing in the test says why it has fewer cases, unless it moved along with its results.
             return test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
-        has_fewer_cases = has_cases and kept.lost_inputs
-        return not has_fewer_cases and bool(kept.heirs or successor)
+        heirs = kept.heirs | ({successor} if successor else set())
+        return bool(heirs) and not (has_cases and kept.lost_inputs and self._has_fewer_cases(test, heirs))
+
+    def _has_fewer_cases(self, test: WrittenTest, heirs: Iterable[WrittenTest]) -> bool:
+        """Where inputs are written in another way, only the count shows that no case was dropped."""
+        before = self.old_results.get(test, [])
+        if not before:
+            return True  # its results were put down to a namesake
+        if self._left_tap and all(test.id.name.strip() in result.test.groups for result in before):
+            return False  # these were its assertions
+        return len(before) > sum(
+            result.status == "passed"
+            for heir in heirs
+            if self._predecessors.get(heir, test) is test
+            for result in self._new_results.get(heir, ())
+        )
 
     def _has_a_twin(self, test: WrittenTest) -> bool:
         """Only a plain function counts, since a class or a group can give the same text another meaning."""

@@ -1,7 +1,7 @@
 """The tests must be as strong as the baseline's."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -58,7 +58,10 @@ class TestsAreAsStrong:
             before = [result for suite in suites for result in suite.part(case.selection_of(suite.script))]
             after = [result for suite in suites for result in runs[suite.script].results]
             declared = Declared(case.brief.test_changes)
-            comparison = await asyncio.to_thread(Comparison, revision, before, after, declared, has_doctests)
+            left_tap = _has_tap(s.run for s in suites) and not _has_tap(runs[s.script] for s in suites)
+            comparison = await asyncio.to_thread(
+                Comparison, revision, before, after, declared, has_doctests, left_tap
+            )
             await asyncio.to_thread(comparison.refuse_what_no_longer_runs)
             if comparison.found.refused:
                 return comparison.found
@@ -67,6 +70,10 @@ class TestsAreAsStrong:
             replay = await _replay(case, baseline, comparison, old_tests, await trials)
         await asyncio.to_thread(_conclude, comparison, replay)
         return comparison.found
+
+
+def _has_tap(runs: Iterable[CheckRun]) -> bool:
+    return any(report.runner == "TAP" for run in runs for report in run.reports)
 
 
 def _has_doctests(suites: Sequence[Suite]) -> Callable[[str], bool]:

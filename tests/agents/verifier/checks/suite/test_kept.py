@@ -7,6 +7,7 @@ import pytest
 from agents.verifier.checks.suite.comparison import Comparison
 from agents.verifier.declared import Declared
 from agents.verifier.expectations import walk
+from core.results import Result, TestId
 
 
 def python(code):
@@ -538,3 +539,29 @@ def test_a_source_of_rows_that_is_named_like_its_test_is_no_test(revise):
     assert len(revise({path: old}, {path: new}).new_tests) == 1
     assert holds(revise({path: old}, {path: new})) == []
     assert holds(revise({path: old}, {path: new.replace("1, 3", "2, 4")}))
+
+
+def removed(revision, before, after, **options):
+    results = ([Result(test, "passed") for test in side] for side in (before, after))
+    comparison = Comparison(revision, *results, Declared([]), lambda path: True, **options)
+    comparison.hold_removed_tests()
+    return [finding.text for finding in comparison.found]
+
+
+def test_assertions_that_tap_reported_are_no_cases_that_another_runner_lacks(revise):
+    path, text = "a.test.js", "test('works', (t) => { t.equal(f('x', 1), 3); t.equal(f('x', 2), 4) })"
+    before, after = [TestId(path, ("works",), "should be equal")] * 2, [TestId(path, (), "works")]
+    ported = text.replace("t.equal(f('x', ", "t.assert.equal(f(")
+    assert removed(revise({path: text}, {path: ported}), before, after, left_tap=True) == []
+    assert removed(revise({path: text}, {path: ported}), before, after)
+    assert removed(revise({path: text}, {path: ported.replace("4", "f(2)")}), before, after, left_tap=True)
+
+
+def test_a_table_whose_inputs_are_rewritten_may_be_split_but_not_shortened(revise):
+    test = "@pytest.mark.parametrize('a', [{}])\ndef test_{}(a):\n    assert f({}) == a\n\n".format
+    path, old = python(test("3, 4", "it", "a, 'x'"))
+    revision = revise({path: old}, {path: python(test("3", "it", "a") + test("4", "other", "a"))[1]})
+    before = [TestId(path, (), "test_it", case) for case in ("[3]", "[4]")]
+    after = [before[0], TestId(path, ("Others",), "test_other", "[four]")]
+    assert removed(revision, before, after) == []
+    assert removed(revision, before, after[:1])
