@@ -20,7 +20,7 @@ from sandbox.workspace.disk import remove
 from supervisor.actions.licence_header import licence_header
 from supervisor.config import REPOSITORY_FILE, UserConfig, user_config
 from supervisor.git.checkout import find_root
-from supervisor.git.process import git, paths
+from supervisor.git.process import GitFailed, git, paths
 from supervisor.home import Home
 from supervisor.journal.ownership import is_owned
 from supervisor.journal.reader import Reader
@@ -86,6 +86,8 @@ def doctor(
     machine = asyncio.run(diagnose(config.sandbox))
     try:
         root = find_root(folder)
+    except GitFailed as error:
+        return [*found, *machine, Diagnosis("repository", False, str(error))]
     except UsageError:
         return found + machine
     has_sandbox = all(part.ok for part in machine if part.name == "sandbox")

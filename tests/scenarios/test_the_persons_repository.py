@@ -223,3 +223,9 @@ def test_a_partial_clone_that_cannot_reach_its_remote_says_what_it_lacks(oxherd)
     shutil.rmtree(origin)
     refused = oxherd("run", "--plan", oxherd.notes_plan(RENEW), code=2).stderr
     assert "partial clone that lacks 3 files" in refused and "corruption" not in refused
+
+
+def test_doctor_names_a_repository_that_git_will_not_read(oxherd):
+    (oxherd.make_repo() / ".git/config").write_text("[broken\n")
+    (problem,) = [part for part in oxherd.json("doctor", code=2) if not part["ok"]]
+    assert problem["name"] == "repository" and "bad config" in problem["detail"]
