@@ -155,17 +155,30 @@ def _changed_part(old: list[str], new: list[str]) -> tuple[list[str], list[str]]
     """Without the code around it, but with whole brackets, their function's name, and operators that bear on it."""
     front, back = shared_ends(old, new)
     while True:
-        sides = [(side, side[front : len(side) - back]) for side in (old, new)]
-        closers, openers = (any(each) for each in zip(*(unmatched(part) for _, part in sides), strict=True))
-        is_loose = any(not part or operand_end(part, 0) < len(part) for _, part in sides)
-        if front and (closers or (is_loose and not _starts_whole(old, front)) or _is_call(old, new, front)):
+        parts = [side[front : len(side) - back] for side in (old, new)]
+        closers, openers = (any(each) for each in zip(*map(unmatched, parts), strict=True))
+        is_loose = any(not part or operand_end(part, 0) < len(part) for part in parts)
+        opener = _open_bracket(old, front)
+        if opener is not None and (closers or any(map(_has_comma, parts))):
+            front = opener
+        elif front and (_is_call(old, new, front) or (is_loose and not _starts_whole(old, front))):
             front -= 1
-        elif back and (openers or (is_loose and not _ends_whole(old, len(old) - back))):
+        elif openers and (inner := _open_bracket(old, len(old) - back)) is not None and back:
+            back = min(back - 1, len(old) - after(old, inner))
+        elif back and is_loose and not _ends_whole(old, len(old) - back):
             back -= 1
-        elif front and any(_has_comma(part) for _, part in sides) and unmatched(old[:front])[1]:
-            front -= 1
         else:
-            return sides[0][1], sides[1][1]
+            return parts[0], parts[1]
+
+
+def _open_bracket(tokens: list[str], stop: int) -> int | None:
+    """The index of the innermost bracket that is open at `stop`."""
+    depth = 0
+    for index in reversed(range(stop)):
+        depth += (tokens[index] in OPENER_OF) - (tokens[index] in CLOSER_OF)
+        if depth < 0:
+            return index
+    return None
 
 
 def _is_call(old: list[str], new: list[str], index: int) -> bool:

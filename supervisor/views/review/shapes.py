@@ -24,7 +24,7 @@ def shape_of(old: Sequence[str], new: Sequence[str], above: str = "", syntax: Sy
     """Of replacing the lines `old` with the lines `new`. The line `above` them may open the call that they are in."""
     before, after = "\n".join(old), "\n".join(new)
     if not before.strip() and not after.strip():
-        return "blank lines" if old and new else f"{'remove' if old else 'add'} blank lines"
+        return "change blank lines" if old and new else f"{'remove' if old else 'add'} blank lines"
     if not old:
         return f"add {_quoted(textwrap.dedent(after))}"
     if not new:
