@@ -144,6 +144,8 @@ def diff(
         patch = extent.patch()
         if extent.held:
             warn(extent.held)
+        if state.run.revision:
+            warn(f"The {state.run.revision.kind} has not ended, so this is only what has landed so far.")
     if not stat and not in_groups:
         diffs.show_patch(patch)
         return

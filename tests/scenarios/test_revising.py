@@ -186,3 +186,14 @@ def test_an_update_keeps_the_order_that_commits_rest_on_whatever_the_plan_said(o
     commit_files(oxherd.repo, {"other.md": "x\n"})
     status = oxherd.json("update", "last", "--onto", "main")
     assert (contents(oxherd, status, "calls", "note"), speakers(oxherd)) == (["g", "ready"], [])
+
+
+def test_a_diff_taken_during_a_rerun_says_that_it_is_only_a_part(oxherd):
+    oxherd.make_repo(NOTES)
+    oxherd.script = in_turn(a=[A])
+    oxherd.run(task("a"))
+    assert oxherd("diff", "last").stderr == ""
+    oxherd.script = in_turn(a=[QUESTION])
+    oxherd("rerun", "last", "a", code=3)
+    during = oxherd("diff", "last", "--grouped")
+    assert "No changes" in during.stdout and "The rerun has not ended" in during.stderr
