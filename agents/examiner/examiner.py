@@ -81,9 +81,15 @@ class Examiner:
         return replace(found, mended=_mended(earlier, found))
 
     async def run_kept(self, examination: Examination, tree: str) -> Examination:
-        """What the kept probes show on another tree. No model is asked."""
+        """What the kept probes show on a mend. No model is asked.
+
+        A mend may also move a value that was allowed to differ. That is left for the next examination to sort.
+        """
         bench = Bench(self.sandbox, self.trees, examination.base, tree, self.redact, self.note_made_up)
-        return Examination(examination.base, tree, tuple(await _run_again(examination, bench)))
+        allowed = {one.label for one in examination.differences}
+        allowed -= {one.label for one in examination.regressions}
+        parts = [_without_labels(part, allowed) for part in await _run_again(examination, bench)]
+        return Examination(examination.base, tree, tuple(parts))
 
     async def _ask(
         self, brief: ExaminerBrief, bench: Bench, groups: list[list[Subject]], to_sort: list[Difference]
@@ -160,6 +166,14 @@ def _narrowed(part: Part, current: set[Covered]) -> Part:
     if not part.examined and part.why_not != UNCALLED:
         return replace(part, covered=(), probes=tuple(kept for kept in part.probes if kept.differences))
     return replace(part, covered=tuple(one for one in part.covered if one in current))
+
+
+def _without_labels(part: Part, labels: set[str]) -> Part:
+    probes = [
+        replace(kept, differences=tuple(one for one in kept.differences if one.label not in labels))
+        for kept in part.probes
+    ]
+    return replace(part, probes=tuple(probes))
 
 
 def _sorted(part: Part, to_sort: Sequence[Difference], judgements: Sequence[Judgement]) -> Part:

@@ -54,6 +54,19 @@ async def test_a_wrong_new_value_stands_until_it_shows_what_was_expected(rig, ki
     assert [one.new for one in mended.mended] == ["bad birth date"]
 
 
+async def test_a_mend_may_move_an_intended_value_but_the_examiner_sorts_it_again(rig):
+    files = [{"path": "probe.py", "content": f'{PROBE}    print("all names:", *error.args[1:])\n'}]
+    findings = [
+        {"label": "too short", "kind": "regression", "expected": "length"},
+        {"label": "all names", "kind": "intended"},
+    ]
+    replies = [("run_probe", RUN_PROBE[1] | {"files": files})], [("submit_findings", {"findings": findings})]
+    wrong = await rig.examine(raising("bad", "birth date"), *replies)
+    assert (await rig.examiner.run_kept(wrong, rig.tree(raising("bad", "length")))).regressions == []
+    unsorted = await rig.examine(raising("bad", "length"), earlier=wrong, skipped="no model")
+    assert [one.label for one in unsorted.regressions] == ["all names"]
+
+
 async def test_a_part_of_the_old_value_does_not_mend_a_regression(rig):
     wrong = await rig.examine(raising("good"), [RUN_PROBE], [submit("regression", "bad")])
     nearly = await rig.examiner.run_kept(wrong, rig.tree(raising("not bad")))
