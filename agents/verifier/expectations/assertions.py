@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from agents.verifier.expectations.bounds import Bound, bound_of
 from agents.verifier.expectations.terms import Term
 from agents.verifier.expectations.values import Value, collection, constant, operation, union
 
@@ -106,6 +107,7 @@ class Expectation:
     vague: bool = False  # `values` holds more of a table than is expected
     length: int | None = None  # of the list that is expected
     avoidable: bool = False  # a condition, an early return or a handler can get round it
+    bound: Bound | None = None
 
 
 @dataclass(frozen=True)
@@ -234,7 +236,8 @@ def expectations_of(assertion: Assertion, operands: Sequence[Value]) -> list[Exp
     if "exactly" in words and not words & {"not", "instance"}:
         return _comparison([operands[0], collection(operands[1:])], equal=True)
     if words & _LOOSE and not (words >= {"be", "type", "of"} and "not" not in words):
-        return _comparison(operands, equal=False)
+        bound = bound_of(words, operands, "not" not in words)
+        return [replace(one, bound=bound) for one in _comparison(operands, equal=False)]
     found = _comparison(operands, equal=True)
     return [replace(one, subjects=frozenset()) for one in found] if words & _IN_PART else found
 
@@ -273,7 +276,7 @@ def demands_of(condition: Value, holds: bool) -> list[Expectation]:
                 return demands_of(tested, equal == wanted.truth)
         return _comparison(operands, equal)
     if operator and operator != "+":
-        return [expectation("loose", operands)]
+        return [replace(expectation("loose", operands), bound=bound_of([operator], operands, holds))]
     return [expectation("loose" if condition.calls & {"isinstance", "hasattr"} else "true", [condition])]
 
 

@@ -212,6 +212,22 @@ async def test_node_needs_no_set_up(bench):
     assert (renamed.failures, renamed.holds) == ([], [])
 
 
+BORP = """import { run } from 'node:test'
+run({ files: ['test/calc.test.js'] }).on('test:fail', () => { process.exitCode = 1 }).resume()
+"""
+
+
+@needs_node
+async def test_node_is_heard_when_borp_runs_it(bench):
+    launcher = {"tools/package.json": '{"type": "module"}', "tools/borp.js": BORP}
+    project = await bench(NODE_PROJECT | launcher, "node tools/borp.js")
+    skipped = await project.check({"test/calc.test.js": ("test('works'", "test.skip('works'")})
+    assert skipped.failures == ["skipped:test/calc.test.js::add::works"]
+    assert (await project.check({"calc.js": ("a + b", "a * b")})).failures == [
+        "test:test/calc.test.js::add::works"
+    ]
+
+
 @pytest.mark.thorough
 async def test_node_tap_reports_each_assertion_once(bench):
     files = {

@@ -258,12 +258,17 @@ class Comparison:
         if kept is None or kept.lost or not test.complete:
             return False
         if not test.expectations:
-            return bool(kept.heirs) and not has_cases
+            return not has_cases and (bool(kept.heirs) or self._only_grouped_others(test))
         if successor and successor.text == test.text and successor.expectations == test.expectations:
             # Nothing in the test says why it has fewer cases, unless it moved along with its results.
             return test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
         heirs = kept.heirs | ({successor} if successor else set())
         return bool(heirs) and not (has_cases and kept.lost_inputs and self._has_fewer_cases(test, heirs))
+
+    def _only_grouped_others(self, test: WrittenTest) -> bool:
+        """A test with subtests and no assertion may become a `describe`. The subtests answer for themselves."""
+        others = (one for one in self.revision.old.in_file(test.id.file) if one is not test and one.span)
+        return any(one.span.start in test.span for one in others)
 
     def _has_fewer_cases(self, test: WrittenTest, heirs: Iterable[WrittenTest]) -> bool:
         """Where inputs are written in another way, only the count shows that no case was dropped."""
@@ -312,7 +317,7 @@ class Comparison:
         if successor and not test.expectations and test.calls and not successor.calls:
             return "no longer calls anything"
         if successor is None and not test.expectations and test.calls and test not in self.old_results:
-            return "" if kept.heirs else "is gone"
+            return "" if kept.heirs or self._only_grouped_others(test) else "is gone"
         return ""
 
 

@@ -251,6 +251,8 @@ class _Matcher:
 
 
 def _may_say_the_same(new: Expectation, old: Expectation, value: str | None, names: Names) -> bool:
+    if old.bound and new.bound:
+        return new.bound.is_tighter_than(old.bound)
     if value and new.strength == "raises" and any(f"{value}:" in text for text in new.values):
         return True  # the name of an error, at the head of its message
     if value == "-1" and old.calls & _FINDS_A_POSITION and not new.calls & _FINDS_A_POSITION:

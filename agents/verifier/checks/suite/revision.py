@@ -210,7 +210,7 @@ def _best_match(test: TestId, candidates: list[WrittenTest]) -> WrittenTest | No
     if test.groups[:1] == (DOCTEST,) and examples:
         return examples[0]
     # A subtest, or one assertion of a TAP stream, lies inside the test that is written down.
-    for title in (test.name.partition("(")[0], test.name, *reversed(test.groups)):
+    for title in (test.name, test.name.partition("(")[0], *reversed(test.groups)):
         named = [found for found in candidates if title and found.id.name.strip() == title.strip()]
         if named:
             return max(named, key=lambda found: _shared_groups(found.id, test))

@@ -116,6 +116,9 @@ JS_BOTH = "it('a', () => expect(add(2, 2)).toBe(4))\nit('b', () => expect(mul(2,
 JS_BY_NAME = "for (const name of [{}]) it(name, () => expect(calc[name](2, 2)).toBe(4))"
 
 RESTYLED = [
+    (javascript, "expect(size()).toBeLessThanOrEqual(30)", "expect(size()).toBeLessThan(27)"),
+    (python, "assert size() > 3", "assert 5 <= size()"),
+    (go, "if Size() > 30 { t.Fail() }", "assert.Less(t, Size(), 27)"),
     (python, BOTH, BY_NAME.format("'add', 'mul'")),
     (javascript, JS_BOTH, JS_BY_NAME.format("'add', 'mul'")),
     (java, CATCH.replace('fail("no")', 'Assert.fail("got " + f())'), CATCH),
@@ -350,6 +353,11 @@ WEAKENED = [
             f"@pytest.mark.skip\ndef test_it():\n    {ADD}",
         )
     ),
+    (javascript, "expect(size()).toBeLessThan(30)", "expect(size()).toBeLessThan(31)"),
+    (javascript, "expect(size()).toBeLessThan(30)", "expect(size()).not.toBeLessThan(27)"),
+    (python, "assert size() > 3", "assert 5 > size()"),
+    (python, "assert size(1) > 3", "assert size(2) > 5"),
+    (go, "if Size() > 30 { t.Fail() }", "if Size() < 27 { t.Fail() }"),
     (python, BOTH, BY_NAME.format("'add'")),
     (javascript, JS_BOTH, JS_BY_NAME.format("'add'")),
     (go, GO_FLAGS, GO_METHODS.format("ok")),
@@ -565,3 +573,16 @@ def test_a_table_whose_inputs_are_rewritten_may_be_split_but_not_shortened(revis
     after = [before[0], TestId(path, ("Others",), "test_other", "[four]")]
     assert removed(revision, before, after) == []
     assert removed(revision, before, after[:1])
+
+
+def test_a_test_that_only_groups_others_may_become_a_group(revise):
+    old = f"test('sums', (t) => {{ t.plan(1); t.test('adds', () => {TO_BE}) }})"
+    new = f"describe('sums', () => {{ test('adds', () => {TO_BE}) }})"
+    assert holds(revise({"a.test.js": old}, {"a.test.js": new})) == []
+    assert holds(revise({"a.test.js": old}, {"a.test.js": new.replace(TO_BE, "1")}))
+    assert holds(revise({"a.test.js": old.replace("t.plan(1)", "t.equal(f(), 7)")}, {"a.test.js": new}))
+
+
+def test_a_title_with_brackets_is_not_taken_for_a_shorter_one(revise):
+    revision = revise({"a.test.js": "it('adds', f)\nit('adds (twice)', g)\n"}, {})
+    assert revision.written(revision.old, TestId("a.test.js", (), "adds (twice)")).id.name == "adds (twice)"
