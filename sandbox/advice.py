@@ -101,7 +101,8 @@ def _variables(project: Project, output: str) -> Iterator[str]:
         for name in os.environ
         if re.search(rf"""(environ\[|getenv\(|env\.)["']?{re.escape(name)}\b""", output)
     ]
-    missing = [name for name in dict.fromkeys(named) if name not in {*project.env, *DEFAULTS, "HOME", "PATH"}]
+    not_wanted = {*project.env, *DEFAULTS, "HOME", "PATH", "GIT_DISCOVERY_ACROSS_FILESYSTEM"}
+    missing = [name for name in dict.fromkeys(named) if name not in not_wanted]
     if missing:
         pairs = ", ".join(f'{name} = "…"' for name in missing[:_MOST_VARIABLES])
         source = "your shell's variables" + (" nor your .env file" if in_files else "")

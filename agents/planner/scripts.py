@@ -64,4 +64,8 @@ async def _run_and_name(state: AgentState, arguments: CommandArguments) -> ToolR
     return replace(ran, result=f"{name}\n{ran.result}")
 
 
-NAMED_COMMAND = replace(TRY_COMMAND, run=_run_and_name)
+NAMED_COMMAND = replace(
+    TRY_COMMAND,
+    description=f"{TRY_COMMAND.description} A long command gets a name that can stand for it in a check.",
+    run=_run_and_name,
+)

@@ -30,7 +30,7 @@ def unexpected(results: Sequence[Result], known_failures: Sequence[str]) -> list
 def unfit(run: CheckRun, known_failures: Sequence[str]) -> str | None:
     """Why a run says too little."""
     if run.fault:
-        return f"{run.fault}. Fix the command, or choose one that ends sooner."
+        return f"{run.fault}. Fix the command, or choose another."
     unloaded = [result for result in unexpected(run.failed, known_failures) if result.cause == LOAD]
     if unloaded:
         files = in_a_row([result.id for result in unloaded], 5)

@@ -28,12 +28,13 @@ oxherd_watch_searches() {
     cat() { oxherd_search 0 cat "$@"; }
     git() {
         [ "${1-}" = grep ] || { command git "$@"; return; }
-        oxherd_paths=
+        oxherd_paths= oxherd_lister='git ls-files --error-unmatch'
         for oxherd_word; do
             case $oxherd_paths$oxherd_word in
+            --no-index) oxherd_lister='git grep --no-index -q -e ^' ;;
             --) oxherd_paths=path: ;;
             path::*) ;;
-            path:*) oxherd_search 0 git ls-files --error-unmatch -- "$oxherd_word" >/dev/null ;;
+            path:*) oxherd_search 0 $oxherd_lister -- "$oxherd_word" >/dev/null ;;
             esac
         done
         oxherd_search 1 git "$@"

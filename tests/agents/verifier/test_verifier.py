@@ -54,9 +54,11 @@ async def test_files_reach_a_command_as_they_are_named(bench):
 async def test_a_search_that_could_not_look_proves_nothing(bench):
     project = await bench(FILES)
     blind = ["! grep old a.py", "! grep -E '(' b.py", "! cat a.py | grep old", "! git grep old -- a.py"]
-    for check in [*blind, 'test -z "$(grep -s old a.py)"']:
+    outside = "cp b.py /tmp && cd /tmp && ! git grep --no-index old --"
+    for check in [*blind, 'test -z "$(grep -s old a.py)"', f"{outside} a.py"]:
         assert "proves nothing" in (await project.check(MOVE, [check])).output, check
-    assert (await project.check(MOVE, ["! grep old b.py", "! git grep -n old -- '*b.py'"])).passed
+    seeing = ["! grep old b.py", "! git grep -n old -- '*b.py'", f"{outside} b.py"]
+    assert (await project.check(MOVE, seeing)).passed
 
 
 async def test_a_tree_is_tested_once_however_many_ask(bench):
