@@ -31,7 +31,8 @@ from core.validation import Strict
 
 MOST_STEPS = 8
 _PROBE_CHARS = 100_000
-_SHOWN_DIFFERENCES = 40
+_SHOWN_DIFFERENCES = 100  # pairs of an old and a new value
+_SHOWN_LABELS = 100  # for each pair
 _SHOWN_SAME_VALUES = 5
 
 
@@ -170,7 +171,9 @@ class Conversation:
                 return result("Not submitted: mend the probe first.", ok=False)
             trials = [await self._trial(ProbeArguments.model_validate(one.arguments)) for one in unseen]
             if not all(is_foreseen(trial, arguments.findings) for trial in trials):
-                return result("Not submitted: sort the labels that differ.", ok=False)
+                return result(
+                    "Not submitted: sort the labels, which differ by more than you foresaw.", ok=False
+                )
             if any(trial.dropped for trial in trials):
                 return result("Not submitted: see whether the dropped labels matter.", ok=False)
         return result("Submitted.", ends=True)
@@ -197,20 +200,30 @@ def _in_words(trial: Trial) -> str:
     if trial.fault:
         lines += [f"Fault: {trial.fault.replace('its probe', 'the probe')}.", trial.output, ADVICE]
     if trial.new:
-        shown = [f"{one.label}\n  old: {one.old}\n  new: {one.new}" for one in unsorted(trial)]
-        lines += [f"Different ({len(shown)}):", *capped(shown, _SHOWN_DIFFERENCES)]
+        lines += [f"Different ({len(trial.new)}):", *capped(_differences(trial), _SHOWN_DIFFERENCES)]
     if trial.dropped:
         names = in_a_row(trial.dropped, 10)
         lines.append(
             f"Dropped, as they vary between runs, with OXHERD_SIDE or with comments in the source: {names}"
         )
     if trial.uncalled:
-        lines.append(f"Not called, so not examined: {in_a_row([one.name for one in trial.uncalled], 20)}")
+        names = in_a_row([f"{one.name} in {one.path}" for one in trial.uncalled], 20)
+        lines.append(f"Not called, so not examined: {names}")
     if trial.same and not trial.fault:
         lines.append(
             f"The same on both sides, {counted(len(trial.same), 'label')}: {_sample_of_the_same(trial)}"
         )
     return "\n".join(lines)
+
+
+def _differences(trial: Trial) -> list[str]:
+    alike: dict[tuple[str, str], list[str]] = {}
+    for one in unsorted(trial):
+        alike.setdefault((one.old, one.new), []).append(one.label)
+    return [
+        f"{'; '.join(capped(labels, _SHOWN_LABELS))}\n  old: {old}\n  new: {new}"
+        for (old, new), labels in alike.items()
+    ]
 
 
 def _sample_of_the_same(trial: Trial) -> str:

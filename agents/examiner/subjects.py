@@ -83,15 +83,18 @@ class Subjects:
         section = _section(entry, old, new)
         if len(section) > LARGEST_CHARS:
             return Subject(entry, (), TOO_LARGE)
-        return Subject(entry, (section, *self._helpers(entry.path, old, new, LARGEST_CHARS - len(section))))
+        return Subject(entry, (section, *self._helpers(entry, old, new, LARGEST_CHARS - len(section))))
 
-    def _helpers(self, path: str, old: list[str], new: list[str], room: int) -> list[str]:
-        """Code that was taken out into a new function is still a part of what the caller does."""
+    def _helpers(self, caller: AccountEntry, old: list[str], new: list[str], room: int) -> list[str]:
+        """Code that was taken out into a new function is still a part of what the caller does.
+
+        So is a method that a class gained, such as an override, which only the account's reasons name.
+        """
         sections: list[str] = []
-        words = list(dict.fromkeys(_WORD.findall("\n".join(new))))
+        words = list(dict.fromkeys(_WORD.findall("\n".join([*new, *caller.changes]))))
         for word in words:  # It grows, so that the helpers of helpers are found.
             named = self._added.get(word, [])
-            for entry in [one for one in named if one.path == path] or named:
+            for entry in [one for one in named if one.path == caller.path] or named:
                 body = None if self._is_denied(entry) else self._new(entry)
                 if not body:
                     continue

@@ -247,6 +247,19 @@ async def test_it_is_shown_a_new_helper_with_its_caller_and_nothing_that_is_the_
     assert "+    return total > 100" in rig.prompts[0] and "EUR" not in rig.prompts[0]
 
 
+async def test_it_is_shown_a_method_that_takes_the_place_of_an_inherited_one(open_rig):
+    error = "class Refused(ValueError):\n    code = 1\n"
+    rig = await open_rig({"errors.py": error})
+    await rig.examine({"errors.py": f"{error}\n    def __str__(self):\n        return 'no'\n"}, [submit()])
+    assert "+        return 'no'" in rig.prompts[0]
+
+
+async def test_differences_with_the_same_values_are_shown_together_so_that_none_goes_unseen(rig):
+    code = "import fees\nfor n in range(60):\n    print(f'try {n}: {fees.fee(100)}')\n"
+    await rig.examine(SLIP, [probe(f"{code}print('doubled:', 2 * fees.fee(100))")], [submit()])
+    assert "try 58; try 59\n  old: 0\n  new: 10\ndoubled\n  old: 0\n  new: 20" in rig.told
+
+
 async def test_nothing_changed_or_no_model_means_no_call(rig):
     assert (await rig.examine({"fees.py": ("def fee", "def charge")})).parts == ()
     skipped = await rig.examine(SLIP, skipped="no model is configured")
