@@ -11,7 +11,7 @@ from core.new_file import Owner
 from sandbox.api import Project
 from sandbox.digest import digest
 from sandbox.policy import Policy
-from sandbox.toolchain import SYSTEM, Toolchain, own_programs, within
+from sandbox.toolchain import SYSTEM, Toolchain, blank_for, own_programs, within
 from sandbox.user_settings import settings_files
 from sandbox.workspace import disk
 from sandbox.workspace.pool import Workspace
@@ -59,7 +59,7 @@ def common_mounts(
     passwd = f"oxherd:x:{user[0]}:{user[1]}::{home_for(project)}:/bin/sh\nroot:x:0:0::/root:/bin/sh\n"
     return [
         *(Mount(path, path) for path in (*toolchain.mounts, *map(str, policy.mounts))),
-        *(made_file(project, path, "") for path in toolchain.masked),
+        *(made_file(project, path, blank_for(path)) for path in toolchain.masked),
         *(Mount(source, f"{TOOLS}/{place}") for place, source in programs.items()),
         *(made_file(project, path, text) for path, text in settings.items()),
         made_file(project, "/etc/passwd", passwd),

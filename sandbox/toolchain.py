@@ -34,6 +34,11 @@ class Toolchain:
     env: dict[str, str] = field(default_factory=dict)
 
 
+def blank_for(masked: str) -> str:
+    """Maven does not start with an empty file of settings."""
+    return "<settings/>\n" if masked.endswith("/settings.xml") else ""
+
+
 def own_programs() -> dict[str, str]:
     """Those that are installed with Oxherd, by their place under the sandbox's folder of tools.
 

@@ -197,6 +197,15 @@ async def test_toolchains_on_the_path_work_and_the_rest_of_home_is_hidden(tmp_pa
         assert await rig.output(script) == "snake\nknot\nlint\ncrate\ntools\n"
 
 
+async def test_a_maven_outside_the_system_has_settings_that_it_can_read_and_no_secret(tmp_path, monkeypatch):
+    write_program(tmp_path / "maven/bin/build", 'cat "${0%/*}/../conf/settings.xml"')
+    write_files(tmp_path / "maven", {"lib/x": "", "conf/settings.xml": "<settings>secret</settings>"})
+    project = project_of(make_repo(tmp_path / "repo", {"a.txt": ""}), tmp_path / "state")[0]
+    monkeypatch.setenv("PATH", f"{tmp_path}/maven/bin:/usr/bin:/bin")
+    async with open_rig(project) as rig:
+        assert await rig.output("build") == "<settings/>\n"
+
+
 async def test_the_active_environment_is_used_and_oxherds_own_shadows_nothing(tmp_path, monkeypatch):
     write_files(make_venv(tmp_path / "active"), {"only_here.py": ""})
     write_program(tmp_path / "users/python", "echo users")

@@ -154,6 +154,9 @@ class Revision:
             return {}
         was, now = ({(one.module, one.name): one.alias for one in side.imports} for side in (old, new))
         changed = {was[key]: now[key] for key in was.keys() & now.keys() if was[key] and now[key]}
+        # An alias that only told two namesakes apart goes once they are one.
+        plain = {name for (_, name), alias in now.items() if name and name == alias}
+        changed = {alias: name for (_, name), alias in was.items() if alias and name in plain} | changed
         return {alias: other for alias, other in changed.items() if alias not in now.values()}
 
     def _holds_tests(self, file: Change) -> bool:

@@ -114,8 +114,10 @@ BY_NAME = (
 )
 JS_BOTH = "it('a', () => expect(add(2, 2)).toBe(4))\nit('b', () => expect(mul(2, 2)).toBe(4))"
 JS_BY_NAME = "for (const name of [{}]) it(name, () => expect(calc[name](2, 2)).toBe(4))"
+NAMED_IMPORT = "import {{ {} }} from '{}'\nit('a', () => expect({}(1)).toBe(3))"
 
 RESTYLED = [
+    (javascript, NAMED_IMPORT.format("f as old", "./f", "old"), NAMED_IMPORT.format("f", ".", "f")),
     (javascript, "expect(size()).toBeLessThanOrEqual(30)", "expect(size()).toBeLessThan(27)"),
     (python, "assert size() > 3", "assert 5 <= size()"),
     (go, "if Size() > 30 { t.Fail() }", "assert.Less(t, Size(), 27)"),
@@ -358,6 +360,7 @@ WEAKENED = [
     (python, "assert size() > 3", "assert 5 > size()"),
     (python, "assert size(1) > 3", "assert size(2) > 5"),
     (go, "if Size() > 30 { t.Fail() }", "if Size() < 27 { t.Fail() }"),
+    (javascript, NAMED_IMPORT.format("f as old", "./f", "old"), NAMED_IMPORT.format("g", ".", "g")),
     (python, BOTH, BY_NAME.format("'add'")),
     (javascript, JS_BOTH, JS_BY_NAME.format("'add'")),
     (go, GO_FLAGS, GO_METHODS.format("ok")),
