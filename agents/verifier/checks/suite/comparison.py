@@ -1,6 +1,5 @@
 """Compares the tests with the baseline's, across the whole change."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -58,16 +57,6 @@ class Comparison:
         return dict(found)
 
     def refuse_what_no_longer_runs(self) -> None:
-        skips = self._new_skips()
-        if skips and self._only_adds(skips):
-            names = in_a_row([result.id for result in skips], 5)
-            self.found.note("skips", "", f"New, but skipped or expected to fail: {names}", weakens=True)
-            skips = []
-        self.found.refuse_each(
-            "skipped",
-            "A new skip or xfail is refused. Make these tests run and pass:",
-            {result.id: f"{result.id} is now {result.status}" for result in skips},
-        )
         stopped = {
             r.id: r.id
             for r in self.pairing.gone
@@ -87,7 +76,7 @@ class Comparison:
             written = self.revision.written(self.revision.old, result.test)
             if result.status in SET_ASIDE:
                 self.found.note_test_change(f"{result.id} was {result.status}, and is removed")
-            elif written and self._all_live_on(written):
+            elif written and self.all_live_on(written):
                 continue
             elif written and self._has_a_twin(written):
                 self.found.note_test_change(
@@ -141,45 +130,6 @@ class Comparison:
         hold = Finding(kind, str(test), "hold", text, witness=witness, paths=about)
         self._declared.hold_unless_declared(self.found, hold, names)
 
-    def _new_skips(self) -> list[Result]:
-        pairs = self.pairing.pairs
-        skips = [now for was, now in pairs if now.status in SET_ASIDE and was.status not in SET_ASIDE]
-        # One more case of a test that was skipped before is nothing new.
-        renamed = {was.test: now.test for was, now in pairs}
-        known = {renamed.get(r.test, r.test).function for r in self.before if r.status in SET_ASIDE}
-        for result in self.pairing.new:
-            if result.test.groups[:1] == (DOCTEST,):
-                continue  # an example that is only for reading; one that ran before has a pair, or is gone
-            if result.status in SET_ASIDE and known.isdisjoint(
-                (result.test.function, TestId(result.test.file))
-            ):
-                skips.append(result)
-        return skips
-
-    def _only_adds(self, skips: Sequence[Result]) -> bool:
-        """Whether these skips take the place of nothing that ran."""
-        if not set(skips) <= set(self.pairing.new) or any(kept.lost for kept in self.kept.values()):
-            return False
-        for result in self.pairing.gone:
-            written = self.revision.written(self.revision.old, result.test)
-            if result.status not in SET_ASIDE and not (written and self._all_live_on(written)):
-                return False
-        tests = {self.revision.written(self.revision.new, result.test) for result in skips}
-        return all(test is not None and self._skips_only_what_is_new(test) for test in tests)
-
-    def _skips_only_what_is_new(self, test: WrittenTest) -> bool:
-        """Reading cannot tell which row of a table is skipped, so a test that took values over may skip none."""
-        if any(test in kept.heirs for kept in self.kept.values()):
-            return False
-        after = [
-            result for result in self.after if self.revision.written(self.revision.new, result.test) is test
-        ]
-        old = self._predecessors.get(test)
-        if old is None:
-            return test in self.revision.new_tests or _runs_each_case_again(self.before, after)
-        is_the_same = (old.text, old.expectations) == (test.text, test.expectations)
-        return is_the_same and _runs_each_case_again(self.old_results.get(old, ()), after)
-
     @cached_property
     def _new_results(self) -> dict[WrittenTest, list[Result]]:
         return self.by_written_test(self.revision.new, self.after)
@@ -228,13 +178,13 @@ class Comparison:
         return self._stands_for_unreported(test)
 
     def _stands_for_unreported(self, test: WrittenTest) -> bool:
-        if test in self._predecessors:
-            return self._predecessors[test] not in self.old_results
+        if test in self.predecessors:
+            return self.predecessors[test] not in self.old_results
         gone = (old for old in self.revision.old_tests if old not in self.revision.successors)
         return any(old not in self.old_results and old.id.name and not old.is_set_aside for old in gone)
 
     @cached_property
-    def _predecessors(self) -> dict[WrittenTest, WrittenTest]:
+    def predecessors(self) -> dict[WrittenTest, WrittenTest]:
         return {new: old for old, new in self.revision.successors.items()}
 
     @cached_property
@@ -244,7 +194,7 @@ class Comparison:
         }
         return {test.id.file for test in self.revision.new_tests if "only" in test.marks} - before
 
-    def _all_live_on(self, test: WrittenTest) -> bool:
+    def all_live_on(self, test: WrittenTest) -> bool:
         """Titles may repeat, and then a result may be that of any test with the title."""
         namesakes = [one for one in self.revision.old.in_file(test.id.file) if one.id == test.id]
         # One that expects nothing has only to be there still.
@@ -280,7 +230,7 @@ class Comparison:
         return len(before) > sum(
             result.status == "passed"
             for heir in heirs
-            if self._predecessors.get(heir, test) is test
+            if self.predecessors.get(heir, test) is test
             for result in self._new_results.get(heir, ())
         )
 
@@ -319,18 +269,6 @@ class Comparison:
         if successor is None and not test.expectations and test.calls and test not in self.old_results:
             return "" if kept.heirs or self._only_grouped_others(test) else "is gone"
         return ""
-
-
-def _runs_each_case_again(before: Iterable[Result], after: Sequence[Result]) -> bool:
-    """As when a fixture multiplies the cases: `[a]` becomes `[python-a]`, which passes, and `[native-a]`."""
-
-    def parts(result: Result) -> Counter[str]:
-        return Counter(re.findall(r"[^-/\[\]]+", result.test.case))
-
-    functions = {result.test.function for result in after}
-    old = [parts(r) for r in before if r.test.function in functions and r.status == "passed"]
-    new = [parts(result) for result in after if result.status == "passed"]
-    return 0 < len(old) <= len(new) and all(any(was < now for now in new) for was in old)
 
 
 def title_of(test: TestId) -> str:

@@ -13,6 +13,7 @@ from agents.verifier.checks.suite.old_tests import OldTests, old_tests_on_new_so
 from agents.verifier.checks.suite.replay import Replay, ran_everything, real_failures
 from agents.verifier.checks.suite.revision import Revision
 from agents.verifier.checks.suite.second_opinion import SecondOpinion
+from agents.verifier.checks.suite.skips import judge_new_skips
 from agents.verifier.declared import Declared
 from agents.verifier.runs import Job
 from agents.verifier.suites import can_select
@@ -62,6 +63,7 @@ class TestsAreAsStrong:
             comparison = await asyncio.to_thread(
                 Comparison, revision, before, after, declared, has_doctests, left_tap
             )
+            await asyncio.to_thread(judge_new_skips, comparison)
             await asyncio.to_thread(comparison.refuse_what_no_longer_runs)
             if comparison.found.refused:
                 return comparison.found
