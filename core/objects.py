@@ -25,7 +25,9 @@ Listing = Mapping[str, Node]  # in git's order
 # Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
 _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
+_CACHED_TREES = 20_000
 _CACHED_BYTES = 8_000_000
+_CACHED_TREE_BYTES = 2_000_000
 _BYTES_PER_ENTRY = 200
 _CONVERTED_RECORDS = 8_192
 _DISK_BLOCK = 4_096
@@ -35,6 +37,7 @@ _KINDS: dict[int, bytes] = {kind: kind.name.lower().encode() for kind in ObjectT
 
 # Git does not hash what it reads either: a damaged object fails its checksum when it is unpacked.
 pygit2.settings.enable_strict_hash_verification(False)
+pygit2.settings.cache_max_size(_CACHED_TREE_BYTES)  # Unless told, libgit2 keeps 256 MB of trees and commits.
 
 
 def is_storable(name: str) -> bool:
@@ -45,10 +48,16 @@ class _Memory:
     """What was read lately from one folder of objects. All its readers share it."""
 
     def __init__(self) -> None:
-        # Weighed in names, because each change to a folder of thousands of files is a new listing.
-        self.listings = Recent[str, Listing](_CACHED_NAMES)
-        self.listings_for_disk = Recent[str, Listing](_CACHED_NAMES)
         self.contents = Recent[str, bytes](_CACHED_BYTES)
+        self.listings = Recent[str, Listing](_CACHED_NAMES)  # weighed in names
+        # Each edit makes several trees, which would push out the files and folders that are read.
+        self.tree_contents = Recent[str, bytes](_CACHED_TREE_BYTES)
+        self.edited_listings = Recent[str, Listing](_CACHED_NAMES)
+        self.is_storable = Recent[str, bool](_CACHED_TREES)  # whether all of a tree's names are
+
+    def listing(self, tree: str) -> Listing | None:
+        listing = self.listings.get(tree)
+        return self.edited_listings.get(tree) if listing is None else listing
 
 
 _MEMORIES = WeakValueDictionary[Path, _Memory]()
@@ -64,10 +73,14 @@ class Objects:
 
     def read(self, oid: str) -> bytes:
         """The checks read the same few files again and again, so the latest are kept."""
-        content = self._memory.contents.get(oid)
-        if content is None:
-            content = self._keep(oid, self.odb.read(oid)[1])
-        return content
+        return self._read(oid, self._memory.contents)
+
+    def _read_tree(self, oid: str) -> bytes:
+        return self._read(oid, self._memory.tree_contents)
+
+    def _read(self, oid: str, recent: Recent[str, bytes]) -> bytes:
+        content = recent.get(oid)
+        return _keep(recent, oid, self.odb.read(oid)[1]) if content is None else content
 
     def write(self, kind: int, content: bytes) -> str:
         """As a loose object. Libgit2 takes three times as long, and every edit writes one for each folder above it."""
@@ -80,41 +93,30 @@ class Objects:
             # Compressing a listing, which is half hashes, saves little, and compressing a small file nothing.
             is_worth_it = kind != ObjectType.TREE and len(stored) > _DISK_BLOCK
             _create(path, _deflated(stored, level=int(is_worth_it)))
-        self._keep(oid, content)
+        _keep(self._memory.tree_contents if kind == ObjectType.TREE else self._memory.contents, oid, content)
         return oid
 
     def loose_path(self, oid: str) -> str:
         return f"{self.folder}/{oid[:2]}/{oid[2:]}"
 
-    def _keep(self, oid: str, content: bytes) -> bytes:
-        return self._memory.contents.keep(oid, content, len(content) + _BYTES_PER_ENTRY)
-
     def tree_of(self, oid: str) -> str:
         """The tree of a commit, or the tree itself."""
-        if self._memory.listings.get(oid) is not None:
+        if self._memory.listing(oid) is not None:
             return oid
-        content = self.read(oid)
+        content = self._read_tree(oid)
         return (
             content[5:45].decode() if content.startswith(b"tree ") else oid
         )  # A listing starts with a mode.
 
     def listing(self, tree: str) -> Listing:
-        if not self._for_disk:
-            return self._whole_listing(tree)
-        listing = self._memory.listings_for_disk.get(tree)
+        listing = self._memory.listing(tree)
         if listing is None:
-            listing = self._whole_listing(tree)
-            if not all(map(is_storable, listing)):
-                listing = {name: node for name, node in listing.items() if is_storable(name)}
-            self._memory.listings_for_disk.keep(tree, listing, len(listing))
-        return listing
-
-    def _whole_listing(self, tree: str) -> Listing:
-        listing = self._memory.listings.get(tree)
-        if listing is None:
-            listing = dict(map(_parsed, _RECORD.findall(self.read(tree))))
+            listing = dict(map(_parsed, _RECORD.findall(self._read_tree(tree))))
             self._memory.listings.keep(tree, listing, len(listing))
-        return listing
+        known = self._memory.is_storable
+        if not self._for_disk or known.get(tree) or known.keep(tree, all(map(is_storable, listing)), 1):
+            return listing
+        return {name: node for name, node in listing.items() if is_storable(name)}
 
     def write_tree(self, listing: Listing) -> str:
         return self.write(
@@ -148,6 +150,10 @@ class Objects:
         return listing
 
 
+def _keep(recent: Recent[str, bytes], oid: str, content: bytes) -> bytes:
+    return recent.keep(oid, content, len(content) + _BYTES_PER_ENTRY)
+
+
 # The versions of a folder share nearly all of their records, so each is converted once.
 @lru_cache(maxsize=_CONVERTED_RECORDS)
 def _parsed(record: bytes) -> tuple[str, Node]:
@@ -173,10 +179,12 @@ def _create(path: str, content: bytes) -> None:
     """A reader sees all of it or none. Git removes what a killed process left under this temporary name."""
     folder = os.path.dirname(path)
     partial = f"{folder}/tmp_obj_{os.urandom(8).hex()}"
-    if not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
     try:
-        create_file(partial, content, mode=0o444)
+        try:
+            create_file(partial, content, mode=0o444)
+        except FileNotFoundError:
+            os.makedirs(folder, exist_ok=True)
+            create_file(partial, content, mode=0o444)
         os.replace(partial, path)
     except OSError:
         with suppress(FileNotFoundError):

@@ -9,6 +9,7 @@ from pygit2.enums import ObjectType
 
 from core.objects import FOLDER, Node, Objects
 from supervisor.git.process import UNCONFIGURED, git
+from supervisor.git.revised import revised
 
 _LARGE_BYTES = 16_000  # about 400 names
 _PACKED_AFTER_BYTES = 8_000_000
@@ -64,14 +65,14 @@ class LargeFolders(Objects):
         # Each replacement scans the folder, so many at once are quicker the ordinary way.
         if len(nodes) > _MOST_REPLACEMENTS:
             return self.write_tree({**before, **nodes})
-        content = self.read(tree)
+        content = self._read_tree(tree)
         for name, node in nodes.items():
             around = content.split(_record(name, before[name]))
             if len(around) != 2:
                 return None
             content = _record(name, node).join(around)
         oid = self.write(ObjectType.TREE, content)
-        self._memory.listings.keep(oid, {**before, **nodes}, len(before))
+        self._memory.edited_listings.keep(oid, *revised(before, nodes))
         return oid
 
     def _pack(self) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import pygit2
+from pygit2.enums import ObjectType
 
 from core.file_lock import exclusively
 from core.trees import EXECUTABLE, REGULAR, Entry
@@ -127,7 +128,8 @@ class Store(GitTrees):
         when = self._commit(dated_as).commit_time if dated_as else -1
         signature = pygit2.Signature(name, email, when)
         text = message.replace("\0", "").encode(errors="replace")
-        return str(self.repo.create_commit(None, signature, signature, text, tree, [parent, *merging]))
+        content = self.repo.create_commit_string(signature, signature, text, tree, [parent, *merging])
+        return self._objects.write(ObjectType.COMMIT, str(content).encode())
 
     def merge(self, ancestor: str, ours: str, theirs: str) -> Merged:
         """Carry the change from `ancestor` to `theirs` over to `ours`. All three are trees."""

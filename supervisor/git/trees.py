@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -14,9 +15,10 @@ from core.objects import FOLDER, Node
 from core.recent import Recent
 from core.trees import Change, Entry
 from supervisor.git.large_folders import LargeFolders
+from supervisor.git.revised import names_that_may_differ
 
 _RENAME_CANDIDATES = 2_000
-_CACHED_CHANGES = 40_000
+_CACHED_CHANGES = 20_000
 
 
 class GitTrees:
@@ -128,14 +130,13 @@ class GitTrees:
     def _changes(self, old: str | None, new: str | None, folder: str) -> Iterator[Change]:
         """Unlike libgit2's diff this skips equal folders, so its cost follows the change and not the tree."""
         before, after = (self._objects.listing(tree) if tree else {} for tree in (old, new))
-        differing: Iterable[str] = before or after
-        if before and after:
-            differing = {name for name, _ in before.items() ^ after.items()}
-        for name in differing:
+        for name in names_that_may_differ(before, after) if before and after else before or after:
             was, now = before.get(name), after.get(name)
+            if was == now:
+                continue
             old_file, new_file = _as_entry(was), _as_entry(now)
             if old_file != new_file:
-                yield Change(folder + name, old_file, new_file)
+                yield Change(sys.intern(folder + name), old_file, new_file)
             if _as_folder(was) or _as_folder(now):
                 yield from self._changes(_as_folder(was), _as_folder(now), f"{folder}{name}/")
 
