@@ -15,6 +15,9 @@ from supervisor.journal.state import FINISHED, IN_PROGRESS, SubtaskState
 from supervisor.journal.writer import Journal
 from supervisor.plans.graph import dependency_graph, longest_paths
 
+# Each keeps its coder's conversation in memory until it has landed.
+_MOST_HANDED_IN = 500
+
 
 class Scheduler:
     """A subtask starts only when a model call is free for it, so it starts from the newest tip that it can."""
@@ -80,6 +83,7 @@ class Scheduler:
             and len(self._coding - self._in_command) < self._jobs
             # Each coder that runs commands keeps a workspace, so their number has a bound too.
             and len(self._coding) < 2 * self._jobs + self._commands()
+            and len(self._tasks) - len(self._coding) < _MOST_HANDED_IN
         ):
             name = heapq.heappop(self._ready)[-1]
             self._coding.add(name)

@@ -51,6 +51,16 @@ async def test_the_longest_path_goes_first_and_a_change_in_the_queue_frees_its_j
     assert rig.running.done()
 
 
+async def test_nothing_starts_while_too_many_changes_wait_to_land(planned_run, monkeypatch):
+    monkeypatch.setattr("supervisor.engine.work.scheduler._MOST_HANDED_IN", 1)
+    rig = Rig(planned_run({"a": [], "b": []})[0], jobs=1)
+    await rig.step()
+    rig.journal.append(PhaseChanged("a", "merging"))
+    assert await rig.step() == ["a"]
+    assert await rig.end("a") == ["b"]
+    rig.running.cancel()
+
+
 async def test_a_coder_that_waits_for_a_command_frees_its_job(planned_run):
     rig = Rig(planned_run({"a": [], "b": []})[0], jobs=1)
     await rig.step()
