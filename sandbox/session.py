@@ -132,7 +132,8 @@ class LocalSession:
         host, history = self._host, await self._host.history(self.sees_denied)
         whole = host.objects.tree_of(tree)
         visible = whole if self.sees_denied else host.censor(whole)
-        synced = await self._prepare(workspace, visible, around.extras, history)
+        async with workspace.preparing:
+            synced = await self._prepare(workspace, visible, around.extras, history)
         await workspace.put_inputs(command.inputs)
         self._write_script(workspace, around, command, synced)
         checkout = host.project.checkout

@@ -21,6 +21,7 @@ Record = tuple[Node, Stamp, bytes]  # a file with this stamp holds this node; th
 
 _FOLDER_MODES = frozenset({FOLDER, SUBMODULE, MOUNT, EXTRA_FOLDER})
 _WORTH_SAVING = 500
+_WITHOUT_REFERENCES = 2  # the version of marshal's format that keeps no table of every object
 _STAMP = struct.Struct("qqQQ")
 
 
@@ -78,13 +79,13 @@ class Files:
             self.seconds_to_fill = time.monotonic() - began
         for removed_by_a_command in self.records.keys() - synced.folders:
             self._forget_folder(removed_by_a_command, synced)
-        if self._unsaved > _WORTH_SAVING:
+        if self._unsaved > max(_WORTH_SAVING, len(synced.rows) // 4):
             self.save()
         return synced
 
     def save(self) -> None:
         if self._unsaved:
-            disk.replace(self._saved, marshal.dumps(self.records))
+            disk.replace(self._saved, marshal.dumps(self.records, _WITHOUT_REFERENCES))
             self._unsaved = 0
 
     def wanted(self, prefix: str, listing: Listing) -> Listing:

@@ -32,25 +32,31 @@ class History:
         self._source = source
         self.mounted = mounted
         self.refs = refs
+        self._last = mounted.tree_of(refs.base)  # a tree that is there whole
 
     async def head(self, tree: str) -> str:
         """A commit of `tree` on top of the history, with all of its objects readable in the sandbox."""
         base = self.mounted.read(self.refs.base)
         if base.startswith(f"tree {tree}".encode()):
             return self.refs.base
-        await self._publish(tree, FOLDER, disk.Pace())
+        await self._publish(tree, FOLDER, self._last, disk.Pace())
+        self._last = tree
         # The base's date makes the commit, and so versions derived from it, the same every time.
         date = re.search(rb"^committer .*> (\d+)", base, re.MULTILINE)
         who = f"Oxherd <oxherd@localhost> {int(date[1]) if date else 0} +0000"
         text = f"tree {tree}\nparent {self.refs.base}\nauthor {who}\ncommitter {who}\n\nWork so far\n"
         return self.mounted.write(ObjectType.COMMIT, text.encode())
 
-    async def _publish(self, oid: str, mode: int, pace: disk.Pace) -> None:
+    async def _publish(self, oid: str, mode: int, like: str, pace: disk.Pace) -> None:
+        """`like` is a folder that was published at this place, if there is one."""
         if mode == SUBMODULE or oid in self.mounted.odb:
             return
         if mode == FOLDER:  # Its content goes first, so that a tree that is there is whole.
-            for node in self._source.listing(oid).values():
-                await self._publish(*node, pace)
+            there = self._source.listing(like) if like else {}
+            for name, node in self._source.listing(oid).items():
+                old = there.get(name, ("", 0))
+                if node != old:
+                    await self._publish(*node, old[0] if old[1] == FOLDER else "", pace)
         self.mounted.write(*self._source.odb.read(oid)[:2])
         await pace.breathe()
 

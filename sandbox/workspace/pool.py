@@ -30,6 +30,7 @@ class Workspace:
         self.exchange = folder / "exchange"
         self.control = folder / "control"  # read-only to commands
         self.files = Files(self.root, objects, owner)
+        self.preparing = asyncio.Lock()
 
     async def clear(self) -> None:
         """Removes what the last session left beside the files."""
@@ -67,6 +68,8 @@ class Pool:
         """`briefly`: for one command. Filling another workspace of a large tree may take longer than that one."""
         if self._soon_free and not self._has_a_filled_one_to_spare():
             workspace, freed = next(iter(self._soon_free.items()))
+            async with workspace.preparing:
+                pass  # Filling another meanwhile would only slow both.
             with suppress(TimeoutError):
                 await asyncio.wait_for(freed.wait(), workspace.files.seconds_to_fill)
         workspace = self._first_free()

@@ -27,6 +27,16 @@ async def test_a_workspace_that_is_slow_to_fill_is_waited_for(pool):
     assert await waiting is first
 
 
+async def test_the_time_that_it_takes_to_prepare_is_waited_as_well(pool):
+    first = await pool.take(briefly=True)
+    async with first.preparing:
+        waiting = asyncio.create_task(pool.take(briefly=True))
+        await asyncio.sleep(0.01)
+        assert not waiting.done()
+        pool.give_back(first)
+    assert await waiting is first
+
+
 @pytest.mark.parametrize(("briefly", "seconds_to_fill"), [(True, 0.01), (False, 600)])
 async def test_one_that_is_quick_to_fill_or_kept_by_a_coder_is_not(pool, briefly, seconds_to_fill):
     first = await pool.take(briefly=briefly)
