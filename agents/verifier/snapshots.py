@@ -9,6 +9,7 @@ from agents.languages.files import Files, extension
 from agents.languages.protocol import Language
 from agents.languages.registry import FAMILIES, is_outlined, language_of
 from agents.languages.source import LARGEST_PARSED, Source, parse
+from agents.languages.top_level import top_level
 from agents.verifier.change import TreeChange, is_file
 from agents.verifier.summary import Summary, summarise
 from core.globs import Globs
@@ -58,7 +59,7 @@ class Snapshot:
         return _summary(self.trees, blob, extension(path))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Edit:
     """One file's paths before and after. They differ for a move, and one is None if it is new or deleted."""
 
@@ -71,6 +72,7 @@ class Sides:
         self.change, self._cleared = change, cleared
         self.old = Snapshot(change.trees, change.old, denied)
         self.new = Snapshot(change.trees, change.new, denied)
+        self._summaries: dict[Edit, tuple[Summary | None, Summary | None]] = {}
 
     @cached_property
     def edits(self) -> list[Edit]:
@@ -89,6 +91,11 @@ class Sides:
 
     def summaries(self, edit: Edit) -> tuple[Summary | None, Summary | None]:
         """Old and new. They are for comparing, since both may lack definitions that the edit left alone."""
+        if edit not in self._summaries:
+            self._summaries[edit] = self._summarise(edit)
+        return self._summaries[edit]
+
+    def _summarise(self, edit: Edit) -> tuple[Summary | None, Summary | None]:
         old, new = self.old.blob(edit.old), self.new.blob(edit.new)
         if old and new and edit.new and edit.old == edit.new and is_outlined(edit.new):
             return _summaries(self.change.trees, old, new, extension(edit.new))
@@ -144,7 +151,8 @@ def _summaries(trees: Trees, old: str, new: str, ending: str) -> tuple[Summary |
     if versions is None:
         return _summary(trees, old, ending), _summary(trees, new, ending)
     before, after = versions
-    return summarise(before.source, before.left_out), summarise(after.source, after.left_out)
+    was, now = summarise(before.source, before.left_out), summarise(after.source, after.left_out)
+    return was, was if now == was else now  # Most are alike, and one takes half the memory.
 
 
 def abridged(trees: Trees, old: str, new: str, ending: str) -> tuple[Abridged, Abridged] | None:
@@ -157,10 +165,11 @@ def abridged(trees: Trees, old: str, new: str, ending: str) -> tuple[Abridged, A
 
 
 def _abridged(trees: Trees, old: str, new: str, ending: str) -> tuple[Abridged, Abridged] | None:
-    source = _source(trees, new, ending)
-    if source is None:
+    top = top_level(new, ending, lambda: _source(trees, new, ending))
+    if top is None:
         return None
-    return abridge(as_text(trees.blob(old)), source, lambda text: "import" in text or "require" in text)
+    before, after = as_text(trees.blob(old)), as_text(trees.blob(new))
+    return abridge(before, after, top, lambda text: "import" in text or "require" in text)
 
 
 _small_abridged = lru_cache(maxsize=32)(_abridged)

@@ -7,10 +7,13 @@ It also leaves out their definitions that read as before, where nothing that cha
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from agents.languages.abridging import Abridged, abridge
+from agents.languages.files import extension
 from agents.languages.meaning import Meaning
 from agents.languages.registry import is_outlined, language_of
+from agents.languages.top_level import top_level
 from agents.languages.uses import words_among
 from agents.verifier.account.matching import Matching
 from agents.verifier.account.names import Side
@@ -69,12 +72,13 @@ def in_batches(side: Side, paths: Iterable[str]) -> Iterator[list[str]]:
 
 def pair_if_steady(matching: Matching, suspects: Suspects, path: str) -> File | None:
     """The new version, if each of its definitions has a namesake in the old one, and the reverse."""
-    source = matching.new.source(path)
-    old_text = matching.old.text(path)
-    meaning = source.language.meaning if source else None
-    if source is None or meaning is None or old_text is None:
+    parsed = cache(partial(matching.new.source, path))  # It keeps the tree, should the whole file be needed.
+    top = top_level(matching.new.entries[path].blob, extension(path), parsed)
+    old_text, new_text = matching.old.text(path), matching.new.text(path)
+    meaning = top.language.meaning if top else None
+    if top is None or meaning is None or old_text is None or new_text is None:
         return None
-    versions = abridge(old_text, source, lambda text: bool(words_among(text, suspects.shifted)))
+    versions = abridge(old_text, new_text, top, lambda text: bool(words_among(text, suspects.shifted)))
     if versions:
         old = _AbridgedFile(matching.old, path, versions[0], meaning)
         new = _AbridgedFile(matching.new, path, versions[1], meaning)

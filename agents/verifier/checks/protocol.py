@@ -10,6 +10,7 @@ from agents.guard.secrets import Redactor
 from agents.verifier.brief import CheckBrief, Stage
 from agents.verifier.change import TreeChange
 from agents.verifier.commands import Commands
+from agents.verifier.snapshots import Sides
 from core.baseline import Baseline, Selection
 from core.globs import Globs
 from core.results import CheckRun
@@ -58,6 +59,11 @@ class Case:
             return False
         entries = [entry for file in self.change.files for entry in (file.old, file.new)]
         return sum(len(content_of(self.trees, entry) or b"") for entry in entries) <= _SMALL_CHANGE_BYTES
+
+    @cached_property
+    def sides(self) -> Sides:
+        """Under `gate = "end"` some checks wait for the final gate, so that one looks at the whole result."""
+        return Sides(self.whole if self.brief.stage == "final" else self.change, self.denied, self.cleared)
 
     @property
     def trees(self) -> Trees:

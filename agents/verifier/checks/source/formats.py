@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from agents.languages.formats import LARGEST_READ, YAML, Format, format_of, repeated_yaml_keys
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
-from agents.verifier.checks.source.scope import edits_to_check, is_sample, sides_of, version_of
+from agents.verifier.checks.source.scope import edits_to_check, is_sample, version_of
 from agents.verifier.checks.source.syntax import doubted, unparsed
 from agents.verifier.compilers import Version
 from agents.verifier.snapshots import Sides
@@ -20,7 +20,7 @@ class ChangedDataParses:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await case.compute(list, _findings(sides_of(case), case.trees))
+        return await case.compute(list, _findings(case.sides, case.trees))
 
 
 def _findings(sides: Sides, trees: Trees) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from agents.languages.registry import is_code
 from agents.languages.source import Source
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.checks.source.notices import Notices, has_licence
-from agents.verifier.checks.source.scope import sides_of
 from agents.verifier.moved import Earlier, EarlierVersions
 from agents.verifier.snapshots import Edit, Sides
 from core.verdict import Finding, Severity
@@ -19,7 +18,7 @@ class MovesKeepTheirHeaders:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await case.compute(list, _findings(sides_of(case)))
+        return await case.compute(list, _findings(case.sides))
 
 
 def _findings(sides: Sides) -> Iterator[Finding]:

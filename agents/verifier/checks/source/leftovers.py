@@ -29,7 +29,7 @@ class NothingIsLeftBehind:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(list, _findings(Sides(case.whole, case.denied)))
+        return await asyncio.to_thread(list, _findings(case.sides))
 
 
 def _findings(sides: Sides) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from agents.languages.protocol import Definition
 from agents.languages.registry import is_code
 from agents.languages.source import Source
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
-from agents.verifier.checks.source.scope import is_sample, sides_of
+from agents.verifier.checks.source.scope import is_sample
 from agents.verifier.moved import EarlierVersions
 from agents.verifier.snapshots import Edit, Sides
 from agents.verifier.summary import is_stub, statements_of
@@ -48,7 +48,7 @@ class NoCodeIsLeftOut:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await case.compute(_findings, sides_of(case))
+        return await case.compute(_findings, case.sides)
 
 
 def _findings(sides: Sides) -> list[Finding]:

@@ -9,7 +9,7 @@ from agents.languages.registry import language_of
 from agents.languages.source import LARGEST_PARSED
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
 from agents.verifier.checks.source.python_edits import is_plainly_sound
-from agents.verifier.checks.source.scope import edits_to_check, is_sample, sides_of, version_of
+from agents.verifier.checks.source.scope import edits_to_check, is_sample, version_of
 from agents.verifier.checks.source.syntax import doubted, unparsed
 from agents.verifier.compilers import Interpreter, Version
 from agents.verifier.probe.python_faults import Use
@@ -29,7 +29,7 @@ class ChangedPythonIsSound:
 
     async def find(self, case: Case) -> list[Finding]:
         interpreter = self._interpreter = self._interpreter or Interpreter(case.sandbox, case.trees)
-        sides = sides_of(case)
+        sides = case.sides
         pairs = await case.compute(_pairs, sides, interpreter)
         doubtful = await case.compute(interpreter.unparsed, [one for pair in pairs for one in pair])
         await interpreter.ask(case.brief.tree, doubtful, case.baseline.python if case.baseline else "")
@@ -42,8 +42,10 @@ class ChangedPythonIsSound:
 def _pairs(sides: Sides, interpreter: Interpreter) -> list[_Pair]:
     """None at all if the new versions gained no fault, which spares checking the old ones."""
     for old, new in _versions(sides, sides.unchecked_edits):
-        if old and new and old.path == new.path and is_plainly_sound(sides.change.trees, old, new):
-            continue
+        if old and new and old.path == new.path:
+            is_package = new.path.endswith("__init__.py")
+            if is_plainly_sound(sides.change.trees, old.blob, new.blob, is_package):
+                continue
         if any(interpreter.faults(new)):
             return list(_versions(sides, sides.edits))
     return []

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from agents.languages.abridging import Abridged
 from agents.languages.uses import words_among
-from agents.verifier.compilers import Version
 from agents.verifier.probe.python_faults import find_faults
 from agents.verifier.snapshots import abridged
 from core.text import declared_encoding
@@ -16,21 +15,18 @@ _UNCLEAR = re.compile(r"\b(del|global)\b|:=|import[\s\\]*\*|\nexcept\b.*\bas\b")
 
 
 @lru_cache(maxsize=50_000)
-def is_plainly_sound(trees: Trees, old: Version, new: Version) -> bool:
-    """True only if the new version gained no syntax error and no undefined name. False says nothing."""
-    versions = abridged(trees, old.blob, new.blob, "py")
+def is_plainly_sound(trees: Trees, old: str, new: str, is_package: bool) -> bool:
+    """True only if the new blob gained no syntax error and no undefined name. False says nothing."""
+    versions = abridged(trees, old, new, "py")
     if versions is None or any(_UNCLEAR.search(one.source.text) for one in versions):
         return False
     if _futures(versions[0]) != _futures(versions[1]):
         return False
     # What was left out is as it was, so only where it stands or how the file is decoded could break it.
-    if (
-        not _is_plain_utf_8(trees.blob(new.blob))
-        or "__future__" in versions[1].source.text[versions[1].gaps[0] :]
-    ):
+    if not _is_plain_utf_8(trees.blob(new)) or "__future__" in versions[1].source.text[versions[1].gaps[0] :]:
         return False
     text = _with_stand_ins(*versions)
-    return not any(find_faults(text.encode(errors="replace"), new.path.endswith("__init__.py")))
+    return not any(find_faults(text.encode(errors="replace"), is_package))
 
 
 def _is_plain_utf_8(content: bytes) -> bool:

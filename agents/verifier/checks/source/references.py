@@ -38,7 +38,7 @@ class NothingRefersToWhatIsGone:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await asyncio.to_thread(lambda: _Search(Sides(case.whole, case.denied)).findings())
+        return await asyncio.to_thread(lambda: _Search(case.sides).findings())
 
 
 class _Search:

@@ -2,16 +2,10 @@
 
 import re
 
-from agents.verifier.checks.protocol import Case
 from agents.verifier.compilers import Version
-from agents.verifier.snapshots import Edit, Sides, Snapshot
+from agents.verifier.snapshots import Edit, Snapshot
 
 _SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|templates?|tests?/(data|samples|cases))/")
-
-
-def sides_of(case: Case) -> Sides:
-    """Under `gate = "end"` some checks wait for the final gate, so that one looks at the whole result."""
-    return Sides(case.whole if case.brief.stage == "final" else case.change, case.denied, case.cleared)
 
 
 def is_sample(path: str) -> bool:

@@ -6,7 +6,6 @@ from agents.languages.formats import LARGEST_READ, format_of
 from agents.languages.registry import is_code
 from agents.languages.source import LARGEST_PARSED, is_minified
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
-from agents.verifier.checks.source.scope import sides_of
 from agents.verifier.snapshots import Sides
 from core.verdict import Finding
 
@@ -17,7 +16,7 @@ class ChangedFilesCanBeRead:
     needs_runs = False
 
     async def find(self, case: Case) -> list[Finding]:
-        return await case.compute(list, _too_large(sides_of(case)))
+        return await case.compute(list, _too_large(case.sides))
 
 
 def _too_large(sides: Sides) -> Iterator[Finding]:

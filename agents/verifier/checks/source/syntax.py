@@ -9,7 +9,7 @@ from agents.languages.python import Python
 from agents.languages.registry import language_of
 from agents.languages.source import LARGEST_PARSED, Source
 from agents.verifier.checks.protocol import EVERY_STAGE, Case
-from agents.verifier.checks.source.scope import edits_to_check, is_sample, sides_of, version_of
+from agents.verifier.checks.source.scope import edits_to_check, is_sample, version_of
 from agents.verifier.compilers import Compilers, Version
 from agents.verifier.snapshots import Sides
 from core.text import as_text
@@ -44,7 +44,7 @@ class ChangedCodeParses:
 
     async def find(self, case: Case) -> list[Finding]:
         self._compilers = self._compilers or Compilers(case.sandbox, case.trees)
-        doubts = await case.compute(_doubts, sides_of(case), case.trees)
+        doubts = await case.compute(_doubts, case.sides, case.trees)
         versions = [version for doubt in doubts for version in (doubt.new, doubt.old) if version]
         await self._compilers.ask(case.brief.tree, versions)
         findings = [_judge(doubt, self._compilers) for doubt in doubts]

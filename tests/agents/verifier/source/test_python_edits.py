@@ -5,7 +5,6 @@ import random
 import pytest
 
 from agents.verifier.checks.source.python_edits import is_plainly_sound
-from agents.verifier.compilers import Version
 from agents.verifier.probe.python_faults import find_faults
 from tests.support.accounts import Accounts
 
@@ -33,7 +32,7 @@ ADDED = [
 
 def test_no_edit_that_gains_a_fault_is_cleared_and_most_others_are(tmp_path):
     trees = Accounts(tmp_path).trees
-    old = Version("a.py", trees.store("".join(PIECES).encode()))
+    old = trees.store("".join(PIECES).encode())
     cleared = {True: [], False: []}  # by whether the edit has a fault
     for seed in range(150):
         chance = random.Random(seed)
@@ -43,8 +42,8 @@ def test_no_edit_that_gains_a_fault_is_cleared_and_most_others_are(tmp_path):
             chance.randint(0, len(pieces)), chance.choice([taken, taken + chance.choice(ADDED), ""])
         )
         content = "".join(pieces).encode()
-        new = Version("a.py", trees.store(content))
-        cleared[any(find_faults(content, False))].append(is_plainly_sound(trees, old, new))
+        new = trees.store(content)
+        cleared[any(find_faults(content, False))].append(is_plainly_sound(trees, old, new, False))
     assert len(cleared[True]) > 30 and not any(cleared[True])
     assert sum(cleared[False]) > len(cleared[False]) / 2
 
@@ -60,5 +59,5 @@ def test_no_edit_that_gains_a_fault_is_cleared_and_most_others_are(tmp_path):
 def test_an_edit_that_breaks_only_the_file_as_a_whole_is_not_cleared(tmp_path, edit):
     trees = Accounts(tmp_path).trees
     content = FUTURE + "".join([*PIECES, "def price():\n    return '€'\n"]).encode()
-    old, new = (Version("a.py", trees.store(one)) for one in (content, edit(content)))
-    assert any(find_faults(edit(content), False)) and not is_plainly_sound(trees, old, new)
+    old, new = (trees.store(one) for one in (content, edit(content)))
+    assert any(find_faults(edit(content), False)) and not is_plainly_sound(trees, old, new, False)
