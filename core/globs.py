@@ -3,6 +3,7 @@
 import itertools
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
@@ -10,10 +11,11 @@ from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+_PLAIN = re.compile(r"[\w./]*")  # most are, and this tells it ten times sooner
 
 
 def is_literal(pattern: str) -> bool:
-    return not glob.is_magic(pattern, flags=_FLAGS)
+    return bool(_PLAIN.fullmatch(pattern)) or not glob.is_magic(pattern, flags=_FLAGS)
 
 
 def fixed_part(pattern: str) -> str:
@@ -75,12 +77,12 @@ class Globs:
         self._known: dict[str, bool] = {}
 
     def __contains__(self, path: str) -> bool:
-        if path not in self._known:
+        known = self._known.get(path)
+        if known is None:
             always = bool(self._always and path in self._always)
-            self._known[path] = always or (
-                self._includes(path) and not (self._excluded and path in self._excluded)
-            )
-        return self._known[path]
+            known = always or (self._includes(path) and not (self._excluded and path in self._excluded))
+            self._known[sys.intern(path)] = known  # Several of these hold every path of a tree.
+        return known
 
     def __getstate__(self) -> dict[str, object]:
         """What is sent to a cluster's nodes is the patterns, not the answers so far."""

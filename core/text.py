@@ -15,6 +15,7 @@ _WIDE_BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _BOMS = _WIDE_BOMS | {codecs.BOM_UTF8: "utf-8"}
+_MARKS = tuple(_BOMS)
 _DECLARATION = re.compile(
     rb"\A(?:.*\n)?[ \t]*(?:#|//|<\?xml).*?coding[:=][ \t]*[\"']?([\w.-]+)|\A@charset \"([\w-]+)"
 )
@@ -81,7 +82,7 @@ def readings(content: bytes) -> Iterator[Reading]:
 
 
 def _likely_encodings(content: bytes) -> Iterator[tuple[bytes, str]]:
-    bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
+    bom = next(filter(content.startswith, _BOMS)) if content.startswith(_MARKS) else b""
     yield bom, _BOMS.get(bom) or _unmarked_utf_16(content[:_SAMPLE]) or declared_encoding(content) or "utf-8"
     yield bom, "utf-8"
     # Common Chinese characters are pairs of high bytes, whereas accented letters mostly stand alone.

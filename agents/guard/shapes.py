@@ -67,6 +67,8 @@ def secret_shapes(text: str) -> Iterator[Found]:
         return
     yield from _private_keys(text)
     for kind, prefix, rest in _MORE_RULES:
+        if prefix not in text:
+            continue
         # The look-behind comes after the prefix so that the search can skip ahead to that literal.
         for match in re.finditer(rf"{prefix}(?<![\w-]{prefix}){rest}[\w-]*", text, re.ASCII):
             yield Found(*match.span(), kind, (match[0],))
