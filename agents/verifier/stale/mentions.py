@@ -26,6 +26,8 @@ _EXPECTS_ABSENCE = re.compile(r"\bnot\b|[a-z]Not|False|false|[rR]aises|throws|No
 _NOT_CODE = re.compile(
     r"(?i)logg(er|ing)|sys\.modules|\.(db|log|json|ya?ml|ini|cfg|conf|toml|csv|html|sql|env)$"
 )
+# A key of a package's `exports` is the name that users import, and only its value is a file.
+_EXPORTED_AS = re.compile(r""""\./[\w/-]+"\s*:\s*(\{|"\./)""")
 _TOKEN = re.compile(r"[\w@$./-]+(?::[A-Za-z_][\w.]*)?")
 _IMPLIED_ENDINGS = (
     "",
@@ -90,7 +92,8 @@ class Mentions:
         if mention is None:
             return None
         stale = replace(mention.stale, is_certain=mention.stale.is_certain and is_loaded)
-        return Mention(stale, mention.is_idle or bool(_COMMENT.search(before)))
+        is_idle = _COMMENT.search(before) or _EXPORTED_AS.match(line, max(token.start() - 1, 0))
+        return Mention(stale, mention.is_idle or bool(is_idle))
 
     def _of_folder(self, path: str, word: str) -> Mention | None:
         """One word with no slash may mean anything. In code, so may a path such as a URL's."""

@@ -281,3 +281,17 @@ async def test_a_folder_that_is_gone_is_held_where_a_setting_names_it(bench):
     edits = {"tools/gen/a.txt": None, "tools/make/a.txt": BODY}
     [hold] = (await (await bench(files)).check(edits, stage="final")).holds
     assert hold.text == "Dockerfile:1: names tools/gen/, but the folder tools/gen is gone"
+
+
+async def test_the_name_under_which_a_package_exports_a_file_is_no_path(bench):
+    def manifest(target):
+        return json.dumps({"exports": {"./tools": {"default": target}}}, indent=2)
+
+    files = {"tools.js": "export * from './lib/tools.js'\n", "lib/tools.js": "export const one = 1\n"}
+    project = await bench(files | {"package.json": manifest("./tools.js")})
+    verdict = await project.check(
+        {"tools.js": None, "package.json": manifest("./lib/tools.js")}, stage="final"
+    )
+    assert verdict.passed and not verdict.holds
+    verdict = await project.check({"tools.js": None}, stage="final")
+    assert [hold.paths for hold in verdict.holds] == [("package.json", "tools.js")]
