@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from agents.verifier.expectations import assertions
+from agents.verifier.expectations import assertions, set_up
 from agents.verifier.expectations.assertions import is_failure, links_of
 from agents.verifier.expectations.cases import Arguments, rows_of, spread
 from agents.verifier.expectations.plain_data import plain_data
@@ -61,6 +61,8 @@ def _call(walk: Walk, term: Term) -> Value | None:
         return _for_each(walk, receiver, given, spreads=False)
     called = receiver.part(name) if receiver else walk.value(callee)
     arguments = _arguments(walk, given)
+    if name in set_up.REGISTERS_A_HOOK and arguments:
+        set_up.register(walk, arguments[-1])
     if receiver and receiver.closure and name == "bind":
         return result_of("", [_call_helper(walk, receiver, arguments[1:]), *arguments[1:]])
     method = walk.lookup(name) if receiver and receiver.items and not called.closure else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from agents.verifier.expectations import assertions, calls, control_flow, variables
+from agents.verifier.expectations import assertions, calls, control_flow, set_up, variables
 from agents.verifier.expectations.cases import cases_of, request_of
 from agents.verifier.expectations.terms import Term
 from agents.verifier.expectations.values import Closure, Value, function, result_of
@@ -20,33 +20,47 @@ class Reader:
     def __init__(self, helper: Callable[[str], Value | None]) -> None:
         """`helper` looks a name up in the other files of tests."""
         self.readings: dict[int, Reading] = defaultdict(Reading)
+        self.after_set_up: dict[int, Reading] = defaultdict(Reading)  # of the tests that have hooks
         self.names: dict[str, Value] = {}  # what the file defines
         self._helper = helper
         self._steps = variables.STEPS | control_flow.STEPS | calls.STEPS | {"test": self._put_off}
         self._waiting: deque[tuple[Term, ChainMap[str, Value], set[str]]] = deque()
 
     def read_top_level(self, terms: Callable[[], Term]) -> None:
-        with self._walking(OUTSIDE_TESTS, ChainMap(self.names)) as walk:
+        with self._walking(self.readings[OUTSIDE_TESTS], ChainMap(self.names)) as walk:
             walk.value(terms())
 
     def read_tests(self, every_function: bool) -> None:
         """`every_function` is for a language in which tests cannot be told from helpers."""
         for name, value in list(self.names.items()):
             if value.closure and (every_function or _HOOK.fullmatch(name)):
-                with self._walking(OUTSIDE_TESTS, ChainMap(self.names)) as walk:
+                with self._walking(self.readings[OUTSIDE_TESTS], ChainMap(self.names)) as walk:
                     walk.enter(value.closure, {})
         while self._waiting:
             test, scope, case_names = self._waiting.popleft()
-            with self._walking(int(test.text), scope) as walk:
+            with self._walking(self.readings[int(test.text)], scope) as walk:
                 walk.case_names |= case_names
                 _read_test(walk, test.parts[0])
+            if hooks := set_up.hooks_in(scope):
+                self._read_after(hooks, test, scope, case_names)
+
+    def _read_after(
+        self, hooks: list[Closure], test: Term, scope: ChainMap[str, Value], case_names: set[str]
+    ) -> None:
+        waiting = len(self._waiting)
+        with self._walking(self.after_set_up[int(test.text)], scope) as walk:
+            walk.scope = set_up.scope_after(walk, hooks)
+            walk.case_names |= case_names
+            _read_test(walk, test.parts[0])
+        while len(self._waiting) > waiting:
+            self._waiting.pop()  # its subtests were put off already
 
     @contextmanager
-    def _walking(self, test: int, scope: ChainMap[str, Value]) -> Iterator[Walk]:
+    def _walking(self, reading: Reading, scope: ChainMap[str, Value]) -> Iterator[Walk]:
         try:
-            yield Walk(self._steps, self._helper, scope, self.readings[test])
+            yield Walk(self._steps, self._helper, scope, reading)
         except (TooLong, RecursionError):
-            self.readings[test].complete = False
+            reading.complete = False
 
     def _put_off(self, walk: Walk, term: Term) -> None:
         """Tests are read last, when everything that they may use is defined."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ast_grep_py import SgNode
 
-from agents.languages.nodes import parts
+from agents.languages.nodes import field_text, parts
 from agents.verifier.expectations.terms import Term
 
 Translate = Callable[[SgNode | None], Term]
@@ -19,6 +19,9 @@ _COUNTS_UP = re.compile(
 _OVER_A_RANGE = re.compile(
     r"for (?P<index>\w+) in (?:range\(len\((?P<argument>\w+)\)\):|0\.\.(?P<owner>\w+)\.len\(\) \{)"
 )
+_DECLARES = ("variable_declarator", "function_declaration", "class_declaration")
+_ASSIGNS = ("assignment_expression", "augmented_assignment_expression")
+_NAMES = ("identifier", "shorthand_property_identifier")
 
 
 def counted_loop(loop: SgNode, translate: Translate) -> Term | None:
@@ -28,6 +31,22 @@ def counted_loop(loop: SgNode, translate: Translate) -> Term | None:
         return None
     index, rows = Term("name", head["index"]), Term("name", head["argument"] or head["owner"])
     return Term("loop", "keys", (index, rows, translate(loop.field("body"))))
+
+
+def ignores_its_loop(test: SgNode) -> bool:
+    """Whether a JavaScript test is declared right inside a loop, and uses nothing that differs between turns."""
+    around = test.ancestors()[:5]
+    if [node.kind() for node in around[:2]] != ["expression_statement", "statement_block"]:
+        return False
+    is_a_callback = len(around) == 5 and field_text(around[4], "function").endswith(".forEach")
+    if not is_a_callback and around[2].kind() not in ("for_statement", "for_in_statement"):
+        return False
+    loop = around[2]
+    bound = [loop.text().partition(around[1].text())[0]]
+    bound += [field_text(node, "name") for kind in _DECLARES for node in loop.find_all(kind=kind)]
+    bound += [field_text(node, "left") for kind in _ASSIGNS for node in loop.find_all(kind=kind)]
+    used = {node.text() for kind in _NAMES for node in test.find_all(kind=kind)}
+    return used.isdisjoint(re.findall(r"[\w$]+", " ".join(bound)))
 
 
 def template_table(template: SgNode, translate: Translate) -> Term:

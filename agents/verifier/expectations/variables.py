@@ -18,6 +18,7 @@ from agents.verifier.expectations.values import (
 from agents.verifier.expectations.walk import SELF, Step, Walk
 
 _ALIASES = {"IOError": "OSError", "EnvironmentError": "OSError"}
+_MAKES_MOCKS = ("jest", "vi", "vitest")
 
 
 def _literal(walk: Walk, term: Term) -> Value:
@@ -32,7 +33,7 @@ def _name(walk: Walk, term: Term) -> Value:
         return known
     if term.text[:1].isupper():
         return constant(_ALIASES.get(term.text, term.text))
-    return result_of(term.text, [])
+    return result_of(_MAKES_MOCKS[0] if term.text in _MAKES_MOCKS else term.text, [])
 
 
 def _member(walk: Walk, term: Term) -> Value | None:

@@ -1,6 +1,6 @@
 """One walk through a test's code: where it stands, and what it has met so far."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ class TooLong(Exception):
 class Reading:
     """What one test does."""
 
-    expectations: set[Expectation] = field(default_factory=set)
+    expectations: Counter[Expectation] = field(default_factory=Counter)
     calls: list[str] = field(default_factory=list)
     literals: list[str] = field(default_factory=list)  # that were given to code outside the tests
     exercised: set[Exercise] = field(default_factory=set)

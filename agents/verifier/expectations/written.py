@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
 from ast_grep_py import SgNode
@@ -16,9 +16,10 @@ from agents.languages.source import Source, parse
 from agents.verifier.expectations import doctests
 from agents.verifier.expectations.assertions import Expectation
 from agents.verifier.expectations.reader import OUTSIDE_TESTS, Reader
+from agents.verifier.expectations.tables import ignores_its_loop
 from agents.verifier.expectations.translation import terms_of
 from agents.verifier.expectations.values import Value
-from agents.verifier.expectations.walk import Exercise, Reading
+from agents.verifier.expectations.walk import Exercise
 from core.results import DOCTEST, TestId
 
 _SET_ASIDE = re.compile(r"^(skip|todo|fails|failing)$|^(@Disabled|@Ignore|#\[ignore|@\S*\.(skip|xfail)\b)")
@@ -38,6 +39,9 @@ class WrittenTest:
     complete: bool = True  # False if it was too long to read to its end
     span: range = range(0)  # its offsets in the file's text; empty if it has no name
     exercised: frozenset[Exercise] = frozenset()
+    times: Mapping[Expectation, int] = field(default_factory=dict)  # that each is checked
+    only_repeats: bool = False  # a loop declares it several times, each the same
+    after_set_up: frozenset[Expectation] | None = None  # what it expects, read with its hooks' variables
 
     @property
     def is_set_aside(self) -> bool:
@@ -153,7 +157,7 @@ class WrittenTests:
             return []
         reader = self._reader(path)
         reader.read_tests(every_function=not is_outlined(path))
-        tests = [_written(path, test, reader.readings[index]) for index, test in enumerate(source.tests)]
+        tests = [_written(path, test, reader, index) for index, test in enumerate(source.tests)]
         if extension(path) == "py":  # a later definition takes the place of an earlier one
             tests = list({test.id: test for test in tests}.values())
         outside = reader.readings[OUTSIDE_TESTS]
@@ -185,7 +189,8 @@ def inline_test_code(source: Source) -> list[Definition]:
     return [d for d in source.definitions if is_test_code(d) and not (d.parent and is_test_code(d.parent))]
 
 
-def _written(path: str, test: TestCase, reading: Reading) -> WrittenTest:
+def _written(path: str, test: TestCase, reader: Reader, index: int) -> WrittenTest:
+    reading, after_set_up = reader.readings[index], reader.after_set_up.get(index)
     *groups, name = test.titles
     arguments = test.node.field("arguments")
     title = arguments.named_children()[0] if arguments else None
@@ -200,4 +205,7 @@ def _written(path: str, test: TestCase, reading: Reading) -> WrittenTest:
         complete=reading.complete,
         span=range(test.node.range().start.index, test.node.range().end.index),
         exercised=frozenset(reading.exercised),
+        only_repeats=not is_made_up and ignores_its_loop(test.node),
+        times=reading.expectations,
+        after_set_up=frozenset(after_set_up.expectations) if after_set_up and after_set_up.complete else None,
     )

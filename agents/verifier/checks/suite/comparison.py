@@ -211,9 +211,15 @@ class Comparison:
             return not has_cases and (bool(kept.heirs) or self._only_grouped_others(test))
         if successor and successor.text == test.text and successor.expectations == test.expectations:
             # Nothing in the test says why it has fewer cases, unless it moved along with its results.
-            return test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
+            has_moved = test.id.groups == (DOCTEST,) and successor.id.file != test.id.file
+            return has_moved or self._left_its_loop(test, successor)
         heirs = kept.heirs | ({successor} if successor else set())
         return bool(heirs) and not (has_cases and kept.lost_inputs and self._has_fewer_cases(test, heirs))
+
+    def _left_its_loop(self, test: WrittenTest, successor: WrittenTest) -> bool:
+        """It still passes under each of its names, and only the repeats of those are gone."""
+        passing = {r.test for r in self._new_results.get(successor, ()) if r.status == "passed"}
+        return test.only_repeats and all(r.test in passing for r in self.old_results.get(test, ()))
 
     def _only_grouped_others(self, test: WrittenTest) -> bool:
         """A test with subtests and no assertion may become a `describe`. The subtests answer for themselves."""

@@ -68,12 +68,30 @@ class _Offer:
 
 
 def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dict[WrittenTest, Kept]:
+    kept = _kept(revision, runs, lambda test: test.expectations)
+    if _losses(kept) and any(test.after_set_up for test in revision.new_tests):
+        # Not from the start, as then an edit to one hook would put every test that it serves in doubt.
+        other = _kept(revision, runs, lambda test: test.after_set_up or test.expectations)
+        return min(kept, other, key=_losses)
+    return kept
+
+
+def _losses(kept: Mapping[WrittenTest, Kept]) -> int:
+    return sum(len(one.lost) for one in kept.values())
+
+
+def _kept(
+    revision: Revision,
+    runs: Callable[[WrittenTest], bool],
+    expected: Callable[[WrittenTest], frozenset[Expectation]],
+) -> dict[WrittenTest, Kept]:
     successors = {old: new for old, new in revision.successors.items() if runs(new)}
-    inherited = {new: old.expectations for old, new in successors.items()}
+    inherited = {new: expected(old) for old, new in successors.items()}
+    continued = {old: expected(new) for old, new in successors.items()}
     offers = [
         _Offer(expectation, test)
         for test in filter(runs, revision.new_tests)
-        for expectation in sorted(test.expectations - inherited.get(test, frozenset()), key=_order)
+        for expectation in sorted(expected(test) - inherited.get(test, frozenset()), key=_order)
     ]
     matcher = _Matcher(offers, revision)
     kept = {test: Kept() for test in revision.old_tests}
@@ -84,16 +102,20 @@ def what_is_kept(revision: Revision, runs: Callable[[WrittenTest], bool]) -> dic
         (test, expectation, value)
         for test in revision.old_tests
         if test not in repeats
-        for expectation in sorted(_at_risk(test, successors.get(test)), key=_order)
+        for expectation in sorted(_at_risk(expected(test), continued.get(test, frozenset())), key=_order)
         for value in _values_of(expectation)
     ]
     # Sure matches come first, so that a doubtful one cannot use up what belongs to them.
+    wanted.sort(key=lambda one: not one[1].inputs)
     in_its_successor = partial(matcher.with_other_inputs, anywhere=False)
     matches = matcher.with_the_same_inputs, in_its_successor, matcher.with_other_inputs
     for match in (*matches, matcher.with_another_spelling):
         wanted = [one for one in wanted if not match(one[1], one[2], successors.get(one[0]), kept[one[0]])]
     for test, expectation, value in wanted:
-        if not _went_with_a_signature(expectation, successors.get(test), revision.names):
+        successor = successors.get(test)
+        if successor and _became_a_repeat(expectation, test, successor):
+            kept[test].needs_a_run = True
+        elif not _went_with_a_signature(expectation, successor, revision.names):
             kept[test].lost.append((expectation, value))
     for test in revision.old_tests:
         if not test.expectations and test not in successors:
@@ -142,16 +164,17 @@ def _order(expectation: Expectation) -> tuple[list[str], ...]:
     return sorted(expectation.values), sorted(expectation.inputs), sorted(expectation.calls)
 
 
-def _at_risk(test: WrittenTest, successor: WrittenTest | None) -> frozenset[Expectation]:
-    gone = test.expectations - (successor.expectations if successor else frozenset())
-    return frozenset(one for one in gone if not _goes_without_saying(one, test) and not _guards_set_up(one))
+def _at_risk(was: frozenset[Expectation], now: frozenset[Expectation]) -> frozenset[Expectation]:
+    return frozenset(
+        one for one in was - now if not _goes_without_saying(one, was) and not _guards_set_up(one)
+    )
 
 
-def _goes_without_saying(expectation: Expectation, test: WrittenTest) -> bool:
+def _goes_without_saying(expectation: Expectation, others: frozenset[Expectation]) -> bool:
     """That something is not null, once anything else is asked of what the same inputs gave."""
     if expectation.strength != "present":
         return False
-    stronger = (one for one in test.expectations if one.strength != "present")
+    stronger = (one for one in others if one.strength != "present")
     return any(expectation.inputs <= one.inputs for one in stronger)
 
 
@@ -159,6 +182,20 @@ def _guards_set_up(expectation: Expectation) -> bool:
     """Go has a test check even the errors of its own files and variables, until `t.TempDir()` does that for it."""
     is_plain = expectation.values <= {"null"} and expectation.strength in ("equal", "true")
     return is_plain and bool(expectation.calls & {"os", "ioutil"}) and expectation.calls <= _SETS_UP
+
+
+def _became_a_repeat(old: Expectation, test: WrittenTest, successor: WrittenTest) -> bool:
+    """The same thing is compared as often as before, and one of its new values is one that it had elsewhere."""
+    was, now = (
+        sum(times for one, times in side.times.items() if _compares_the_same(one, old))
+        for side in (test, successor)
+    )
+    return 1 < was <= now and _compares_the_same(old, old)
+
+
+def _compares_the_same(one: Expectation, old: Expectation) -> bool:
+    is_exact = one.strength == "equal" and len(one.values) == 1 and not one.avoidable
+    return is_exact and bool(one.subjects) and one.subjects == old.subjects
 
 
 def _went_with_a_signature(old: Expectation, successor: WrittenTest | None, names: Names) -> bool:
