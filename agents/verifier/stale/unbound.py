@@ -1,10 +1,11 @@
 """Names that code uses with no import, and that it can no longer see."""
 
+import re
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from agents.languages.nodes import first_line
+from agents.languages.nodes import field_text, first_line
 from agents.languages.protocol import Import
 from agents.languages.python import Python
 from agents.languages.source import Source
@@ -12,6 +13,10 @@ from agents.languages.uses import names_in, text_after
 from agents.verifier.snapshots import Snapshot
 from agents.verifier.stale.lookup import look_up, offers
 from agents.verifier.stale.losses import Losses, Stale
+
+_DECLARES_ITS_FIRST_ARGUMENT = re.compile(
+    r"\(\s*(\$\w+):ident\b.*\b(fn|struct|enum|mod|const|static|type|trait)\s+\1\b", re.DOTALL
+)
 
 
 def unbound_names(losses: Losses, path: str, source: Source) -> Iterator[Stale]:
@@ -45,7 +50,7 @@ def _unseen(snapshot: Snapshot, path: str, source: Source, wanted: set[str]) -> 
     for name, found in names_in(source, wanted - imported).items():
         # A macro is in scope by the order of the text, and a path may start with a library.
         uses = [node for node in found.uses if not _is_macro_or_library(source, node)]
-        if found.is_bound or not uses:
+        if found.is_bound or not uses or any(_is_declared_by_a_macro(source, node) for node in uses):
             continue
         neighbours = tuple(language.neighbours(path, snapshot.files))
         if offers(snapshot, neighbours, name) == "no name" and not _by_wildcard(snapshot, path, source, name):
@@ -58,6 +63,18 @@ def _is_macro_or_library(source: Source, node: SgNode) -> bool:
     return source.language.separator == "::" and (
         after[:1] == "!" or (after[:2] == "::" and node.text().islower())
     )
+
+
+def _is_declared_by_a_macro(source: Source, node: SgNode) -> bool:
+    """As `adds` is by `case!(adds, 3)`, where the file's own macro has `fn $name()` for its first argument."""
+    around = node.ancestors()[:2]
+    if [one.kind() for one in around] != ["token_tree", "macro_invocation"]:
+        return False
+    if around[0].named_children()[0].text() != node.text():
+        return False
+    macros = source.root.find_all(kind="macro_definition")
+    own = (one.text() for one in macros if field_text(one, "name") == field_text(around[1], "macro"))
+    return any(_DECLARES_ITS_FIRST_ARGUMENT.search(text) for text in own)
 
 
 def _by_wildcard(snapshot: Snapshot, path: str, source: Source, name: str) -> bool:

@@ -295,3 +295,12 @@ async def test_the_name_under_which_a_package_exports_a_file_is_no_path(bench):
     assert verdict.passed and not verdict.holds
     verdict = await project.check({"tools.js": None}, stage="final")
     assert [hold.paths for hold in verdict.holds] == [("package.json", "tools.js")]
+
+
+async def test_a_name_that_a_rust_macro_declares_is_not_missing(bench):
+    macro = "macro_rules! make {{ ($name:ident, $value:expr) => {{ {} }}; }}\nmake!(three, 3);\n".format
+    project = await bench({"src/lib.rs": "pub fn three() -> i32 { 3 }\n"})
+    verdict = await project.check({"src/lib.rs": macro("pub fn $name() -> i32 { $value }")}, stage="final")
+    assert verdict.passed and not verdict.holds
+    verdict = await project.check({"src/lib.rs": macro("pub fn four() -> i32 { $name() }")}, stage="final")
+    assert "uses three" in verdict.holds[0].text
