@@ -86,23 +86,26 @@ class Globs:
 
     def __getstate__(self) -> dict[str, object]:
         """What is sent to a cluster's nodes is the patterns, not the answers so far."""
-        return {name: value for name, value in vars(self).items() if name != "_wild"} | {"_known": {}}
+        kept = {name: value for name, value in vars(self).items() if name not in ("_wild", "_spelled")}
+        return kept | {"_known": {}}
 
     @cached_property
     def _wild(self) -> re.Pattern[str] | None:
         loose = self._loose
         wild = [part for p in self.patterns if loose or not is_literal(p) for part in _translate(p, loose)]
-        if not wild:
-            return None
-        # The translated patterns are slow, and most paths lack even the letters that they spell out.
-        spelled = "|".join(re.escape(part) for pattern in self.patterns for part in _spelled_out(pattern))
-        return re.compile(f"(?=(?s:.*?)(?:{spelled}))(?:{'|'.join(wild)})", re.IGNORECASE if loose else 0)
+        return re.compile("|".join(wild), re.IGNORECASE if loose else 0) if wild else None
+
+    @cached_property
+    def _spelled(self) -> re.Pattern[str]:
+        """The translated patterns are slow, and most paths lack even the letters that they spell out."""
+        parts = (part for pattern in self.patterns for part in _spelled_out(pattern))
+        return re.compile("|".join(re.escape(part.casefold()) for part in parts))
 
     def select(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path in self]
 
     def _includes(self, path: str) -> bool:
-        if self._wild and self._wild.match(path):
+        if self._wild and self._spelled.search(path.casefold()) and self._wild.match(path):
             return True
         while path:
             if path in self._names:

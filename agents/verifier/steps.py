@@ -15,8 +15,12 @@ async def recorded(
 ) -> Findings:
     started = time.monotonic()
     found = Findings(await check)
+    record(as_step(title, tree, found, started, redact))
+    return found
+
+
+def as_step(title: str, tree: str, found: Findings, started: float, redact: Callable[[str], str]) -> Checked:
     verdict = Verdict(found)
     lines = [verdict.output, *(f"Held: {hold.text}" for hold in verdict.holds), *verdict.notes]
     output = head_and_tail(redact("\n".join(filter(None, lines))), OUTPUT_LIMIT)
-    record(Checked(redact(title), tree, verdict.passed, output, seconds=time.monotonic() - started))
-    return found
+    return Checked(redact(title), tree, verdict.passed, output, seconds=time.monotonic() - started)

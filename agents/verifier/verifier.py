@@ -15,13 +15,13 @@ from agents.verifier.checks.protocol import Case, Rule
 from agents.verifier.commands import Commands
 from agents.verifier.findings import Findings
 from agents.verifier.judgement import Judged
-from agents.verifier.steps import recorded
+from agents.verifier.steps import as_step, recorded
 from agents.verifier.suites import SLOWDOWN_ALLOWED, can_select
 from core import shell
 from core.baseline import Baseline, Selection
 from core.plan import Absent, describe
 from core.results import CheckRun, TestId
-from core.steps import Checked, Record, Step
+from core.steps import Checked, Record
 from core.tasks import in_background, together
 from core.trees import Change, Trees
 from core.verdict import Tally, Verdict
@@ -146,9 +146,14 @@ class Verifier:
         """Those that find nothing share one step of the transcript."""
         started, found, quiet = time.monotonic(), Findings(), []
         for rule in rules:
-            findings = await self._apply(rule, case)
-            found += findings
-            if not findings:
+            rule_started = time.monotonic()
+            findings = Findings(await rule.find(case))
+            if findings:
+                found += findings
+                case.record(
+                    as_step(rule.title, case.brief.tree, findings, rule_started, self._redactor.redact)
+                )
+            else:
                 quiet.append(rule.title)
         case.record(
             Checked(
@@ -167,12 +172,9 @@ class Verifier:
         return found
 
     async def _apply(self, rule: Rule, case: Case) -> Findings:
-        def record_findings(step: Step) -> None:
-            if isinstance(step, Checked) and step.output:
-                case.record(step)
-
-        record = case.record if rule.needs_runs else record_findings
-        return await recorded(rule.title, case.brief.tree, rule.find(case), record, self._redactor.redact)
+        return await recorded(
+            rule.title, case.brief.tree, rule.find(case), case.record, self._redactor.redact
+        )
 
     async def _run_commands(self, case: Case) -> dict[str, Judged]:
         brief = case.brief

@@ -83,6 +83,7 @@ class LargeFolders(Objects):
             "--window=2",
             "--depth=1",
             "--threads=1",
+            "--compression=0",
             str(self.folder.absolute() / "pack/pack"),
         )
         git(self.folder.parent, "pack-objects", *options, stdin=wanted, env=UNCONFIGURED)

@@ -37,7 +37,7 @@ def _findings(sides: Sides) -> Iterator[Finding]:
     for edit in sides.edits:
         path = edit.new or ""
         is_edited = edit.old and path and sides.old.blob(edit.old) != sides.new.blob(path)
-        if is_edited and _GENERATED.search(sides.old.text(edit.old)[:_HEADER]):
+        if is_edited and _is_generated(sides.old.text(edit.old)):
             text = f"{path} is generated. Unless its generator was changed too, the edit will be lost."
             yield Finding("generated file", path, "note", text)
             continue
@@ -46,6 +46,11 @@ def _findings(sides: Sides) -> Iterator[Finding]:
         yield from _unused(sides, edit)
         if not sides.keeps_interface(edit):
             yield from cycles.through(edit)
+
+
+def _is_generated(text: str) -> bool:
+    header = text[:_HEADER]
+    return "generated" in header.lower() and bool(_GENERATED.search(header))
 
 
 def _unused(sides: Sides, edit: Edit) -> Iterator[Finding]:

@@ -136,17 +136,18 @@ def _without_new_switches(change: TreeChange) -> dict[str, Entry | None]:
     """A new file may take over the switches of the files that its code came from."""
     trees = change.trees
     code = [file for file in change.files if is_code(file.path)]
+    switched = [(file, file.new) for file in code if file.new and _switches(trees, file.new)]
+    if not switched:
+        return {}
     anywhere = {switch for file in code for switch in _switches(trees, file.old)}
     edits: dict[str, Entry | None] = {}
-    for file in code:
-        if file.new is None or not _switches(trees, file.new):
-            continue
+    for file, new in switched:
         before = change.before(file)
-        added = _switches(trees, file.new) - (_switches(trees, before) if before else anywhere)
+        added = _switches(trees, new) - (_switches(trees, before) if before else anywhere)
         if added:
-            lines = (text_of(trees, file.new) or "").splitlines(keepends=True)
+            lines = (text_of(trees, new) or "").splitlines(keepends=True)
             text = "".join("\n" if line.strip() in added else line for line in lines)
-            edits[file.path] = stored(trees, text, file.new)
+            edits[file.path] = stored(trees, text, new)
     return edits
 
 
