@@ -26,13 +26,14 @@ from supervisor.journal.state import Run, RunStatus
 from supervisor.journal.writer import Journal
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_M_ARENA_MAX = -8  # of glibc's mallopt
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of glibc's mallopt
+_LARGE_BLOCK = 512 * 1024
 _NEEDED_LATER = ("agents.coder.coder", "agents.verifier.checks.registry", "pyflakes.checker")
 
 
 def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
     """`stays`: when a wait has a time limit, sit it out here, so that its default is applied on time."""
-    _share_one_heap()
+    _keep_the_heap_small()
     try:
         stop = asyncio.run(_supervise(journal, config, stays))
         return settle(journal, stop)
@@ -48,10 +49,13 @@ def drive(journal: Journal, config: UserConfig, *, stays: bool = True) -> Stop:
         return Stop("paused", reason)
 
 
-def _share_one_heap() -> None:
-    """Glibc gives each thread a heap that no other can reuse, although only one runs Python at a time."""
+def _keep_the_heap_small() -> None:
     with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        # Glibc gives each thread a heap that no other can reuse, although only one runs Python at a time.
+        mallopt(_M_ARENA_MAX, 1)
+        # Once it has freed one large block, it would take the next from the heap and never give it back.
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
 
 
 async def _supervise(journal: Journal, config: UserConfig, stays: bool) -> Stop:
@@ -168,5 +172,6 @@ def _importing_quickly() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(5_000, 200, 20)  # Each file that pyflakes reads leaves garbage in cycles.
         gc.enable()
         sys.setswitchinterval(usual)

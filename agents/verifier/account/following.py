@@ -14,7 +14,7 @@ _LONGEST = 12  # names in an address
 
 class Following:
     def __init__(self, matching: Matching) -> None:
-        self._stems = matching.old.stems
+        self._old = matching.old
         self._addresses: dict[str, str] = {}
         self._names: dict[str, str] = {}
         for old, new in matching.pairs.items():
@@ -78,7 +78,7 @@ class Following:
             end = next(ends, None)
             if end:
                 carried.append(self._addresses["".join(pieces[start:end])])
-            elif is_prose or (start > 1 and pieces[start - 2] in self._stems):
+            elif is_prose or (start > 1 and pieces[start - 2] in self._old.stems):
                 carried.append(self._names.get(pieces[start], pieces[start]))
             else:
                 carried.append(pieces[start])
