@@ -3,7 +3,6 @@
 import itertools
 import posixpath
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
@@ -11,6 +10,7 @@ from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+_MOST_KNOWN = 10_000  # answers kept
 _PLAIN = re.compile(r"[\w./]*")  # most are, and this tells it ten times sooner
 
 
@@ -79,9 +79,11 @@ class Globs:
     def __contains__(self, path: str) -> bool:
         known = self._known.get(path)
         if known is None:
+            if len(self._known) >= _MOST_KNOWN:
+                self._known = {}
             always = bool(self._always and path in self._always)
             known = always or (self._includes(path) and not (self._excluded and path in self._excluded))
-            self._known[sys.intern(path)] = known  # Several of these hold every path of a tree.
+            self._known[path] = known
         return known
 
     def __getstate__(self) -> dict[str, object]:

@@ -25,6 +25,7 @@ Listing = Mapping[str, Node]  # in git's order
 # Folders are read and written in git's own format, because pygit2's builder takes only UTF-8 names.
 _RECORD = re.compile(rb"\d+ [^\0]*\0.{20}", re.DOTALL)
 _CACHED_NAMES = 200_000
+_CACHED_EDITED_NAMES = 60_000
 _CACHED_TREES = 20_000
 _CACHED_BYTES = 8_000_000
 _CACHED_TREE_BYTES = 2_000_000
@@ -52,7 +53,7 @@ class _Memory:
         self.listings = Recent[str, Listing](_CACHED_NAMES)  # weighed in names
         # Each edit makes several trees, which would push out the files and folders that are read.
         self.tree_contents = Recent[str, bytes](_CACHED_TREE_BYTES)
-        self.edited_listings = Recent[str, Listing](_CACHED_NAMES)
+        self.edited_listings = Recent[str, Listing](_CACHED_EDITED_NAMES)
         self.is_storable = Recent[str, bool](_CACHED_TREES)  # whether all of a tree's names are
 
     def listing(self, tree: str) -> Listing | None:

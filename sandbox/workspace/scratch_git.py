@@ -1,6 +1,7 @@
 """Writes a workspace's throwaway `.git`. The host never reads it back."""
 
 import hashlib
+import io
 import os
 import struct
 from pathlib import Path
@@ -36,12 +37,11 @@ def index_row(path: str, node: Node, found: os.stat_result) -> bytes:
 def write_scratch_git(
     folder: Path, head: str, refs: Refs, rows: list[bytes], objects: str, excludes: bytes, owner: Owner
 ) -> None:
-    index = b"DIRC" + struct.pack(">II", 2, len(rows)) + b"".join(rows)
     packed = {"refs/heads/main": head, **refs.tags}
     files = {
         "HEAD": b"ref: refs/heads/main\n",
         "config": _CONFIG,
-        "index": index + hashlib.sha1(index, usedforsecurity=False).digest(),
+        "index": _index(rows),
         "packed-refs": "".join(f"{oid} {name}\n" for name, oid in packed.items()).encode(),
         "shallow": "".join(f"{oid}\n" for oid in refs.shallow).encode(),
         "objects/info/alternates": os.fsencode(objects),
@@ -52,3 +52,12 @@ def write_scratch_git(
     for name, content in files.items():
         if content:
             create_file(f"{folder}/{name}", content, owner)
+
+
+def _index(rows: list[bytes]) -> bytes:
+    """Written piece by piece, since joining would hold a large tree's index three times over."""
+    index = io.BytesIO()
+    index.write(b"DIRC" + struct.pack(">II", 2, len(rows)))
+    index.writelines(rows)
+    index.write(hashlib.sha1(index.getbuffer(), usedforsecurity=False).digest())
+    return index.getvalue()

@@ -24,7 +24,7 @@ _CACHED_CHANGES = 20_000
 class GitTrees:
     def __init__(self, store: Path) -> None:
         self.repo = pygit2.Repository(str(store))
-        self._listing = lru_cache(maxsize=3)(self._list)
+        self._listing = lru_cache(maxsize=2)(self._list)
         self._listed_last: tuple[str, Mapping[str, Entry]] | None = None
         self._comparisons = Recent[tuple[str, str], list[Change]](_CACHED_CHANGES)
         self._objects = LargeFolders(store / "objects")

@@ -16,7 +16,7 @@ from supervisor.journal.writer import Journal
 from supervisor.plans.graph import dependency_graph, longest_paths
 
 # Each keeps its coder's conversation in memory until it has landed.
-_MOST_HANDED_IN = 500
+_MOST_HANDED_IN = 400
 
 
 class Scheduler:
