@@ -200,7 +200,7 @@ def _go_on_from_fork(state: AgentState, brief: CoderBrief) -> None:
     if not state.history:
         hint = f" Hint from the user: {brief.hint}" if brief.hint else ""
         told = max((turn.told for turn in state.turns if isinstance(turn, Said)), default=0)
-        text = f"The user restarted the subtask from this point. Nothing of it has landed; go on and finish.{hint}"
+        text = f"The user restarted the subtask from this point. None of it is on the branch now; go on and finish.{hint}"
         state.add(Said(state.collaborators.redact(text), told))
 
 

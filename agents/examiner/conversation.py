@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from agents.codemap.codemap import CodeMap
 from agents.examiner.mending import ADVICE, ProbeArguments, whole_probe
-from agents.examiner.sorting import Judgement, is_foreseen, sorted_probes, unsorted
+from agents.examiner.sorting import Judgement, is_foreseen, is_waved_through, sorted_probes, unsorted
 from agents.examiner.subjects import Subject
 from agents.examiner.trial import Bench, Trial
 from agents.guard.commands import Ruling, judge_command
@@ -34,6 +34,7 @@ _PROBE_CHARS = 100_000
 _SHOWN_DIFFERENCES = 100  # pairs of an old and a new value
 _SHOWN_LABELS = 100  # for each pair
 _SHOWN_SAME_VALUES = 5
+_SHOWN_TO_SORT = 40
 
 
 class FindingsArguments(Strict):
@@ -115,6 +116,7 @@ class Conversation:
         return render(
             "examiner/task.md",
             assignment=self._assignment,
+            to_sort=self._assignment.to_sort[:_SHOWN_TO_SORT],
             sections=sections,
             grammars=grammars,
             has_tsx=has_tsx,
@@ -176,7 +178,20 @@ class Conversation:
                 )
             if any(trial.dropped for trial in trials):
                 return result("Not submitted: see whether the dropped labels matter.", ok=False)
+        unread = await self._passed_unread(arguments.findings)
+        if unread:
+            heading = "Not submitted: your findings cover these, which you had not seen. Send them all again."
+            return result("\n".join([heading, *_differences(unread)]), ok=False)
         return result("Submitted.", ends=True)
+
+    async def _passed_unread(self, findings: Sequence[Judgement]) -> list[Difference]:
+        """A prefix also covers the differences that a long list was cut short of."""
+        earlier = rounds_of(self._state.history)[:-1]
+        shown = "\n".join(one.result for round_ in earlier for one in round_.results) + "\n"
+        differences = [one for trial in await self._trials_so_far() for one in unsorted(trial)]
+        differences += self._assignment.to_sort[_SHOWN_TO_SORT:]
+        passed = [one for one in differences if is_waved_through(one, findings)]
+        return [one for one in passed if self._bench.redact(f"{_values(one)}\n") not in shown]
 
 
 def _nobody_to_ask(key: str, kind: str, text: str) -> tuple[bool, str]:
@@ -200,7 +215,7 @@ def _in_words(trial: Trial) -> str:
     if trial.fault:
         lines += [f"Fault: {trial.fault.replace('its probe', 'the probe')}.", trial.output, ADVICE]
     if trial.new:
-        lines += [f"Different ({len(trial.new)}):", *capped(_differences(trial), _SHOWN_DIFFERENCES)]
+        lines += [f"Different ({len(trial.new)}):", *_differences(unsorted(trial))]
     if trial.dropped:
         names = in_a_row(trial.dropped, 10)
         lines.append(
@@ -216,14 +231,16 @@ def _in_words(trial: Trial) -> str:
     return "\n".join(lines)
 
 
-def _differences(trial: Trial) -> list[str]:
-    alike: dict[tuple[str, str], list[str]] = {}
-    for one in unsorted(trial):
-        alike.setdefault((one.old, one.new), []).append(one.label)
-    return [
-        f"{'; '.join(capped(labels, _SHOWN_LABELS))}\n  old: {old}\n  new: {new}"
-        for (old, new), labels in alike.items()
-    ]
+def _differences(differences: Sequence[Difference]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for one in differences:
+        alike.setdefault(_values(one), []).append(one.label)
+    listed = [f"{'; '.join(capped(labels, _SHOWN_LABELS))}\n{values}" for values, labels in alike.items()]
+    return capped(listed, _SHOWN_DIFFERENCES)
+
+
+def _values(difference: Difference) -> str:
+    return f"  old: {difference.old}\n  new: {difference.new}"
 
 
 def _sample_of_the_same(trial: Trial) -> str:

@@ -58,6 +58,14 @@ def judged(difference: Difference, judgements: Sequence[Judgement]) -> Differenc
     return replace(difference, kind=kind, reason=reason)
 
 
+def is_waved_through(difference: Difference, judgements: Sequence[Judgement]) -> bool:
+    """Whether it passes on the examiner's word alone, with no expected text to hold it to."""
+    judgement = _judgement_of(difference.label, judgements)
+    if judgement is None or judgement.kind == "regression":
+        return False
+    return judgement.kind == "minor" or not judgement.expected
+
+
 def is_foreseen(trial: Trial, judgements: Sequence[Judgement]) -> bool:
     """Whether the examiner said of each difference, before it saw any, exactly which words would be new."""
     for label, new in trial.new.items():

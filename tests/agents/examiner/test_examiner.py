@@ -6,6 +6,7 @@ import pytest
 
 from core.errors import Paused
 from core.examination import Difference
+from core.steps import ToolRan
 
 FEES = """def fee(total):
     if total >= 100:
@@ -67,6 +68,18 @@ async def test_a_right_change_takes_one_call_and_a_difference_is_seen_before_it_
     assert (len(rig.asked), right.differences, right.left_out) == (1, [], {})
     slipped = await rig.examine(SLIP, *replies)
     assert (len(rig.asked), slipped.differences[0].kind) == (2, "minor")
+
+
+async def test_a_prefix_passes_no_difference_that_was_cut_from_the_list(rig):
+    code = "import fees\nfor total in range(130):\n    print(f'label {total}: {fees.label(total)}')\n"
+    edit = {"fees.py": ("{total} EUR", "EUR {total if total != 120 else 0}")}
+    carelessly = submit(("label *", "intended"))
+    having_seen = submit(("label *", "intended"), ("label 120", "regression"))
+    found = await rig.examine(edit, [probe(code)], [carelessly], [having_seen])
+    first, second = (turn.result for turn in rig.asked[-1] if isinstance(turn, ToolRan))
+    assert "old: 120 EUR" not in first
+    assert "old: 120 EUR\n  new: EUR 0" in second and "old: 1 EUR" not in second
+    assert [one.label for one in found.differences if one.kind == "regression"] == ["label 120"]
 
 
 async def test_a_slip_is_found_in_a_tree_so_large_that_the_sides_take_turns(rig, monkeypatch):
