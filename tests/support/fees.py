@@ -38,4 +38,6 @@ def with_examiner(examiner, **coders):
 def examining(kind="regression"):
     probe = call("run_probe", files=[{"path": "probe.py", "content": PROBE}], command="python probe.py")
     finding = {"label": "fee of 100", "kind": kind, "reason": REASON}
-    return [Reply(probe, call("submit_findings", findings=[finding]))]
+    submit = call("submit_findings", findings=[finding])
+    # A difference has to be seen before it can be passed.
+    return [Reply(probe, submit)] if kind == "regression" else [Reply(probe), Reply(submit)]

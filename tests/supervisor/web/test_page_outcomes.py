@@ -147,7 +147,7 @@ def test_the_verdict_opens_with_the_account_then_differences_and_the_examiner_ha
     expect(page.locator(":target mark").first).to_be_in_viewport()
     page.goto(f"{served.url}/runs/{run}/cost")
     for by in ("role", "subtask"):
-        expect(page.locator(f"#by-{by} .bars", has_text="examiner")).to_contain_text("1 call")
+        expect(page.locator(f"#by-{by} .bars", has_text="examiner")).to_contain_text("2 calls")
 
 
 def test_a_transcript_is_a_story_and_a_search_hit_deep_in_it_is_in_sight(shared, served, page):
