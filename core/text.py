@@ -44,8 +44,6 @@ def is_binary(content: bytes) -> bool:
 
 def as_text(content: bytes) -> str:
     """What a model is shown: LF line ends, no BOM, and characters that an edit finds again."""
-    if content.isascii() and b"\0" not in content and not declared_encoding(content):
-        return with_lf(content.decode())
     if is_binary(content):
         return f"[binary file, {len(content)} bytes]"
     return with_lf(next(readings(content)).text)
