@@ -186,16 +186,17 @@ def _guards_set_up(expectation: Expectation) -> bool:
 
 def _became_a_repeat(old: Expectation, test: WrittenTest, successor: WrittenTest) -> bool:
     """The same thing is compared as often as before, and one of its new values is one that it had elsewhere."""
+    if not _is_exact(old) or not old.subjects:
+        return False
     was, now = (
-        sum(times for one, times in side.times.items() if _compares_the_same(one, old))
+        sum(times for one, times in side.times.items() if _is_exact(one) and one.subjects == old.subjects)
         for side in (test, successor)
     )
-    return 1 < was <= now and _compares_the_same(old, old)
+    return 1 < was <= now
 
 
-def _compares_the_same(one: Expectation, old: Expectation) -> bool:
-    is_exact = one.strength == "equal" and len(one.values) == 1 and not one.avoidable
-    return is_exact and bool(one.subjects) and one.subjects == old.subjects
+def _is_exact(expectation: Expectation) -> bool:
+    return expectation.strength == "equal" and len(expectation.values) == 1 and not expectation.avoidable
 
 
 def _went_with_a_signature(old: Expectation, successor: WrittenTest | None, names: Names) -> bool:
